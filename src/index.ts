@@ -29,7 +29,7 @@ export { isKnown } from './values/scan.js';
 
 // Comparing
 export { buildChanges, type ChangeOptions } from './diff/build-changes.js';
-export type { ChangeSet, FieldChange } from './model/changes.js';
+export type { ChangeKind, ChangeSet, FieldChange } from './model/changes.js';
 export { joinPath, splitPath } from './core/paths.js';
 export { fingerprint, fingerprintOf, matchesFingerprint } from './diff/fingerprint.js';
 
@@ -38,8 +38,8 @@ export { apply, destroy, loadPlan, plan } from './engine/api.js';
 export { explain, type ExplainOptions } from './engine/explain.js';
 export type { Cause, Explanation, FieldExplanation, Wait } from './engine/explanation.js';
 export { forget, unlock, type ForgetOptions, type UnlockOptions } from './engine/upkeep.js';
-export { watch } from './engine/watch/watch.js';
-export type { WatchEvent, WatchOptions } from './engine/watch/types.js';
+export { watch } from './watch/watch.js';
+export type { WatchEvent, WatchOptions } from './watch/types.js';
 export type { RunOptions, Selector } from './engine/options.js';
 export type {
   Action,
@@ -57,7 +57,7 @@ export type {
   Summary,
   Undeclared,
 } from './engine/types.js';
-export type { Plain } from './diff/plain.js';
+export type { Plain } from './diff/display/plain.js';
 export { LocalInventory } from './inventory/local-inventory.js';
 export type { InventoryStore, StoredLock } from './core/store.js';
 

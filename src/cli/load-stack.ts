@@ -5,7 +5,7 @@ import { TrueupError } from '../core/errors.js';
 import { getKey, isObject, setKey } from '../core/objects.js';
 import { suggest } from '../core/text.js';
 import { isStack, type Stack } from '../model/stack.js';
-import { explain, importModule, MODULE_EXTENSIONS } from '../stackfile/import-module.js';
+import { explain, importModule, MODULE_EXTENSIONS } from '../loader/import-module.js';
 import { readStackFile } from '../stackfile/index.js';
 import { shownKey } from '../stackfile/nodes.js';
 import type { Flags } from './flags.js';

@@ -8,9 +8,9 @@ import { resolvedOf } from '../model/declare.js';
 import type { Found } from '../model/props.js';
 import { classOf, schemaOf } from '../model/task-type.js';
 import { isTask, type Task } from '../model/task.js';
-import { NO_WORLD, resolveExpected, resolveFound, type Resolved } from '../values/resolve.js';
+import { NO_RESOLVER, resolveExpected, resolveFound, type Resolved } from '../values/resolve.js';
 import { Changes, type Sides } from './change-set.js';
-import { plainlySame } from './shortcut.js';
+import { fastEqual } from './fast-equal.js';
 
 /** The options of `buildChanges`. */
 export interface ChangeOptions {
@@ -42,13 +42,13 @@ export function buildChanges<T extends Task>(
   const resolve = (): Sides =>
     sidesOf(table, given && resolveActual(table, given), resolveTask(expected), options);
   const same =
-    given !== undefined && !resolvedOf(expected) && plainlySame(table, given, expected, false);
+    given !== undefined && !resolvedOf(expected) && fastEqual(table, given, expected, false);
   return new Changes(given, resolve, same) as unknown as ChangeSet<T>;
 }
 
 /** A task's values as far as they can be resolved: all of them, for a run's own copy. */
 export const resolveTask = (task: Task): Resolved =>
-  resolvedOf(task) ?? resolveExpected(schemaOf(classOf(task)).table, task, NO_WORLD);
+  resolvedOf(task) ?? resolveExpected(schemaOf(classOf(task)).table, task, NO_RESOLVER);
 
 const resolveActual = (table: FieldTable, actual: object): Resolved =>
   resolvedOf(actual) ?? resolveFound(table, actual);

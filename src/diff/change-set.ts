@@ -7,9 +7,9 @@ import type { FieldChange } from '../model/changes.js';
 import { touchesSecret } from '../values/masking.js';
 import { differencesAt, type Difference } from './compare.js';
 import { overlay } from './overlay.js';
-import { Place, type Guides } from './place.js';
-import { toPlain } from './plain.js';
-import { present, toFieldChange } from './present.js';
+import { DiffNode, type Guides } from './diff-node.js';
+import { toPlain } from './display/plain.js';
+import { present, toFieldChange } from './display/present.js';
 
 /** The resolved sides of a comparison. */
 export interface Sides {
@@ -20,7 +20,7 @@ export interface Sides {
 }
 
 /** A change, whether the rules found it or a hook added it. */
-export interface Entry {
+export interface ChangeRecord {
   readonly path: string;
   readonly segments: readonly Segment[];
   readonly removal: boolean;
@@ -36,20 +36,20 @@ const objectType = (table: FieldTable): ObjectType => ({
   table: () => table,
 });
 
-export const rootPlace = ({ table, actual, expected, guides }: Sides): Place =>
-  new Place({ type: objectType(table) }, actual, expected, guides);
+export const rootNode = ({ table, actual, expected, guides }: Sides): DiffNode =>
+  new DiffNode({ type: objectType(table) }, actual, expected, guides);
 
-function segmentsOf(place: Place): Segment[] {
+function segmentsOf(place: DiffNode): Segment[] {
   return place.parent ? [...segmentsOf(place.parent), place.key] : [];
 }
 
-const toEntry = (difference: Difference): Entry => ({
-  path: difference.place.path,
-  segments: segmentsOf(difference.place).filter((key) => key !== ANY),
-  removal: difference.removal && difference.place.key !== ANY,
+const toEntry = (difference: Difference): ChangeRecord => ({
+  path: difference.node.path,
+  segments: segmentsOf(difference.node).filter((key) => key !== ANY),
+  removal: difference.removal && difference.node.key !== ANY,
   difference,
   shown: toFieldChange(difference),
-  immutable: difference.place.immutable,
+  immutable: difference.node.immutable,
 });
 
 /** The implementation of `ChangeSet`. All but the list of changes is worked out on demand. */
@@ -57,7 +57,7 @@ export class Changes {
   readonly actual: object | undefined;
   readonly #resolve: () => Sides;
   #sides: Sides | undefined;
-  #entries: Entry[];
+  #entries: ChangeRecord[];
   #dropped: string[] | undefined;
   #values: Data | undefined;
   #merged: Data | undefined;
@@ -73,16 +73,16 @@ export class Changes {
     return (this.#sides ??= this.#resolve());
   }
 
-  get root(): Place {
+  get root(): DiffNode {
     const sides = this.#resolved;
-    if (!this.#dropped) return rootPlace(sides);
-    return rootPlace({
+    if (!this.#dropped) return rootNode(sides);
+    return rootNode({
       ...sides,
       guides: { ...sides.guides, dropped: PathTree.of(this.#dropped) },
     });
   }
 
-  get entries(): readonly Entry[] {
+  get entries(): readonly ChangeRecord[] {
     return this.#entries;
   }
 
@@ -107,7 +107,7 @@ export class Changes {
     if (this.#values) return this.#values;
     const changed = new Set(this.#entries.map((entry) => entry.segments[0]));
     const values: Data = {};
-    for (const place of this.fieldPlaces()) {
+    for (const place of this.fieldNodes()) {
       if (!changed.has(place.key) || isNil(place.expected)) continue;
       values[place.key as string] = overlay(place, 'declared');
     }
@@ -119,7 +119,7 @@ export class Changes {
   }
 
   /** The place of each of the task's fields. */
-  fieldPlaces(): Place[] {
+  fieldNodes(): DiffNode[] {
     const { root } = this;
     const { table, actual, expected } = this.#resolved;
     return table.fields.map((field) =>
@@ -144,7 +144,7 @@ export class Changes {
     return this.#entries.flatMap(({ removal, segments, difference }) => {
       if (!removal || !isWithin(segments, parent)) return [];
       if (segments.length === parent.length + 1) return String(segments.at(-1));
-      return segments.length === parent.length && difference ? keysIn(difference.place) : [];
+      return segments.length === parent.length && difference ? keysIn(difference.node) : [];
     });
   }
 
@@ -153,7 +153,7 @@ export class Changes {
     const [added, removed]: [unknown[], unknown[]] = [[], []];
     for (const { segments, difference } of this.#entries) {
       if (!difference || segments.length !== set.length || !isWithin(segments, set)) continue;
-      const { place, removal } = difference;
+      const { node: place, removal } = difference;
       if (place.key === ANY)
         (removal ? removed : added).push(removal ? place.actual : overlay(place, 'declared'));
       else if (removal)
@@ -165,9 +165,7 @@ export class Changes {
   add(change: { path: string; reason: string; actual?: unknown; expected?: unknown }): void {
     const { path, reason, actual, expected } = change;
     const segments = parsePath(path);
-    const existing = this.#within(segments).filter(
-      (entry) => entry.segments.length === segments.length,
-    );
+    const existing = this.#at(segments);
     for (const entry of existing) entry.shown = { ...entry.shown, reason };
     if (existing.length > 0) return;
     const secret = this.isSecret(path);
@@ -177,6 +175,13 @@ export class Changes {
     const removal = isAbsent(expected);
     this.#entries.push({ path, segments, removal, difference: undefined, shown, immutable: false });
     this.#values = undefined;
+  }
+
+  attribute(path: string, setBy: readonly string[]): void {
+    if (setBy.length === 0) return;
+    const reason = `drift: set by ${setBy.join(' and ')}`;
+    for (const entry of this.#at(parsePath(path)))
+      entry.shown = { ...entry.shown, reason, setBy: [...setBy] };
   }
 
   drop(path: string): void {
@@ -189,7 +194,7 @@ export class Changes {
   demandReplacement(path: string, reason?: string): void {
     const segments = parsePath(path);
     if (this.#within(segments).length === 0) {
-      const place = this.fieldPlaces().find(
+      const place = this.fieldNodes().find(
         ({ key }) => segments.length === 1 && key === segments[0],
       );
       const sides = place && {
@@ -204,7 +209,11 @@ export class Changes {
     }
   }
 
-  #within(ancestor: readonly Segment[]): Entry[] {
+  #at(segments: readonly Segment[]): ChangeRecord[] {
+    return this.#within(segments).filter((entry) => entry.segments.length === segments.length);
+  }
+
+  #within(ancestor: readonly Segment[]): ChangeRecord[] {
     return this.#entries.filter((entry) => isWithin(entry.segments, ancestor));
   }
 
@@ -225,10 +234,10 @@ export class Changes {
 const OBJECT = { kind: 'object' } as const;
 
 /** The differences inside one sealed secret are all shown as the same change. */
-function shownOnce(entries: readonly Entry[]): FieldChange[] {
-  const seen = new Set<Place>();
+function shownOnce(entries: readonly ChangeRecord[]): FieldChange[] {
+  const seen = new Set<DiffNode>();
   return entries.flatMap(({ difference, shown }) => {
-    const sealed = difference?.place.sealed;
+    const sealed = difference?.node.sealed;
     if (sealed && seen.has(sealed)) return [];
     if (sealed) seen.add(sealed);
     return shown;
@@ -236,9 +245,9 @@ function shownOnce(entries: readonly Entry[]): FieldChange[] {
 }
 
 /** The keys that go when a whole map or keyed list is declared ABSENT. */
-function keysIn(place: Place): string[] {
+function keysIn(place: DiffNode): string[] {
   const empty = Array.isArray(place.actual) ? [] : {};
-  const type = { ...place.field.type, merge: false } as Place['field']['type'];
-  const emptied = new Place({ type }, place.actual, empty, {});
-  return differencesAt(emptied).map((difference) => String(difference.place.key));
+  const type = { ...place.field.type, merge: false } as DiffNode['field']['type'];
+  const emptied = new DiffNode({ type }, place.actual, empty, {});
+  return differencesAt(emptied).map((difference) => String(difference.node.key));
 }

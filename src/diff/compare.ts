@@ -4,27 +4,27 @@ import type { ContainerType, LeafType, ObjectType } from '../core/field-types.js
 import { isUnknown } from '../core/markers.js';
 import { isNil, isObject } from '../core/objects.js';
 import { fits, isContainer, partsOf } from '../values/containers.js';
-import { NO_WORLD, resolveExpected, resolveFound } from '../values/resolve.js';
+import { NO_RESOLVER, resolveExpected, resolveFound } from '../values/resolve.js';
 import { toContent } from '../values/resource.js';
 import { isKnown } from '../values/scan.js';
 import { byFields, concrete, isReference } from '../values/untyped.js';
 import { jsonDifferences } from './json-diff.js';
 import { actualForm, expectedForm, idText } from './leaves.js';
-import { pairUp, type Pair } from './pairing.js';
-import { Place } from './place.js';
-import { REASONS } from './reasons.js';
+import { pairUp, type Pair } from './sets/pairing.js';
+import { DiffNode } from './diff-node.js';
+import type { ChangeKind } from '../model/changes.js';
 
 export interface Difference {
-  readonly place: Place;
-  readonly reason: string;
+  readonly node: DiffNode;
+  readonly kind: ChangeKind;
   readonly removal: boolean;
 }
 
 /** Whether nothing differs at or below a place. It stops at the first difference. */
-export const isSame = (place: Place): boolean => new Comparison(undefined).same(place);
+export const isSame = (place: DiffNode): boolean => new Comparison(undefined).same(place);
 
 /** Every leaf that differs at or below a place. */
-export function differencesAt(place: Place): Difference[] {
+export function differencesAt(place: DiffNode): Difference[] {
   const found: Difference[] = [];
   new Comparison(found).same(place);
   return found;
@@ -43,56 +43,56 @@ const inProgress: (readonly [object, object])[] = [];
 class Comparison {
   constructor(readonly found: Difference[] | undefined) {}
 
-  same(place: Place): boolean {
+  same(place: DiffNode): boolean {
     const { field, actual, expected } = place;
     if (isNil(expected) || place.held) return true;
     if (actual === expected && !isObject(expected) && typeof expected !== 'function') return true;
     const kind = kindOf(expected);
     if (kind === 'absent')
-      return isNil(actual) || isEmpty(place) || this.#report(place, REASONS.absent, true);
-    if (kind === 'unknown') return this.#report(place, REASONS.unknown);
+      return isNil(actual) || isEmpty(place) || this.#report(place, 'absent', true);
+    if (kind === 'unknown') return this.#report(place, 'unknown');
     const type = concrete(field.type, expected);
     return isContainer(type) ? this.#container(type, place) : this.#leaf(type, place);
   }
 
-  #report(place: Place, reason: string, removal = false): false {
-    this.found?.push({ place, reason, removal });
+  #report(place: DiffNode, kind: ChangeKind, removal = false): false {
+    this.found?.push({ node: place, kind, removal });
     return false;
   }
 
-  #leaf(type: LeafType, place: Place): boolean {
+  #leaf(type: LeafType, place: DiffNode): boolean {
     const { actual, expected } = place;
-    const differs = (reason: string): false =>
-      this.#report(place, isNil(actual) ? REASONS.missing : reason);
+    const differs = (kind: ChangeKind): false =>
+      this.#report(place, isNil(actual) ? 'missing' : kind);
     if (type.kind === 'resource' && toContent(expected)) {
       const declared = toContent(expected)?.measure();
-      if (!declared) return this.#report(place, REASONS.unknown);
-      return toContent(actual)?.measure()?.equals(declared) === true || differs(REASONS.content);
+      if (!declared) return this.#report(place, 'unknown');
+      return toContent(actual)?.measure()?.equals(declared) === true || differs('content');
     }
     const form = expectedForm(type, expected, place);
     if (form === undefined) {
       const comparable =
         type.kind === 'ref' && isReference(actual) && idText(type, actual) === undefined;
-      if (!comparable) return this.#report(place, REASONS.unknown);
-      return sameFields(actual, expected as object) || differs(REASONS.noIds);
+      if (!comparable) return this.#report(place, 'unknown');
+      return sameFields(actual, expected as object) || differs('noIds');
     }
     if (!isNil(actual) && form === actualForm(type, actual)) return true;
     if (type.kind === 'json' && !isNil(actual)) return this.#json(place);
-    if (isUnknown(form)) return this.#report(place, REASONS.unknown);
-    return differs(type.kind === 'ref' ? REASONS.reference : REASONS.differs);
+    if (isUnknown(form)) return this.#report(place, 'unknown');
+    return differs(type.kind === 'ref' ? 'reference' : 'differs');
   }
 
-  #json(root: Place): boolean {
+  #json(root: DiffNode): boolean {
     const places = jsonDifferences(root);
     for (const place of places) {
-      if (place.expected === undefined) this.#report(place, REASONS.undeclared, true);
-      else if (!isKnown(place.expected)) this.#report(place, REASONS.unknown);
-      else this.#report(place, place.actual === undefined ? REASONS.missing : REASONS.differs);
+      if (place.expected === undefined) this.#report(place, 'undeclared', true);
+      else if (!isKnown(place.expected)) this.#report(place, 'unknown');
+      else this.#report(place, place.actual === undefined ? 'missing' : 'differs');
     }
     return places.length === 0;
   }
 
-  #container(type: ContainerType, place: Place): boolean {
+  #container(type: ContainerType, place: DiffNode): boolean {
     const { expected } = place;
     const actual = place.actual ?? undefined;
     if (!fits(type, expected)) {
@@ -101,9 +101,9 @@ class Comparison {
         `${place.sealed?.path ?? place.path} must be a t.${type.name}.`,
       );
     }
-    if (actual !== undefined && !fits(type, actual)) return this.#report(place, REASONS.shape);
+    if (actual !== undefined && !fits(type, actual)) return this.#report(place, 'shape');
     const pairs = pairUp(type, place, actual, expected, isSame);
-    if (!pairs) return this.#report(place, REASONS.unknown);
+    if (!pairs) return this.#report(place, 'unknown');
     let same = true;
     for (const pair of pairs) {
       if (!this.#pair(type, pair, pairs)) same = false;
@@ -111,7 +111,7 @@ class Comparison {
     }
     const mustExist = type.kind === 'object' || (type.kind === 'map' && type.open);
     if (same && mustExist && actual === undefined && place.parent)
-      return this.#report(place, REASONS.missing);
+      return this.#report(place, 'missing');
     return same;
   }
 
@@ -123,11 +123,11 @@ class Comparison {
     if (isNil(place.expected) || place.held) return true;
     if (type.kind === 'set') {
       if (place.actual !== undefined) return true;
-      return this.#report(place, isKnown(place.expected) ? REASONS.newMember : REASONS.unknown);
+      return this.#report(place, isKnown(place.expected) ? 'newMember' : 'unknown');
     }
     // An empty item still takes up a position, so it is not the same as none.
     const missingItem = type.kind !== 'map' && place.actual === undefined;
-    return this.same(place) && (!missingItem || this.#report(place, REASONS.missing));
+    return this.same(place) && (!missingItem || this.#report(place, 'missing'));
   }
 
   #member(pair: Pair, pairs: readonly Pair[]): boolean {
@@ -136,7 +136,7 @@ class Comparison {
     if (isNil(expected) || place.held || field.setting || field.output) return true;
     if (field.writeOnly !== undefined && !place.fresh) {
       if (kindOf(expected) === 'absent' || !isSent(pair, pairs)) return true;
-      return this.#report(place, `sent because ${field.writeOnly} changes`);
+      return this.#report(place, 'writeOnly');
     }
     const topLevel = place.parent?.parent === undefined;
     // The object was looked up by these, so `find` need not repeat them.
@@ -144,14 +144,12 @@ class Comparison {
     if (!this.same(place)) return false;
     // At creation even an empty list is something to send.
     return (
-      !(topLevel && place.fresh) ||
-      kindOf(expected) === 'absent' ||
-      this.#report(place, REASONS.missing)
+      !(topLevel && place.fresh) || kindOf(expected) === 'absent' || this.#report(place, 'missing')
     );
   }
 }
 
-function isEmpty({ field, actual }: Place): boolean {
+function isEmpty({ field, actual }: DiffNode): boolean {
   const type = concrete(field.type, actual);
   if (!isContainer(type) || type.kind === 'object' || !fits(type, actual)) return false;
   const parts = partsOf(type, actual);
@@ -170,8 +168,8 @@ function sameFields(actual: object, expected: object): boolean {
   try {
     if (type.kind === 'scalar') return false;
     if (type.kind !== 'object')
-      return isSame(new Place({ type }, data(actual), data(expected), {}));
-    return isSame(new Place({ type }, ...resolveBoth(type, actual, expected), {}));
+      return isSame(new DiffNode({ type }, data(actual), data(expected), {}));
+    return isSame(new DiffNode({ type }, ...resolveBoth(type, actual, expected), {}));
   } finally {
     inProgress.pop();
   }
@@ -179,5 +177,5 @@ function sameFields(actual: object, expected: object): boolean {
 
 const resolveBoth = (type: ObjectType, actual: object, expected: object): [object, object] => [
   resolveFound(type.table(), actual).values,
-  resolveExpected(type.table(), expected, NO_WORLD).values,
+  resolveExpected(type.table(), expected, NO_RESOLVER).values,
 ];

@@ -11,7 +11,7 @@ import { isTask, type Task } from '../model/task.js';
 import { fits, isContainer, partPath, partsOf } from '../values/containers.js';
 import { withoutSecrets } from '../values/masking.js';
 import { Output } from '../values/output.js';
-import { NO_WORLD, resolveExpected } from '../values/resolve.js';
+import { NO_RESOLVER, resolveExpected } from '../values/resolve.js';
 import { isContent } from '../values/resource.js';
 import { holds } from '../values/scan.js';
 import { byFields, concrete, encode } from '../values/untyped.js';
@@ -80,7 +80,7 @@ const defaultsByTable = new WeakMap<FieldTable, Data>();
 function objectForm(table: FieldTable, source: object, path: string): string {
   let defaults = defaultsByTable.get(table);
   if (!defaults) {
-    defaults = withoutSecrets(resolveExpected(table, table.defaults(), NO_WORLD));
+    defaults = withoutSecrets(resolveExpected(table, table.defaults(), NO_RESOLVER));
     defaultsByTable.set(table, defaults);
   }
   const members: string[] = [];

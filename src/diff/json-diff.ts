@@ -2,13 +2,13 @@ import type { Field } from '../core/field-types.js';
 import { getKey, isPlainObject, setKey, type Data } from '../core/objects.js';
 import { canonicalJson, jsonData } from '../values/json.js';
 import { t } from '../values/types.js';
-import type { Place } from './place.js';
+import type { DiffNode } from './diff-node.js';
 
 /** In a `t.json` document every key counts, null is a value, and empty is not missing. */
 const PART: Field = { type: t.partialJson };
 
 /** The children of two arrays or of two objects. Undefined for any other two values. */
-function children(place: Place, actual: unknown, expected: unknown): Place[] | undefined {
+function children(place: DiffNode, actual: unknown, expected: unknown): DiffNode[] | undefined {
   const arrays = Array.isArray(actual) && Array.isArray(expected);
   if (!arrays && !(isPlainObject(actual) && isPlainObject(expected))) return undefined;
   const [found, declared] = [actual as Data, expected as Data];
@@ -35,8 +35,8 @@ function sameJson(actual: unknown, expected: unknown): boolean {
 }
 
 /** The places at which two documents differ. */
-export function jsonDifferences(root: Place): Place[] {
-  const walk = (place: Place, actual: unknown, expected: unknown): Place[] => {
+export function jsonDifferences(root: DiffNode): DiffNode[] {
+  const walk = (place: DiffNode, actual: unknown, expected: unknown): DiffNode[] => {
     if (place.held) return [];
     const parts = children(place, actual, expected);
     if (parts) return parts.flatMap((part) => walk(part, part.actual, part.expected));
@@ -46,9 +46,9 @@ export function jsonDifferences(root: Place): Place[] {
 }
 
 /** The expected document, as text if it was text, with what is ignored kept as it was found. */
-export function overlayJson(root: Place): unknown {
+export function overlayJson(root: DiffNode): unknown {
   if (!root.ignore && !root.dropped) return root.expected;
-  const walk = (place: Place, actual: unknown, expected: unknown): unknown => {
+  const walk = (place: DiffNode, actual: unknown, expected: unknown): unknown => {
     if (place.held) return actual;
     const parts = children(place, actual, expected);
     if (!parts) return expected;

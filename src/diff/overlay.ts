@@ -6,8 +6,8 @@ import { assemble, fits, isContainer, partsOf, type Part } from '../values/conta
 import { concrete, isReference } from '../values/untyped.js';
 import { isSame, isSent } from './compare.js';
 import { overlayJson } from './json-diff.js';
-import { pairUp, type Pair } from './pairing.js';
-import type { Place } from './place.js';
+import { pairUp, type Pair } from './sets/pairing.js';
+import type { DiffNode } from './diff-node.js';
 
 /**
  * - `declared`: the expected value as a hook sees it. ABSENT and nil entries are left out, and
@@ -16,7 +16,7 @@ import type { Place } from './place.js';
  */
 export type Overlay = 'declared' | 'merged';
 
-export function overlay(place: Place, mode: Overlay): unknown {
+export function overlay(place: DiffNode, mode: Overlay): unknown {
   const { field, actual, expected } = place;
   if (place.held) return actual;
   if (isNil(expected)) return mode === 'merged' ? actual : undefined;
@@ -34,7 +34,12 @@ export function overlay(place: Place, mode: Overlay): unknown {
   return overlayParts(type, place, expected, mode);
 }
 
-function overlayParts(type: ContainerType, place: Place, expected: object, mode: Overlay): object {
+function overlayParts(
+  type: ContainerType,
+  place: DiffNode,
+  expected: object,
+  mode: Overlay,
+): object {
   const actual = fits(type, place.actual) ? place.actual : undefined;
   const pairs: Pair[] =
     pairUp(type, place, actual, expected, isSame) ??

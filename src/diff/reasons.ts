@@ -1,5 +1,8 @@
-/** Why a leaf counts as a change. These speak for themselves beside the two values. */
-export const PLAIN_REASONS = {
+import { hide } from '../core/objects.js';
+import type { ChangeKind } from '../model/changes.js';
+
+/** The words for each kind of change. They are for people: code goes by the kind. */
+export const REASONS: Readonly<Record<ChangeKind, string>> = {
   missing: 'not there yet',
   differs: 'the values differ',
   content: 'the content differs',
@@ -9,11 +12,15 @@ export const PLAIN_REASONS = {
   undeclared: 'not declared',
   newMember: 'missing from the set',
   oldMember: 'not in the declared set',
-} as const;
-
-export const REASONS = {
-  ...PLAIN_REASONS,
   released: 'set by this stack, and no longer declared',
   shape: 'another kind of value',
   noIds: 'neither has an ID, and their fields differ',
-} as const;
+  writeOnly: 'sent because another field changes',
+  deleted: 'deleted',
+};
+
+/** Gives a change its `kind`, which is not enumerable, so that printing and JSON leave it out. */
+export function withKind<T extends object>(change: T, kind: ChangeKind | undefined): T {
+  if (kind) hide(change, 'kind', kind);
+  return change;
+}

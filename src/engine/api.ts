@@ -10,7 +10,7 @@ import { isPlan, originOf, planOf, restorePlan } from './plan.js';
 import { draft } from './planner.js';
 import { Reporter } from './reporter.js';
 import { Run, type Pins, type RunSetup } from './run.js';
-import { parseSavedPlan } from './saved-plan.js';
+import { parseSavedPlan } from './plan/saved-plan.js';
 import type { Plan, Result } from './types.js';
 
 export function checkStack(value: unknown, caller: string): void {

@@ -1,7 +1,7 @@
 import { kindOf } from '../core/brands.js';
 import { getKey, isObject, isPlainObject } from '../core/objects.js';
 import { ANY, type Segment } from '../core/paths.js';
-import type { Entry } from '../diff/change-set.js';
+import type { ChangeRecord } from '../diff/change-set.js';
 import { isOutput, RECIPE } from '../values/output.js';
 import { resolveExpected } from '../values/resolve.js';
 import { isContent } from '../values/resource.js';
@@ -45,7 +45,7 @@ function directCauses(run: Run, state: TaskState): Cause[] {
 }
 
 /** The changing tasks from which a changed leaf gets a value that it did not have before. */
-function sourcesOf(run: Run, state: TaskState, entry: Entry): TaskState[] {
+function sourcesOf(run: Run, state: TaskState, entry: ChangeRecord): TaskState[] {
   if (entry.removal) return [];
   const sources: TaskState[] = [];
   const look = (found: object): boolean => {

@@ -1,5 +1,5 @@
 import { addTo } from '../core/objects.js';
-import type { Entry } from '../inventory/record.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import { assignedId } from '../model/identity.js';
 import { mayWrite } from '../model/task-options.js';
 import { classOf } from '../model/task-type.js';
@@ -25,7 +25,7 @@ export class Claims {
   }
 
   /** A declared task that names, or for all that is known may name, this recorded object. */
-  claimant(entry: Entry, task: Task, actual: Resolved): TaskState | undefined {
+  claimant(entry: InventoryEntry, task: Task, actual: Resolved): TaskState | undefined {
     const under = (key: string): TaskState[] => this.#states.get(key) ?? [];
     const isSameKind = (state: TaskState): boolean => {
       if (state.address !== undefined && entry.address !== undefined)

@@ -1,6 +1,6 @@
 import { TrueupError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
-import { describeValue } from '../diff/describe.js';
+import { describeValue } from '../diff/display/describe.js';
 import type { FieldChange } from '../model/changes.js';
 import { mayWrite } from '../model/task-options.js';
 import { isKnown } from '../values/scan.js';

@@ -1,5 +1,5 @@
 import { plural } from '../core/text.js';
-import { findingsOf, type Finding } from '../diff/findings.js';
+import { findingsOf, type Finding } from '../diff/explain/findings.js';
 import { linksOf, type Link } from '../graph/edges.js';
 import { siteOfTask } from '../model/declare.js';
 import { mayWrite } from '../model/task-options.js';

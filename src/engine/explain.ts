@@ -6,7 +6,7 @@ import type { Stack } from '../model/stack.js';
 import { checkBooleans } from '../model/task-options.js';
 import { classOf, schemaOf } from '../model/task-type.js';
 import { isTask } from '../model/task.js';
-import { NO_WORLD, resolveExpected } from '../values/resolve.js';
+import { NO_RESOLVER, resolveExpected } from '../values/resolve.js';
 import { checkStack, dryRun } from './api.js';
 import { asTrueupError } from './execute.js';
 import type { Explanation } from './explanation.js';
@@ -104,7 +104,7 @@ function learnUnread(run: Run): void {
     if (run.stateOf(node)?.expected) continue;
     try {
       const { table } = schemaOf(classOf(node.task));
-      run.reporter.redactor.learn(resolveExpected(table, node.task, NO_WORLD).secrets);
+      run.reporter.redactor.learn(resolveExpected(table, node.task, NO_RESOLVER).secrets);
     } catch {
       // A task whose values cannot be resolved has never written them anywhere.
     }

@@ -1,12 +1,12 @@
 import { addTo } from '../core/objects.js';
 import { formerKey } from '../graph/graph.js';
 import type { Inventory } from '../inventory/inventory.js';
-import type { Entry } from '../inventory/record.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import { identityOf } from '../model/identity.js';
 import type { Connections } from './connections.js';
 import type { TaskState } from './task-state.js';
 
-export const entryIdentity = (entry: Entry): string =>
+export const entryIdentity = (entry: InventoryEntry): string =>
   JSON.stringify(entry.canonical ?? [entry.name]);
 
 export function stateIdentity({ working }: TaskState): string | undefined {
@@ -15,19 +15,22 @@ export function stateIdentity({ working }: TaskState): string | undefined {
 }
 
 /** Without an ID to go by, only its marker tells an object that the stack created from a namesake. */
-export const needsMarker = ({ owned, id }: Entry): boolean =>
+export const needsMarker = ({ owned, id }: InventoryEntry): boolean =>
   owned === 'created' && id === undefined;
 
 const wholeOf = (address: string): string => address.replace(/#[^#/]*$/, '');
 
-const nameKey = (entry: Entry): string => `${entry.type} ${entryIdentity(entry)}`;
+const nameKey = (entry: InventoryEntry): string => `${entry.type} ${entryIdentity(entry)}`;
 
 type Index = (key: string | undefined) => readonly number[];
 
 const NONE: readonly never[] = [];
 
 /** Slots by a key of their entries. It is built when first asked, since most runs need few kinds. */
-function indexBy(entries: readonly Entry[], keyOf: (entry: Entry) => string | undefined): Index {
+function indexBy(
+  entries: readonly InventoryEntry[],
+  keyOf: (entry: InventoryEntry) => string | undefined,
+): Index {
   let slots: Map<string, number[]> | undefined;
   return (key) => {
     if (key === undefined) return NONE;
@@ -69,7 +72,7 @@ export class Ledger {
       this.#byWhole = indexBy(guarded, ({ address }) => address && wholeOf(address));
   }
 
-  entryOf(state: TaskState): Entry | undefined {
+  entryOf(state: TaskState): InventoryEntry | undefined {
     return this.inventory.get(state.slot);
   }
 
@@ -85,12 +88,12 @@ export class Ledger {
   }
 
   /** The entries last recorded under this task's key, or the key that it was renamed from. */
-  byKey(state: TaskState): Entry[] {
+  byKey(state: TaskState): InventoryEntry[] {
     return this.#free(state, this.#byTask(state.key), this.#byTask(formerKey(state.node)));
   }
 
   /** The entries for what this task names: its object, and earlier objects of that name. */
-  byName(state: TaskState): Entry[] {
+  byName(state: TaskState): InventoryEntry[] {
     const { address, node } = state;
     // Where both sides have an address, that alone decides.
     const named = address === undefined || this.#unlocated.has(node.type);
@@ -106,7 +109,7 @@ export class Ledger {
   }
 
   /** Other entries, with protection or secrets, for this task's object, a part of it, or what it is a part of. */
-  overlapping({ address, slot }: TaskState): readonly Entry[] {
+  overlapping({ address, slot }: TaskState): readonly InventoryEntry[] {
     if (address === undefined || !this.#byWhole) return NONE;
     return this.#byWhole(wholeOf(address))
       .flatMap((other) => (other !== slot && this.inventory.get(other)) || [])
@@ -114,9 +117,9 @@ export class Ledger {
   }
 
   /** The entry for the object with this ID. */
-  byId(state: TaskState, id: unknown): Entry | undefined {
+  byId(state: TaskState, id: unknown): InventoryEntry | undefined {
     const sameType = this.#free(state, this.#byId(`${state.node.type} ${String(id)}`));
-    const hasId = (entry: Entry): boolean =>
+    const hasId = (entry: InventoryEntry): boolean =>
       entry.id !== undefined && String(entry.id) === String(id);
     return (
       sameType.find((entry) => hasId(entry) && this.sameSystem(entry, state)) ??
@@ -125,7 +128,7 @@ export class Ledger {
   }
 
   /** False only if the two are known to be on different systems. A connection's name proves nothing. */
-  sameSystem(entry: Entry, state: TaskState): boolean {
+  sameSystem(entry: InventoryEntry, state: TaskState): boolean {
     const keys = state.used.map((connection) => this.connections.keyOf(connection));
     const kind = (key: string): string | undefined => key.split('@')[0];
     if (keys.length === 0 && !state.unread) return entry.connection === state.connection;
@@ -139,8 +142,8 @@ export class Ledger {
   }
 
   /** The entries in these slots that no other task has taken. */
-  #free(state: TaskState, ...lists: (readonly number[])[]): Entry[] {
-    const entries: Entry[] = [];
+  #free(state: TaskState, ...lists: (readonly number[])[]): InventoryEntry[] {
+    const entries: InventoryEntry[] = [];
     for (const slots of lists) {
       for (const slot of slots) {
         const entry = this.inventory.get(slot);

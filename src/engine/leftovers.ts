@@ -1,5 +1,5 @@
 import { codeOf, messageOf, TrueupError } from '../core/errors.js';
-import type { Entry } from '../inventory/record.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import type { Connection } from '../model/connection.js';
 import { mayWrite } from '../model/task-options.js';
 import { classOf, schemaOf } from '../model/task-type.js';
@@ -11,7 +11,7 @@ import { findAll, readUntil, theOnly } from './look-up.js';
 import { isPartial } from './options.js';
 import type { Run } from './run.js';
 import { deletionOf, withSite } from './steps.js';
-import { reviveTask } from './stored-tasks.js';
+import { reviveTask } from '../inventory/stored-tasks.js';
 import type { TaskContext } from './task-context.js';
 import type { Progress, TaskState } from './task-state.js';
 import type { Step } from './types.js';
@@ -40,7 +40,7 @@ export class Leftover implements Progress {
   actual: Resolved | undefined;
 
   constructor(
-    readonly entry: Entry,
+    readonly entry: InventoryEntry,
     /** Its successor exists, so it goes without `prune`. */
     readonly replaced: boolean,
     /** In a destroy, the task that declares it. */

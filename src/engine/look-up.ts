@@ -4,7 +4,7 @@ import { isNil, isObject, type Data } from '../core/objects.js';
 import { joinPath } from '../core/paths.js';
 import { listSome } from '../core/text.js';
 import { backoff } from '../core/timers.js';
-import type { Entry } from '../inventory/record.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import { assignedId, identityOf } from '../model/identity.js';
 import { mayWrite } from '../model/task-options.js';
 import { classOf, schemaOf } from '../model/task-type.js';
@@ -203,15 +203,15 @@ export function settleEntry(run: Run, state: TaskState, ctx: TaskContext): void 
     recorded ?? (marked ? 'created' : actual && node.options.adopt ? 'adopted' : undefined);
 }
 
-function chooseEntry(run: Run, state: TaskState): Entry | undefined {
+function chooseEntry(run: Run, state: TaskState): InventoryEntry | undefined {
   const { ledger } = run;
   const { actual, unread, node } = state;
-  const usable = (entry: Entry): boolean => entry.type === node.type && !entry.replaced;
+  const usable = (entry: InventoryEntry): boolean => entry.type === node.type && !entry.replaced;
   const named = ledger.byName(state).filter(usable);
   if (unread === 'unknown') return undefined;
   if (unread) return ledger.byKey(state).find(usable);
   // A task that only looks must not take the entry from one that writes the same object.
-  const eligible = (entry: Entry | undefined): Entry | undefined =>
+  const eligible = (entry: InventoryEntry | undefined): InventoryEntry | undefined =>
     entry && (mayWrite(state.lifecycle) || entry.task === state.key) ? entry : undefined;
   const announced = named.find((entry) => entry.creating !== undefined);
   if (!actual) return eligible(announced ?? named[0]);

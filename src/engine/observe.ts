@@ -2,7 +2,7 @@ import { messageOf } from '../core/errors.js';
 import { isNil } from '../core/objects.js';
 import { sidesOf } from '../diff/build-changes.js';
 import { Changes } from '../diff/change-set.js';
-import { plainlySame } from '../diff/shortcut.js';
+import { fastEqual } from '../diff/fast-equal.js';
 import type { Content } from '../values/resource.js';
 import { lookUp, settleEntry } from './look-up.js';
 import type { Run } from './run.js';
@@ -61,10 +61,10 @@ function compare(run: Run, state: TaskState): Changes {
   const changes = new Changes(
     actual?.values,
     () => sidesOf(table, actual, expected, { owned, ignore }, [...wasSecret, ...maybeSecret]),
-    actual && plainlySame(table, actual.values, expected.values, true),
+    actual && fastEqual(table, actual.values, expected.values, true),
   );
   for (const { difference } of changes.entries) {
-    if (difference?.place.masked) run.reporter.redactor.learn(difference.place.actual, true);
+    if (difference?.node.masked) run.reporter.redactor.learn(difference.node.actual, true);
   }
   return changes;
 }

@@ -5,14 +5,14 @@ import { getKey } from '../core/objects.js';
 import { siteOf } from '../core/site.js';
 import { suggest } from '../core/text.js';
 import { sidesOf } from '../diff/build-changes.js';
-import { rootPlace, type Sides } from '../diff/change-set.js';
+import { rootNode, type Sides } from '../diff/change-set.js';
 import { overlay } from '../diff/overlay.js';
-import type { Plain } from '../diff/plain.js';
-import { present } from '../diff/present.js';
+import type { Plain } from '../diff/display/plain.js';
+import { present } from '../diff/display/present.js';
 import type { NamedOutput } from '../model/stack-output.js';
 import { ANY_TYPE } from '../values/field.js';
 import { secret } from '../values/output.js';
-import { resolveExpected, type World } from '../values/resolve.js';
+import { resolveExpected, type TaskResolver } from '../values/resolve.js';
 import { isKnown, visitTasks } from '../values/scan.js';
 import type { Run } from './run.js';
 import { plannedChange } from './steps.js';
@@ -42,7 +42,7 @@ export function settleOutputs(run: Run, began: boolean): SettledOutputs {
       typeof sides === 'string'
         ? sides
         : attempt(run, () => {
-            const root = rootPlace(sides);
+            const root = rootNode(sides);
             const expected = getKey(present(root, sides.expected) as object, name);
             const change = { path: name, actual: undefined, expected, reason: '' };
             const real = getKey(overlay(root, 'merged') as object, name);
@@ -102,9 +102,9 @@ function obstacleIn(run: Run, task: object): string | undefined {
 }
 
 /** A field in which another task may have left a secret counts as one. */
-function guarded(run: Run): World {
+function guarded(run: Run): TaskResolver {
   const world = worldOf(run);
-  const read: World['read'] = (task, field) => {
+  const read: TaskResolver['read'] = (task, field) => {
     const value = world.read(task, field);
     const { maybeSecret } = run.stateOf(run.graph.nodeOf(task))!;
     return maybeSecret.includes(field) ? secret(value) : value;

@@ -5,8 +5,8 @@ import type { Leftover } from './leftovers.js';
 import type { RunOptions, Scope } from './options.js';
 import type { Blueprint } from './planner.js';
 import type { Pins, Run } from './run.js';
-import { digestsOf, type SavedPlan } from './saved-plan.js';
-import type { Digests } from './stale.js';
+import { digestsOf } from './digests.js';
+import type { Digests, SavedPlan } from './plan/saved-plan.js';
 import { byTask, summarize, withSite } from './steps.js';
 import type { Plan, PlanJson, Undeclared } from './types.js';
 

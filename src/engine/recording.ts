@@ -1,22 +1,22 @@
 import { parsePath } from '../core/paths.js';
 import { listSome } from '../core/text.js';
 import { secretPathsOf } from '../diff/build-changes.js';
-import { ownedPaths } from '../diff/owned.js';
+import { managedPaths } from '../diff/managed-paths.js';
 import { formerKey } from '../graph/graph.js';
 import { projectOf } from '../inventory/project.js';
-import type { Entry } from '../inventory/record.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import { identityOf } from '../model/identity.js';
 import { mayWrite } from '../model/task-options.js';
 import { isProtected } from './decide.js';
 import type { Run } from './run.js';
-import { moduleOf, storeTask } from './stored-tasks.js';
+import { moduleOf, storeTask } from '../inventory/stored-tasks.js';
 import type { TaskState } from './task-state.js';
 
 const union = <T>(a: readonly T[] = [], b: readonly T[] = []): T[] =>
   [...new Set([...a, ...b])].sort();
 
 function pathsOf({ schema, expected, node }: TaskState): string[] {
-  return ownedPaths(schema.table, expected!, node.options.ignore);
+  return managedPaths(schema.table, expected!, node.options.ignore);
 }
 
 /**
@@ -27,8 +27,8 @@ export function record(
   run: Run,
   state: TaskState,
   stage: 'underWay' | 'settled',
-  extra?: Partial<Entry>,
-): Entry {
+  extra?: Partial<InventoryEntry>,
+): InventoryEntry {
   const { inventory, ledger, connections } = run;
   const { node, schema, working, actual } = state;
   const before = ledger.entryOf(state);
@@ -39,7 +39,7 @@ export function record(
   for (const key of uses) inventory.targets.set(key, connections.targetOf(key));
   if (!inventory.modules.get(node.type)) noteModule(run, node.type);
 
-  const entry: Entry = {
+  const entry: InventoryEntry = {
     slot: before?.slot ?? inventory.newSlot(),
     task: state.key,
     ...storeTask(working!, actual?.values),
@@ -130,7 +130,7 @@ export const isHandedOver = ({ node }: TaskState): boolean =>
   node.options.lifecycle === 'ExistsAndWarnIfChanges';
 
 /** The outermost paths that the stack set earlier, and now neither sets nor removes. */
-function unmanagedPaths(state: TaskState, entry: Entry): string[] {
+function unmanagedPaths(state: TaskState, entry: InventoryEntry): string[] {
   const [before = [], now] = [entry.paths, pathsOf(state)];
   if (before.every((path, index) => path === now[index])) return [];
   const current = new Set(now);

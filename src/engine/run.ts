@@ -19,7 +19,7 @@ import { Needs } from './needs.js';
 import type { RunOptions, Scope } from './options.js';
 import type { Reporter } from './reporter.js';
 import { Sharing } from './sharing.js';
-import type { TypeSource } from './stored-tasks.js';
+import type { TypeSource } from '../inventory/stored-tasks.js';
 import { TaskContext, type Services } from './task-context.js';
 import { TaskState, type Progress } from './task-state.js';
 

@@ -1,8 +1,9 @@
 import { TrueupError } from '../core/errors.js';
 import { addTo, isObject } from '../core/objects.js';
 import { isWithin, parsePath } from '../core/paths.js';
-import { describeValue } from '../diff/describe.js';
-import { specialOf, type Plain } from '../diff/plain.js';
+import { describeValue } from '../diff/display/describe.js';
+import { specialOf, type Plain } from '../diff/display/plain.js';
+import type { Digests } from './plan/saved-plan.js';
 import type { PlannedChange, PlanTarget, StepJson } from './types.js';
 
 /** A plan that someone has agreed to. */
@@ -12,8 +13,6 @@ export interface Reviewed {
   /** By task and field, digests of what was declared. They catch changes that no step shows. */
   readonly declared?: Digests | undefined;
 }
-
-export type Digests = Readonly<Record<string, Readonly<Record<string, string>>>>;
 
 /** Whether `now` is what `agreed` showed, where anything may have come of an unknown. */
 function agrees(agreed: Plain | undefined, now: Plain | undefined, midRun: boolean): boolean {

@@ -1,5 +1,6 @@
 import { byText } from '../core/objects.js';
-import { specialOf, toPlain, type Plain } from '../diff/plain.js';
+import { specialOf, toPlain, type Plain } from '../diff/display/plain.js';
+import { REASONS, withKind } from '../diff/reasons.js';
 import type { FieldChange } from '../model/changes.js';
 import { siteOfTask } from '../model/declare.js';
 import type { Task } from '../model/task.js';
@@ -19,7 +20,9 @@ export function plannedChange(redactor: Redactor, change: FieldChange): PlannedC
     leaks && !valueless(side) ? SECRET : side,
   );
   const path = redactor.occursIn(change.path) ? redactor.text(change.path) : change.path;
-  return { path, actual, expected, reason: redactor.text(change.reason) };
+  const setBy = change.setBy?.map((name) => redactor.text(name));
+  const reason = redactor.text(change.reason);
+  return withKind({ path, actual, expected, reason, ...(setBy && { setBy }) }, change.kind);
 }
 
 /** Working out a site is slow, so it is done only for those who ask. */
@@ -34,7 +37,8 @@ export function withSite<T extends object>(
 /** Names the very object that a deletion is for, so that no other passes for it later. */
 export function deletionOf(idField: string | undefined, id: unknown): PlannedChange[] {
   if (idField === undefined || id === undefined) return [];
-  return [{ path: idField, actual: toPlain(id), expected: { $: 'absent' }, reason: 'deleted' }];
+  const sides = { actual: toPlain(id), expected: { $: 'absent' } };
+  return [withKind({ path: idField, ...sides, reason: REASONS.deleted }, 'deleted')];
 }
 
 const ORDERS = {
@@ -45,13 +49,14 @@ const ORDERS = {
 export function stepOf(redactor: Redactor, state: TaskState, action: Action): Step {
   const { key, node, changes, schema, actual, refreshedBy } = state;
   const idField = schema.id?.name;
+  const order = node.options.replace || undefined;
   const fixed = new Set(action === 'replace' ? changes?.immutable : []);
-  const listed = (changes?.fields ?? []).map((change) =>
-    plannedChange(
-      redactor,
-      fixed.has(change) ? { ...change, reason: `${change.reason}; needs replacement` } : change,
-    ),
-  );
+  const listed = (changes?.fields ?? []).map((change) => {
+    const planned = plannedChange(redactor, change);
+    if (!fixed.has(change)) return planned;
+    const reason = `${planned.reason}; needs replacement`;
+    return withKind({ ...planned, reason, forcesReplacement: true as const }, planned.kind);
+  });
   const id = idField && actual?.values[idField];
   const replaced = action === 'replace' ? deletionOf(idField, id) : [];
   const step: StepJson = {
@@ -62,17 +67,14 @@ export function stepOf(redactor: Redactor, state: TaskState, action: Action): St
         ? deletionOf(idField, id)
         : sortChanges([...listed, ...replaced.map(asNewId)]),
     ...(action === 'delete' && { reason: 'declared absent' }),
-    ...(action === 'replace' && node.options.replace && { reason: ORDERS[node.options.replace] }),
+    ...(action === 'replace' && order && { reason: ORDERS[order], order }),
     ...((action === 'update' || action === 'refresh') && refreshedBy.length > 0 && { refreshedBy }),
   };
   return withSite(step, node.task);
 }
 
-const asNewId = (change: PlannedChange): PlannedChange => ({
-  ...change,
-  expected: { $: 'unknown' },
-  reason: 'known after apply',
-});
+const asNewId = (change: PlannedChange): PlannedChange =>
+  withKind({ ...change, expected: { $: 'unknown' }, reason: REASONS.unknown }, 'unknown');
 
 /**
  * Fields stay in the order of their class. What follows is sorted, with numbers by value, so that

@@ -3,7 +3,7 @@ import { formatDuration, milliseconds, type Duration } from '../core/duration.js
 import { codeOf, messageOf, TrueupError } from '../core/errors.js';
 import type { Logger, LogLevel } from '../core/logger.js';
 import { backoff, sleep, startTimer } from '../core/timers.js';
-import type { Slot } from '../graph/scheduler.js';
+import type { Permit } from '../graph/scheduler.js';
 import type { Connection, ConnectionClass, ErrorClass } from '../model/connection.js';
 import type { Context } from '../model/context.js';
 import type { Connections } from './connections.js';
@@ -51,7 +51,7 @@ export class TaskContext implements Context {
   notBefore = 0;
   readonly #run: Services;
   readonly #subject: Subject;
-  readonly #slot: Slot;
+  readonly #slot: Permit;
   readonly #limit: number;
   readonly #deadline: number;
   readonly #timer: NodeJS.Timeout;
@@ -65,7 +65,7 @@ export class TaskContext implements Context {
   #retries = 0;
   #token: string | undefined;
 
-  constructor(run: Services, subject: Subject, phase: Context['phase'], slot: Slot) {
+  constructor(run: Services, subject: Subject, phase: Context['phase'], slot: Permit) {
     this.phase = phase;
     this.#run = run;
     this.#subject = subject;

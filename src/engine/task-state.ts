@@ -3,7 +3,7 @@ import type { TrueupError } from '../core/errors.js';
 import { secretPathsOf } from '../diff/build-changes.js';
 import type { Changes } from '../diff/change-set.js';
 import type { Node } from '../graph/graph.js';
-import type { Entry } from '../inventory/record.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import type { Connection } from '../model/connection.js';
 import { assignedId } from '../model/identity.js';
 import type { Lifecycle } from '../model/task-options.js';
@@ -43,7 +43,7 @@ export class TaskState implements Progress {
 
   /** The inventory's entry for the object, and whether the stack may delete it. */
   slot: number | undefined;
-  owned: Entry['owned'];
+  owned: InventoryEntry['owned'];
   /** The paths at which an earlier run left a secret. */
   wasSecret: readonly string[] = [];
   /** The fields that may show a secret which another task left. */

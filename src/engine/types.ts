@@ -2,7 +2,8 @@ import type { KIND } from '../core/brands.js';
 import type { TrueupError } from '../core/errors.js';
 import type { LogLevel } from '../core/logger.js';
 import type { Site } from '../core/site.js';
-import type { Plain } from '../diff/plain.js';
+import type { Plain } from '../diff/display/plain.js';
+import type { ChangeKind } from '../model/changes.js';
 import type { Found } from '../model/props.js';
 import type { Task } from '../model/task.js';
 
@@ -17,7 +18,14 @@ export interface PlannedChange {
   readonly path: string;
   readonly actual: Plain;
   readonly expected: Plain;
+  /** For people. Its wording may change, so code should go by the members below. */
   readonly reason: string;
+  /** Missing where `checkChanges` gave the reason. It is not enumerable. */
+  readonly kind?: ChangeKind;
+  /** Who set the actual value, where the task type can tell. */
+  readonly setBy?: readonly string[];
+  /** The object cannot take this change, so it is replaced. */
+  readonly forcesReplacement?: true;
 }
 
 /** A step as it stands in a plan's JSON. */
@@ -26,8 +34,10 @@ export interface StepJson {
   readonly task: string;
   readonly action: Action;
   readonly changes: readonly PlannedChange[];
-  /** Why an object is deleted, or in which order it is replaced. */
+  /** For people: why an object is deleted, or in which order it is replaced. */
   readonly reason?: string;
+  /** The order of a replacement. */
+  readonly order?: 'createFirst' | 'deleteFirst';
   /** The tasks whose change refreshes this one. */
   readonly refreshedBy?: readonly string[];
 }

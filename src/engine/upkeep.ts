@@ -3,7 +3,7 @@ import { checkOptionNames } from '../core/options.js';
 import { matchPattern } from '../graph/select.js';
 import { breakLock } from '../inventory/lock.js';
 import { storeOf } from '../inventory/project.js';
-import type { Entry } from '../inventory/record.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import type { Stack } from '../model/stack.js';
 import { checkStack } from './api.js';
 import { withLock } from './locking.js';
@@ -32,7 +32,11 @@ export async function forget(
     throw new TrueupError('INVALID_OPTION', 'forget takes keys or patterns, as text.');
   }
   const reporter = new Reporter({ signal: options.signal }, false);
-  const namesOf = ({ task, type, name }: Entry): { key: string; type: string; name: string } => ({
+  const namesOf = ({
+    task,
+    type,
+    name,
+  }: InventoryEntry): { key: string; type: string; name: string } => ({
     key: task,
     type,
     name,

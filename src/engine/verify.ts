@@ -2,7 +2,7 @@ import { TrueupError } from '../core/errors.js';
 import { isAbsent } from '../core/markers.js';
 import { backoff } from '../core/timers.js';
 import type { Changes } from '../diff/change-set.js';
-import { diagnose } from '../diff/diagnose.js';
+import { diagnose } from '../diff/explain/diagnose.js';
 import type { Resolved } from '../values/resolve.js';
 import { describeDifferences } from './decide.js';
 import { findObject, readUntil } from './look-up.js';
@@ -90,7 +90,7 @@ export async function verify(
 
 /** A system may give a new object what is declared `ABSENT`. Only an update can take that away. */
 const hasOnlyExtras = ({ entries }: Changes): boolean =>
-  entries.every(({ difference, immutable }) => !immutable && isAbsent(difference?.place.expected));
+  entries.every(({ difference, immutable }) => !immutable && isAbsent(difference?.node.expected));
 
 /** Some outputs are told only once, in the answer to the write. */
 function withAssigned({ schema }: TaskState, found: Resolved, returned: Resolved): Resolved {

@@ -2,14 +2,14 @@ import { TrueupError } from '../core/errors.js';
 import { isAbsent, UNKNOWN } from '../core/markers.js';
 import { isNil, isObject, type Data } from '../core/objects.js';
 import { parsePath, isWithin, PathTree } from '../core/paths.js';
-import { rootPlace } from '../diff/change-set.js';
+import { rootNode } from '../diff/change-set.js';
 import { overlay } from '../diff/overlay.js';
 import { attachResolved, labelOf } from '../model/declare.js';
 import { classOf } from '../model/task-type.js';
 import { isTask, type Task } from '../model/task.js';
 import { touchesSecret } from '../values/masking.js';
 import { secret } from '../values/output.js';
-import { resolveExpected, type Resolved, type World } from '../values/resolve.js';
+import { resolveExpected, type Resolved, type TaskResolver } from '../values/resolve.js';
 import { isContent } from '../values/resource.js';
 import { holds } from '../values/scan.js';
 import type { Run } from './run.js';
@@ -28,7 +28,7 @@ export function resolveState(run: Run, state: TaskState): void {
   state.working = copyOf(
     state,
     declared,
-    simple ? values : (overlay(rootPlace(sides), 'declared') as Data),
+    simple ? values : (overlay(rootNode(sides), 'declared') as Data),
     expected,
   );
   state.view = undefined;
@@ -60,9 +60,9 @@ function refuseSecretIdentity({ schema }: TaskState, { secretPaths }: Resolved):
   );
 }
 
-const worlds = new WeakMap<Run, World>();
+const worlds = new WeakMap<Run, TaskResolver>();
 
-export function worldOf(run: Run): World {
+export function worldOf(run: Run): TaskResolver {
   const stateOf = (task: object): TaskState => {
     const state = run.stateOf(run.graph.nodeOf(task));
     // An absent task is applied after those that refer to it, so they go by how it was planned.

@@ -85,7 +85,7 @@ function announce(
 
 /** In an update, the task must not see the declared value of what is never to be reset. */
 function keepWhatIsHeld({ working }: TaskState, changes: Changes): void {
-  for (const place of changes.fieldPlaces()) {
+  for (const place of changes.fieldNodes()) {
     const { field, held, expected, key } = place;
     if (field.identity || field.id || field.setting || !(held || isObject(expected))) continue;
     (working as unknown as Data)[key as string] = held ? undefined : overlay(place, 'declared');

@@ -1,7 +1,7 @@
 import { addTo } from '../core/objects.js';
 
 /** A visit's share of the concurrency limit. */
-export interface Slot {
+export interface Permit {
   /** Lets other work use the slot while this visit only waits. */
   idle<T>(waiting: Promise<T>): Promise<T>;
 }
@@ -12,7 +12,7 @@ export interface Schedule<N> {
   readonly waitsFor: (node: N) => readonly N[];
   readonly concurrency: number;
   /** Resolves to whether the nodes that wait for this one may start. */
-  readonly visit: (node: N, slot: Slot) => Promise<boolean>;
+  readonly visit: (node: N, slot: Permit) => Promise<boolean>;
   /** Once true, nothing more starts. */
   readonly stopped: () => boolean;
 }
@@ -87,7 +87,7 @@ export function schedule<N>({
       });
     };
 
-    const slot: Slot = {
+    const slot: Permit = {
       async idle(waiting) {
         busy--;
         queueMicrotask(pump);

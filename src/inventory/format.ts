@@ -3,7 +3,7 @@ import { isObject } from '../core/objects.js';
 import { parsePath } from '../core/paths.js';
 import * as is from '../core/shapes.js';
 import { Inventory } from './inventory.js';
-import type { Patch } from './record.js';
+import type { Patch } from './entry.js';
 
 /**
  * An inventory is JSON Lines: a header, the number of lines that it announces, and then any lines

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { byText } from '../core/objects.js';
-import type { Entry, Patch, StoredTarget } from './record.js';
+import type { InventoryEntry, Patch, StoredTarget } from './entry.js';
 
 /** A map that remembers which keys have really changed. */
 class Tracked<K, V> {
@@ -56,7 +56,7 @@ export class Inventory {
   readonly targets = new Tracked<string, StoredTarget>();
   readonly owed = new Tracked<string, readonly string[]>();
   readonly modules = new Tracked<string, string>();
-  readonly #entries = new Tracked<number, Entry>();
+  readonly #entries = new Tracked<number, InventoryEntry>();
   #lastSlot = 0;
 
   get dirty(): boolean {
@@ -67,11 +67,11 @@ export class Inventory {
     return this.#entries.size === 0 && this.owed.size === 0;
   }
 
-  get entries(): Entry[] {
+  get entries(): InventoryEntry[] {
     return this.#entries.values();
   }
 
-  get(slot: number | undefined): Entry | undefined {
+  get(slot: number | undefined): InventoryEntry | undefined {
     return slot === undefined ? undefined : this.#entries.get(slot);
   }
 
@@ -80,23 +80,23 @@ export class Inventory {
     return ++this.#lastSlot;
   }
 
-  put(entry: Entry): void {
+  put(entry: InventoryEntry): void {
     const compact: Record<string, unknown> = {};
     for (const key in entry) {
-      const value = entry[key as keyof Entry];
+      const value = entry[key as keyof InventoryEntry];
       if (value !== undefined && !(Array.isArray(value) && value.length === 0))
         compact[key] = value;
     }
-    this.#entries.set(entry.slot, compact as unknown as Entry);
+    this.#entries.set(entry.slot, compact as unknown as InventoryEntry);
     this.#reserve(entry);
   }
 
-  #reserve({ slot, replaces = 0, dependsOn }: Entry): void {
+  #reserve({ slot, replaces = 0, dependsOn }: InventoryEntry): void {
     this.#lastSlot = Math.max(this.#lastSlot, slot, replaces);
     for (const other of dependsOn ?? []) this.#lastSlot = Math.max(this.#lastSlot, other);
   }
 
-  amend(slot: number, change: Partial<Entry>): void {
+  amend(slot: number, change: Partial<InventoryEntry>): void {
     const entry = this.get(slot);
     if (entry) this.put({ ...entry, ...change });
   }

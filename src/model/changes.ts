@@ -1,5 +1,22 @@
 import type { FieldName, Found } from './props.js';
 
+/** Why a leaf counts as a change. docs/equality.md describes each. Later releases may add kinds. */
+export type ChangeKind =
+  | 'missing'
+  | 'differs'
+  | 'content'
+  | 'reference'
+  | 'unknown'
+  | 'absent'
+  | 'undeclared'
+  | 'released'
+  | 'newMember'
+  | 'oldMember'
+  | 'shape'
+  | 'noIds'
+  | 'writeOnly'
+  | 'deleted';
+
 /** One leaf that differs. Secrets are already masked, and references are shown by their IDs. */
 export interface FieldChange {
   /** Such as `ports[http].port`. A member of a set has the path of its set. */
@@ -8,7 +25,12 @@ export interface FieldChange {
   readonly actual: unknown;
   /** `ABSENT` for a removal. */
   readonly expected: unknown;
+  /** For people. Its wording may change, so code should go by `kind`. */
   readonly reason: string;
+  /** Missing where `checkChanges` gave the reason. It is not enumerable. */
+  readonly kind?: ChangeKind;
+  /** Who set the actual value, where the task's `checkChanges` can tell. */
+  readonly setBy?: readonly string[];
 }
 
 /** A field's name, or a path that starts with one. */
@@ -38,6 +60,8 @@ export interface ChangeSet<T> {
 
   /** For `checkChanges`: reports another change, or rewords the reason of one at that path. */
   add(change: { path: string; reason: string; actual?: unknown; expected?: unknown }): void;
+  /** For `checkChanges`: says who set the actual value of the change at this path. */
+  attribute(path: FieldPath<T>, setBy: readonly string[]): void;
   /** For `checkChanges`: leaves all at and below this path as it is. */
   drop(path: FieldPath<T>): void;
   /** For `checkChanges`: treats the changes at and below this path as those of an immutable field. */

@@ -1,7 +1,7 @@
 import { formatSite } from '../core/site.js';
 import { listSome, printable } from '../core/text.js';
-import { describeValue } from '../diff/describe.js';
-import { specialOf } from '../diff/plain.js';
+import { describeValue } from '../diff/display/describe.js';
+import { specialOf } from '../diff/display/plain.js';
 import type { Cause, Explanation, FieldExplanation } from '../engine/explanation.js';
 import type { Action } from '../engine/types.js';
 import { formatError } from './error-text.js';

@@ -1,5 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { WatchEvent } from '../engine/watch/types.js';
+import type { WatchEvent } from '../watch/types.js';
 
 const STATES = ['drifted', 'failing', 'waiting', 'contested'] as const;
 

@@ -1,6 +1,6 @@
 import { printable } from '../core/text.js';
-import { describeValue } from '../diff/describe.js';
-import { specialOf } from '../diff/plain.js';
+import { describeValue } from '../diff/display/describe.js';
+import { specialOf } from '../diff/display/plain.js';
 import type { Result } from '../engine/types.js';
 import { widest } from './plan-text.js';
 import type { Paint } from './style.js';

@@ -1,8 +1,8 @@
 import { formatSite } from '../core/site.js';
 import { listSome, plural, printable } from '../core/text.js';
-import { describeValue } from '../diff/describe.js';
-import { specialOf } from '../diff/plain.js';
-import { PLAIN_REASONS } from '../diff/reasons.js';
+import { describeValue } from '../diff/display/describe.js';
+import { specialOf } from '../diff/display/plain.js';
+import type { ChangeKind } from '../model/changes.js';
 import type { Action, Notice, Plan, PlannedChange, Step, Undeclared } from '../engine/types.js';
 import { painter, type FormatOptions, type Paint } from './style.js';
 import { textDiff } from './text-diff.js';
@@ -19,7 +19,14 @@ export const ACTIONS = Object.keys(MARKS) as Action[];
 
 const MAX_CHANGES = 60;
 const ASIDE_COLUMN = 57;
-const OBVIOUS = new Set<string>([...Object.values(PLAIN_REASONS), 'deleted']);
+/** The kinds of change whose reason cannot be told from the two values. */
+const NEEDS_REASON = new Set<ChangeKind | undefined>([
+  undefined,
+  'released',
+  'shape',
+  'noIds',
+  'writeOnly',
+]);
 
 /** A key's type, and the rest of it. */
 export function splitKey(key: string): [type: string, name: string] {
@@ -121,10 +128,11 @@ export function changeLines({ action, changes }: Step, paint: Paint): string[] {
   );
   const lines = shown.flatMap((change) => {
     const [first = '', ...rest] = valueLines(change, action, paint);
-    const why = change.reason
-      .split('; ')
-      .filter((part) => !OBVIOUS.has(part))
-      .join('; ');
+    const why = NEEDS_REASON.has(change.kind)
+      ? change.reason
+      : change.forcesReplacement
+        ? 'needs replacement'
+        : '';
     const head = `${printable(change.path).padEnd(width)}  ${first}${why && paint('dim', `  (${printable(why)})`)}`;
     return [head, ...rest.map((line) => ' '.repeat(width + 2) + line)];
   });
@@ -134,7 +142,7 @@ export function changeLines({ action, changes }: Step, paint: Paint): string[] {
 }
 
 export function valueLines(
-  { actual, expected, reason }: PlannedChange,
+  { actual, expected, kind }: PlannedChange,
   action: Action,
   paint: Paint,
 ): string[] {
@@ -147,10 +155,8 @@ export function valueLines(
   if (allText && [before, after].some((text) => text?.includes('\n')))
     return textDiff(before, after, paint);
   if (action === 'create') return [describeValue(expected)];
-  if (reason.startsWith(PLAIN_REASONS.newMember))
-    return [paint('green', `+ ${describeValue(expected)}`)];
-  if (reason.startsWith(PLAIN_REASONS.oldMember))
-    return [paint('red', `- ${describeValue(actual)}`)];
+  if (kind === 'newMember') return [paint('green', `+ ${describeValue(expected)}`)];
+  if (kind === 'oldMember') return [paint('red', `- ${describeValue(actual)}`)];
   const [from, to] =
     before !== undefined && after !== undefined
       ? fromFirstDifference(before, after)

@@ -7,7 +7,7 @@ import type {
 } from '../core/field-types.js';
 import { getKey, isNil } from '../core/objects.js';
 import { joinPath } from '../core/paths.js';
-import { toPlain, type Plain } from '../diff/plain.js';
+import { toPlain, type Plain } from '../diff/display/plain.js';
 import { declaredTypeName, schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task } from '../model/task.js';
 import { declaresSecret } from '../values/masking.js';

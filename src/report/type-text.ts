@@ -1,5 +1,5 @@
 import { printable } from '../core/text.js';
-import { describeValue } from '../diff/describe.js';
+import { describeValue } from '../diff/display/describe.js';
 import { packOf } from '../model/packs.js';
 import { codeSpan, codeTable } from './markdown.js';
 import { paragraphs } from './plan-text.js';

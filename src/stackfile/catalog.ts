@@ -7,7 +7,7 @@ import { connectionKind, type ConnectionClass } from '../model/connection.js';
 import { loadPack, loadPacks, packOf } from '../model/packs.js';
 import { findType } from '../model/task-type.js';
 import type { TaskClass } from '../model/task.js';
-import { explain, importModule } from './import-module.js';
+import { explain, importModule } from '../loader/import-module.js';
 import type { YamlNode } from './nodes.js';
 import type { ValueReader } from './read-value.js';
 

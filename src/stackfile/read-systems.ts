@@ -6,7 +6,7 @@ import type { InventoryStore } from '../core/store.js';
 import { suggest } from '../core/text.js';
 import { Connection, connectionKey, kindOfConnection, type Target } from '../model/connection.js';
 import { isOutput } from '../values/output.js';
-import { NO_WORLD, resolveExpected } from '../values/resolve.js';
+import { NO_RESOLVER, resolveExpected } from '../values/resolve.js';
 import { isKnown } from '../values/scan.js';
 import { t } from '../values/types.js';
 import type { Imported, Maker } from './catalog.js';
@@ -145,7 +145,7 @@ export class SystemReader {
   /** A constructor gets the real values of secrets, so then its own words are not passed on. */
   #make(node: YamlNode, { type, Class, options }: Declared, extra: Data): object | undefined {
     const { mistakes } = this.#reader.scope;
-    const { values, secrets } = resolveExpected(OPTIONS, { options }, NO_WORLD);
+    const { values, secrets } = resolveExpected(OPTIONS, { options }, NO_RESOLVER);
     if (!isKnown(values)) return undefined;
     try {
       const made = new Class({ ...(values.options as Data), ...extra });

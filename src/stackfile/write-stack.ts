@@ -2,7 +2,7 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { combine, TrueupError } from '../core/errors.js';
 import { isPlainObject, setKey, type Data } from '../core/objects.js';
 import type { InventoryStore } from '../core/store.js';
-import { moduleOf } from '../engine/stored-tasks.js';
+import { moduleOf } from '../inventory/stored-tasks.js';
 import { LocalInventory } from '../inventory/local-inventory.js';
 import {
   connectionKey,

@@ -14,7 +14,7 @@ import { concrete, isReference, takesJsonText } from './untyped.js';
 import { Validator } from './validate.js';
 
 /** What a run knows about other tasks. */
-export interface World {
+export interface TaskResolver {
   /** A field of a task, or UNKNOWN. It is wrapped in `secret()` if any of it is one. */
   read(task: object, field: string): unknown;
   /** What stands for a task where a field refers to it. */
@@ -25,7 +25,7 @@ export interface World {
 }
 
 /** Outside a run, no task has been read. */
-export const NO_WORLD: World = {
+export const NO_RESOLVER: TaskResolver = {
   read: () => UNKNOWN,
   refer: (task) => task,
   resolved: () => UNKNOWN,
@@ -48,13 +48,17 @@ export interface Resolved {
 const UNTYPED: Field = { type: ANY_TYPE };
 
 /** Resolves a declared task. Values that came from outputs are validated here. */
-export function resolveExpected(table: FieldTable, task: object, world: World): Resolved {
+export function resolveExpected(table: FieldTable, task: object, world: TaskResolver): Resolved {
   return new Resolver(world, true).run(table, task, {});
 }
 
 /** Resolves what `find` returned. Defaults do not apply, and undeclared properties are kept. */
 export function resolveFound(table: FieldTable, found: object): Resolved {
-  return new Resolver(NO_WORLD, false).run(table, found, isPlainObject(found) ? { ...found } : {});
+  return new Resolver(NO_RESOLVER, false).run(
+    table,
+    found,
+    isPlainObject(found) ? { ...found } : {},
+  );
 }
 
 class Resolver implements Resolved {
@@ -63,7 +67,7 @@ class Resolver implements Resolved {
   secretParts: Map<object, string[]> | undefined;
   readonly secrets: unknown[] = [];
   readonly contents: [string, Content][] = [];
-  readonly #world: World;
+  readonly #world: TaskResolver;
   readonly #declared: boolean;
   readonly #ancestors: object[] = [];
   #fieldName = '';
@@ -72,7 +76,7 @@ class Resolver implements Resolved {
   /** Whether the value last resolved was itself a secret, rather than a holder of one. */
   #wasSecret = false;
 
-  constructor(world: World, declared: boolean) {
+  constructor(world: TaskResolver, declared: boolean) {
     this.#world = world;
     this.#declared = declared;
   }

@@ -130,7 +130,7 @@ export class Review {
       if (!stays || !isKnown(change.expected) || this.#isInherited(change)) continue;
       this.changes.drop(change.path);
       // What this stack merely stops setting may well stay, for another manager or as a default.
-      const released = change.expected === ABSENT && !change.reason.includes('ABSENT');
+      const released = change.expected === ABSENT && change.kind !== 'absent';
       // A masked list may hold respelt values, and there is no looking into it.
       const opaque = Array.isArray(at(before, ...path)) && this.changes.isSecret(change.path);
       if (!released && !opaque && !isRespelling(change)) overruled.push(change.path);
@@ -167,8 +167,7 @@ export class Review {
     for (const change of this.changes.fields) {
       if (change.actual === undefined) continue;
       const managers = this.#ownership.changedBy(now, objectPathOf(this.layout, stepsOf(change)));
-      if (managers.length === 0) continue;
-      this.changes.add({ path: change.path, reason: `drift: set by ${managers.join(' and ')}` });
+      this.changes.attribute(change.path, managers);
     }
   }
 

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { differencesAt } from '../../src/diff/compare.js';
-import { maximumMatching } from '../../src/diff/matching.js';
+import { maximumMatching } from '../../src/diff/sets/matching.js';
 import { buildChanges, field, fingerprint, t } from '../../src/index.js';
 import { define } from '../support/define.js';
 

@@ -2,7 +2,7 @@
 import { cpSync } from 'node:fs';
 import { expect } from 'chai';
 import { parsePath } from '../../src/core/paths.js';
-import { reviveTask } from '../../src/engine/stored-tasks.js';
+import { reviveTask } from '../../src/inventory/stored-tasks.js';
 import { fingerprint, matchesFingerprint } from '../../src/index.js';
 import { formatInventory, parseInventory } from '../../src/inventory/format.js';
 import { identityOf } from '../../src/model/identity.js';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { defineTask, field, readStackFile, t, Task } from '../../src/index.js';
 import { tableOf } from '../../src/core/field-table.js';
-import { NO_WORLD, resolveExpected } from '../../src/values/resolve.js';
+import { NO_RESOLVER, resolveExpected } from '../../src/values/resolve.js';
 import { scratch } from '../support/scratch.js';
 
 /** A task type with a field of every kind. */
@@ -55,7 +55,8 @@ export const sample = (...fields: string[]) =>
   `name: s\ntasks:\n  - type: file.Sample\n    name: a\n    fields:\n${fields.map((line) => `      ${line}\n`).join('')}`;
 
 /** A task's values with its secrets opened, and where they were. */
-export const resolved = (task): any => resolveExpected(tableOf(task.constructor), task, NO_WORLD);
+export const resolved = (task): any =>
+  resolveExpected(tableOf(task.constructor), task, NO_RESOLVER);
 
 /** Each mistake as `line:column CODE detail hint`. */
 export async function mistakes(work: Promise<unknown>): Promise<string[]> {

@@ -1,9 +1,9 @@
 import type { TrueupError } from '../../core/errors.js';
 import { sleep } from '../../core/timers.js';
 import { asTrueupError } from '../../engine/execute.js';
-import { logWatchEvent } from '../../engine/watch/log.js';
-import type { WatchEvent } from '../../engine/watch/types.js';
-import { watch } from '../../engine/watch/watch.js';
+import { logWatchEvent } from '../../watch/log.js';
+import type { WatchEvent } from '../../watch/types.js';
+import { watch } from '../../watch/watch.js';
 import type { Stack } from '../../model/stack.js';
 import type { Monitor } from '../../report/monitor.js';
 import type { Invocation } from '../command.js';

@@ -1,0 +1,80 @@
+import type { ContainerType, Field } from '../core/field-types.js';
+import { isNil } from '../core/objects.js';
+import { ANY, joinPath, type PathTree, type Segment } from '../core/paths.js';
+import { holdsItems, keyField } from '../values/containers.js';
+
+/** The paths that steer one comparison. */
+export interface Guides {
+  /** Left alone, except inside something that is being created. */
+  readonly ignore?: PathTree | undefined;
+  /** Left alone everywhere. */
+  readonly dropped?: PathTree | undefined;
+  /** Entries of merged maps and lists that the stack set earlier. */
+  readonly owned?: PathTree | undefined;
+  readonly secret?: PathTree | undefined;
+}
+
+/** A position in the two values being compared, with all that it inherits from above. */
+export class DiffNode implements Guides {
+  readonly ignore: PathTree | undefined;
+  readonly dropped: PathTree | undefined;
+  readonly owned: PathTree | undefined;
+  readonly secret: PathTree | undefined;
+  /** In an object, item or entry that does not exist yet. */
+  readonly fresh: boolean;
+  /** Actual stays as it is here, whatever is expected. */
+  readonly held: boolean;
+  readonly immutable: boolean;
+  readonly masked: boolean;
+  /** The outermost place whose inner keys are secret too. All below it is reported as that place. */
+  readonly sealed: DiffNode | undefined;
+  #path: string | undefined;
+
+  constructor(
+    readonly field: Field,
+    readonly actual: unknown,
+    readonly expected: unknown,
+    guides: Guides,
+    readonly parent?: DiffNode,
+    readonly container?: Pick<ContainerType, 'kind'>,
+    readonly key: Segment = '',
+  ) {
+    this.ignore = parent ? guides.ignore?.child(key) : guides.ignore;
+    this.dropped = parent ? guides.dropped?.child(key) : guides.dropped;
+    this.owned = parent ? guides.owned?.child(key) : guides.owned;
+    this.secret = parent ? guides.secret?.child(key) : guides.secret;
+    this.fresh = parent?.fresh || (container?.kind !== 'object' && isNil(actual));
+    this.held =
+      this.dropped?.marked === true ||
+      (this.ignore?.marked === true && !parent?.fresh) ||
+      (field.createOnly === true && !this.fresh);
+    this.immutable = parent?.immutable || (field.immutable === true && !this.fresh);
+    const marked = this.secret?.marked === true;
+    this.masked = parent?.masked || marked || field.secret === true;
+    this.sealed = parent?.sealed ?? (marked || hidesKeys(field, this.masked) ? this : undefined);
+  }
+
+  child(
+    container: Pick<ContainerType, 'kind'>,
+    key: Segment,
+    field: Field,
+    actual: unknown,
+    expected: unknown,
+  ): DiffNode {
+    return new DiffNode(field, actual, expected, this, this, container, key);
+  }
+
+  /** A member of a set has no key, so it has the path of its set. */
+  get path(): string {
+    const { parent, container, key } = this;
+    if (!parent || !container) return '';
+    if (key === ANY) return parent.path;
+    return (this.#path ??= joinPath(parent.path, key, holdsItems(container)));
+  }
+}
+
+/** The keys of a secret `t.map` or `t.object` are names. In any other secret they may be data. */
+function hidesKeys({ type }: Field, masked: boolean): boolean {
+  if (masked) return type.kind !== 'map' && type.kind !== 'object';
+  return type.kind === 'keyed' && type.key.some((name) => keyField(type, name).secret);
+}

@@ -1,0 +1,43 @@
+import type { Field } from '../../core/field-types.js';
+import { kindOf } from '../../core/brands.js';
+import { isNil, isObject } from '../../core/objects.js';
+import { fits, isContainer, partsOf } from '../../values/containers.js';
+import { isContent } from '../../values/resource.js';
+import { concrete, isReference } from '../../values/untyped.js';
+
+/** Types, the packs' among them, whose values cannot be free text. */
+const CONSTRAINED = new Set([
+  ...['enum', 'fileMode', 'duration', 'quantity', 'cidr', 'dnsName'],
+  ...['account', 'ipAddress', 'network', 'protocol'],
+]);
+
+const CREDENTIAL =
+  /pass(w|phrase|code|\b)|secret|token|credential|(api|access|private).?key|\bpin\b/i;
+
+/** An ARN, a URL or a state, but no URL with a user or a query. */
+const IDENTIFIER = /^[\w.:/*-]{0,200}$/;
+
+/**
+ * Whether a value that no plan would show may be shown. Nobody has had a reason to mark it as a
+ * secret, so it may only if its kind leaves no room for one. With `reveal`, a line of text may too.
+ */
+export function isHarmless(field: Field, path: string, value: unknown, reveal: boolean): boolean {
+  if (isNil(value) || typeof value === 'boolean' || isReference(value)) return true;
+  if (isContent(value)) return false;
+  if (kindOf(value)) return true;
+  if (CREDENTIAL.test(path)) return false;
+  const type = concrete(field.type, value);
+  if (isContainer(type)) {
+    if (!fits(type, value)) return false;
+    // Each item of a list of outputs is one. The entries of a document are anybody's.
+    const output = field.output && type.kind !== 'map' && type.kind !== 'object';
+    return partsOf(type, value).every((part) =>
+      isHarmless(output ? { ...part.field, output } : part.field, part.key, part.value, reveal),
+    );
+  }
+  if (type.kind === 'resource' || type.kind === 'json') return false;
+  if (typeof value !== 'string') return !isObject(value) || value instanceof Date;
+  if (type.kind === 'ref' || field.id || field.identity || CONSTRAINED.has(type.name)) return true;
+  if (field.output && IDENTIFIER.test(value)) return true;
+  return reveal && value.length <= 200 && !value.includes('\n');
+}

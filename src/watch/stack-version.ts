@@ -1,0 +1,52 @@
+import { addTo } from '../core/objects.js';
+import type { InventoryStore } from '../core/store.js';
+import { reachable } from '../graph/cycles.js';
+import { buildGraph, type Graph, type Node } from '../graph/graph.js';
+import { matchNodes, selectNodes } from '../graph/select.js';
+import { storeOf } from '../inventory/project.js';
+import type { Stack } from '../model/stack.js';
+import { scopeOf, type RunOptions, type Scope } from '../engine/options.js';
+
+const needsOf = (node: Node): Node[] => [...node.dependencies, ...node.prerequisites];
+
+/** One version of a watched stack. Making it finds every fault that can be found without a read. */
+export class Version {
+  readonly graph: Graph;
+  readonly scope: Scope;
+  readonly store: InventoryStore;
+  /** The tasks that `target` and `exclude` leave. */
+  readonly nodes: readonly Node[];
+  readonly #dependants = new Map<Node, Node[]>();
+
+  constructor(
+    readonly stack: Stack,
+    options: RunOptions,
+  ) {
+    this.graph = buildGraph(stack);
+    this.scope = scopeOf(stack, options);
+    this.store = storeOf(stack);
+    this.nodes = selectNodes(this.graph, this.scope.target, this.scope.exclude);
+    for (const pattern of Object.keys(this.scope.lifecycles))
+      matchNodes(this.graph, pattern, 'lifecycles');
+    for (const node of this.nodes)
+      for (const other of new Set(needsOf(node))) addTo(this.#dependants, other, node);
+  }
+
+  /** These tasks and all that depend on them. */
+  downstream(keys: Iterable<string>): Set<Node> {
+    const roots = [...keys].flatMap((key) => this.graph.byKey.get(key) ?? []);
+    return reachable(roots, (node) => this.#dependants.get(node) ?? []);
+  }
+
+  /**
+   * The tasks of a pass: those concerned (by default all) and their dependants, less those that are
+   * resting and theirs, and what has to be read for the sake of these.
+   */
+  select(concerned: Iterable<string> | undefined, resting: Iterable<string>): readonly Node[] {
+    const out = this.downstream(resting);
+    if (!concerned) return out.size > 0 ? this.nodes.filter((node) => !out.has(node)) : this.nodes;
+    const wanted = [...this.downstream(concerned)].filter((node) => !out.has(node));
+    const needed = reachable(wanted, needsOf);
+    return this.nodes.filter((node) => needed.has(node));
+  }
+}

@@ -1,0 +1,155 @@
+import { setMaxListeners } from 'node:events';
+import { messageOf } from '../core/errors.js';
+import { onAbort, sleep } from '../core/timers.js';
+import { expiryOf, Lock } from '../inventory/lock.js';
+import { asTrueupError } from '../engine/execute.js';
+import type { RunOptions } from '../engine/options.js';
+import { Election, type Replica } from './election.js';
+import { Reconciler } from './reconciler.js';
+import { Setbacks, STACK } from './failure-backoff.js';
+import type { Emit } from './types.js';
+import type { Version } from './stack-version.js';
+
+export interface KeeperSetup {
+  readonly replica: Replica;
+  readonly interval: number;
+  readonly lease: number | undefined;
+  readonly dryRun: boolean;
+  /** `drain` aborts whenever the watch stops, and `signal` if it is to stop at once. */
+  readonly options: RunOptions & { readonly drain: AbortSignal; readonly signal: AbortSignal };
+  readonly emit: Emit;
+}
+
+/** Runs `work` with a controller that also aborts when `signal` does. */
+async function within<T>(
+  signal: AbortSignal,
+  work: (own: AbortController) => Promise<T>,
+): Promise<T> {
+  const own = new AbortController();
+  setMaxListeners(0, own.signal);
+  const stopListening = onAbort(signal, () => own.abort());
+  try {
+    return await work(own);
+  } finally {
+    stopListening();
+  }
+}
+
+const nap = (ms: number, signal: AbortSignal): Promise<void> => sleep(ms, signal).catch(() => {});
+
+/** Looks after one stack for as long as the watch lasts: through elections and new versions. */
+export class Keeper {
+  #version: Version;
+  /** Ends the passes over the version in force. */
+  #outdate: (() => void) | undefined;
+  #standing: string | undefined;
+  readonly #setbacks: Setbacks;
+
+  constructor(
+    version: Version,
+    private readonly setup: KeeperSetup,
+  ) {
+    this.#version = version;
+    this.#setbacks = new Setbacks(setup.emit);
+  }
+
+  update(version: Version): void {
+    this.#version = version;
+    this.#outdate?.();
+  }
+
+  async run(): Promise<void> {
+    const { dryRun, options, emit } = this.setup;
+    if (dryRun) {
+      emit({ type: 'role', role: 'observer', reason: 'a dry run writes nothing' });
+      return this.#reconcile(undefined, options.drain, options.signal);
+    }
+    while (!options.drain.aborted) await within(options.signal, (halt) => this.#serve(halt));
+  }
+
+  /** Stands for election, and leads for one term. `halt` stops a pass at once. */
+  async #serve(halt: AbortController): Promise<void> {
+    const { replica, lease, options, emit } = this.setup;
+    const { stack, store } = this.#version;
+    const election = new Election(
+      replica,
+      stack.name,
+      store,
+      lease ?? expiryOf(store),
+      options.drain,
+    );
+    const lock = await this.#campaign(election, halt);
+    if (!lock) return;
+    this.#standing = undefined;
+    emit({ type: 'role', role: 'leader', reason: 'it holds the lock' });
+    try {
+      await within(options.drain, async (term) => {
+        onAbort(halt.signal, () => term.abort());
+        const passes = this.#reconcile(lock, term.signal, halt.signal).finally(() => term.abort());
+        await Promise.all([passes, this.#yieldIfAsked(election, term)]);
+      });
+    } finally {
+      if (replica.leaders.get(stack.name) === replica.id) replica.leaders.delete(stack.name);
+      await lock.release().catch((error) => {
+        emit({ type: 'notice', message: `The lock stays until it expires. ${messageOf(error)}` });
+      });
+    }
+  }
+
+  /** Resolves to undefined if the watch stops, or a new version may have another inventory. */
+  async #campaign(election: Election, halt: AbortController): Promise<Lock | undefined> {
+    const { drain } = this.setup.options;
+    const version = this.#version;
+    while (!drain.aborted && version === this.#version) {
+      let ms: number;
+      try {
+        const outcome = await election.stand((error) => {
+          this.#standBy(error.detail);
+          halt.abort();
+        });
+        this.#setbacks.clear(STACK);
+        if (outcome instanceof Lock) return outcome;
+        this.#standBy(outcome.reason);
+        ({ ms } = outcome);
+      } catch (error) {
+        if (drain.aborted) break;
+        ms = this.#setbacks.add(STACK, asTrueupError(error)) - performance.now();
+      }
+      await nap(Math.min(ms, election.pause), drain);
+    }
+    await election.withdraw().catch(() => {});
+    return undefined;
+  }
+
+  #standBy(reason: string): void {
+    if (reason !== this.#standing) this.setup.emit({ type: 'role', role: 'standby', reason });
+    this.#standing = reason;
+  }
+
+  async #yieldIfAsked(election: Election, term: AbortController): Promise<void> {
+    while (!term.signal.aborted) {
+      // If the store is out of reach, the passes and the heartbeat say so.
+      const successor = await election.successor().catch(() => undefined);
+      if (successor === undefined) await nap(election.pause, term.signal);
+      else {
+        this.#standBy(`it is being handed to ${successor}`);
+        term.abort();
+      }
+    }
+  }
+
+  /** Runs passes until `drain` aborts, or a new version keeps its inventory under another lock. */
+  async #reconcile(lock: Lock | undefined, drain: AbortSignal, signal: AbortSignal): Promise<void> {
+    const { interval, emit } = this.setup;
+    for (let first: 'start' | 'update' = 'start'; !drain.aborted; first = 'update') {
+      const version = this.#version;
+      if (lock && !(await lock.isIn(version.store).catch(() => false))) return;
+      if (version !== this.#version) continue;
+      await within(drain, (own) => {
+        this.#outdate = () => own.abort();
+        const options = { ...this.setup.options, drain: own.signal, signal };
+        return new Reconciler({ version, lock, interval, first, options, emit }).run();
+      });
+    }
+  }
+}

@@ -1,0 +1,123 @@
+import { setImmediate } from 'node:timers/promises';
+import { onAbort, startTimer } from '../core/timers.js';
+import type { Trigger } from './types.js';
+
+/** What a pass is for. Without `keys`, the whole stack. */
+export interface Work {
+  readonly trigger: Trigger;
+  readonly keys?: ReadonlySet<string> | undefined;
+}
+
+/** How long events gather. It grows while they keep coming and their passes find nothing. */
+const SHORTEST_GATHERING = 25;
+const LONGEST_GATHERING = 500;
+
+const always = (): boolean => true;
+
+/** Knows when the next pass is due, and for which tasks. All times are by `performance.now()`. */
+export class Agenda {
+  #whole: { at: number; trigger: Trigger };
+  #notBefore = 0;
+  readonly #due = new Map<string, { at: number; whole: boolean }>();
+  readonly #events = new Map<string, () => boolean>();
+  #eventsAt = Infinity;
+  #gathering = SHORTEST_GATHERING;
+  #lastEventPass = -Infinity;
+  #wake: (() => void) | undefined;
+
+  constructor(
+    private readonly interval: number,
+    first: Trigger,
+  ) {
+    this.#whole = { at: 0, trigger: first };
+  }
+
+  /** Asks for a pass over a task, or for its sake over the `whole` stack, by the time `at`. */
+  retry(key: string, at: number, whole = false): void {
+    if (at < (this.#due.get(key)?.at ?? Infinity)) this.#due.set(key, { at, whole });
+  }
+
+  /** After a pass that failed as a whole: nothing until `at`, and then everything. */
+  restart(at: number): void {
+    this.#notBefore = at;
+    this.#whole = { at, trigger: 'retry' };
+  }
+
+  event(key: string, matters: () => boolean = always): void {
+    if (this.#events.get(key) !== always) this.#events.set(key, matters);
+    if (this.#eventsAt < Infinity) return;
+    const now = performance.now();
+    if (now - this.#lastEventPass > 2 * LONGEST_GATHERING) this.#gathering = SHORTEST_GATHERING;
+    this.#eventsAt = now + this.#gathering;
+    this.#wake?.();
+  }
+
+  /** Tells that a pass has ended, and whether it found anything. */
+  done({ trigger, keys }: Work, fruitful: boolean): void {
+    const now = performance.now();
+    const next = now + this.interval * (0.9 + 0.2 * Math.random());
+    if (!keys && this.#whole.at === Infinity) this.#whole = { at: next, trigger: 'interval' };
+    if (trigger !== 'event') return;
+    this.#lastEventPass = now;
+    this.#gathering = fruitful
+      ? SHORTEST_GATHERING
+      : Math.min(2 * this.#gathering, LONGEST_GATHERING);
+  }
+
+  /** Waits for the next pass. Resolves to undefined once `stop` has aborted. */
+  async next(stop: AbortSignal): Promise<Work | undefined> {
+    for (;;) {
+      let at = Math.min(this.#whole.at, this.#eventsAt);
+      for (const due of this.#due.values()) at = Math.min(at, due.at);
+      await this.#sleep(Math.max(at, this.#notBefore) - performance.now(), stop);
+      if (stop.aborted) return undefined;
+      const work = this.#take(performance.now());
+      if (work) return work;
+    }
+  }
+
+  #sleep(ms: number, stop: AbortSignal): Promise<void> {
+    // Even then timers and signals get their turn.
+    if (ms <= 0) return setImmediate();
+    let stopListening: () => void;
+    let timer: NodeJS.Timeout;
+    return new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      timer = startTimer(ms, resolve);
+      stopListening = onAbort(stop, resolve);
+    }).finally(() => {
+      clearTimeout(timer);
+      stopListening();
+    });
+  }
+
+  #take(now: number): Work | undefined {
+    if (now < this.#notBefore) return undefined;
+    let whole = this.#whole.at <= now ? this.#whole.trigger : undefined;
+    const keys = new Set<string>();
+    for (const [key, due] of this.#due) {
+      if (due.at > now) continue;
+      this.#due.delete(key);
+      keys.add(key);
+      if (due.whole) whole ??= 'retry';
+    }
+    const trigger = keys.size > 0 ? 'retry' : 'event';
+    if (whole || this.#eventsAt <= now) {
+      for (const [key, matters] of this.#events) if (ask(matters)) keys.add(key);
+      this.#events.clear();
+      this.#eventsAt = Infinity;
+    }
+    if (!whole) return keys.size > 0 ? { trigger, keys } : undefined;
+    this.#whole = { at: Infinity, trigger: 'interval' };
+    return { trigger: whole };
+  }
+}
+
+/** If there is no telling, the pass will. */
+function ask(matters: () => boolean): boolean {
+  try {
+    return matters();
+  } catch {
+    return true;
+  }
+}
