@@ -1,16 +1,20 @@
 import { TrueupError } from '../core/errors.js';
+import { hide } from '../core/objects.js';
 import { buildGraph } from '../graph/graph.js';
-import { readInventory } from '../inventory/journal.js';
 import { storeOf } from '../inventory/project.js';
 import { isStack, type Stack } from '../model/stack.js';
-import { asTrueupError, execute } from './execute.js';
+import { withWritingRun } from './apply/writing-context.js';
+import { execute } from './execute.js';
 import { withLock } from './locking.js';
+import { operationFor } from './operations.js';
 import { checkRunOptions, optionsOf, scopeOf, type RunOptions } from './options.js';
-import { isPlan, originOf, planOf, restorePlan } from './plan.js';
-import { draft } from './planner.js';
-import { Reporter } from './reporter.js';
-import { Run, type Pins, type RunSetup } from './run.js';
+import { InventoryView } from './ownership/inventory-view.js';
+import { detachPlan, isPlan, originOf, publicPlan, restorePlan } from './plan/public-plan.js';
 import { parseSavedPlan } from './plan/saved-plan.js';
+import { resultOf } from './result/result.js';
+import { asTrueupError } from './run/failures.js';
+import { Reporter } from './run/reporter.js';
+import { withRun, type PinnedContent, type Run, type RunSetup } from './run/run.js';
 import type { Plan, Result } from './types.js';
 
 export function checkStack(value: unknown, caller: string): void {
@@ -26,21 +30,23 @@ export function checkStack(value: unknown, caller: string): void {
 function prepare(
   stack: Stack,
   options: RunOptions,
-  pins: Pins,
+  pinned: PinnedContent,
   dryRun: boolean,
 ): Omit<RunSetup, 'inventory'> {
   checkRunOptions(options);
   const [graph, scope] = [buildGraph(stack), scopeOf(stack, options)];
-  return { stack, graph, scope, options, pins, reporter: new Reporter(options, dryRun) };
+  return { stack, graph, scope, options, pinned, reporter: new Reporter(options, dryRun) };
 }
 
 /** Reads the real thing and says what an apply would do. It takes no lock and writes nothing. */
 export async function plan(stack: Stack, options: RunOptions = {}): Promise<Plan> {
   checkStack(stack, 'plan');
   return dryRun(stack, options, async (run) => {
-    const preview = planOf(run, await draft(run));
+    const planning = await operationFor(run.scope).plan(run);
+    if (!planning.plan) throw planning.error;
+    const preview = detachPlan(publicPlan(run, planning.plan));
     run.reporter.emit({ type: 'plan', plan: preview });
-    run.throwIfFailed(false);
+    run.failures.throwIfAny(false);
     return preview;
   });
 }
@@ -53,14 +59,12 @@ export async function dryRun<T>(
 ): Promise<T> {
   const setup = prepare(stack, options, new WeakMap(), true);
   const { reporter } = setup;
-  let run: Run | undefined;
   try {
-    run = new Run({ ...setup, inventory: await readInventory(storeOf(stack), stack.name) });
-    return await use(run);
+    const inventory = await InventoryView.read(storeOf(stack), stack.name);
+    return await withRun({ ...setup, inventory }, use);
   } catch (error) {
     throw reporter.redactor.error(asTrueupError(error));
   } finally {
-    await run?.connections.close();
     reporter.close();
   }
 }
@@ -79,18 +83,25 @@ export async function apply(stackOrPlan: Stack | Plan, options: RunOptions = {})
     Object.entries(options).filter(([, value]) => value !== undefined),
   );
   const all = origin ? { ...origin.options, ...optionsOf(origin.scope), ...given } : options;
-  const setup = prepare(stack, all, origin?.pins ?? new WeakMap(), false);
+  const setup = prepare(stack, all, origin?.pinned ?? new WeakMap(), false);
   const { reporter } = setup;
   if (!stack.inventory && !['', '0', 'false'].includes(process.env.CI ?? '')) {
     reporter.notice(
       'This looks like CI, and the inventory is the default local one. If it is lost with the checkout, later runs cannot prune, and nothing keeps two jobs apart. Give the stack an inventory that lasts.',
     );
   }
+  const operation = operationFor(setup.scope);
+  const readiness = all.wait === false ? 'ignore' : 'wait';
   try {
-    return await withLock(stack, all, reporter, async ({ inventory, lock, journal }) => {
-      const run = new Run({ ...setup, inventory, writer: { lock, journal } });
-      return execute(run, reviewed, () => journal.finish()).finally(() => run.connections.close());
-    });
+    return await withLock(stack, all, reporter, (recorder) =>
+      withWritingRun(setup, recorder, async (run) => {
+        const { error, ...report } = await execute(run, operation, { reviewed, readiness });
+        const result = resultOf(run, report, operation.outputsOf(stack));
+        if (!error) return result;
+        hide(error, 'result', result);
+        throw error;
+      }),
+    );
   } finally {
     reporter.close();
   }

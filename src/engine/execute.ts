@@ -1,93 +1,89 @@
-import { combine, messageOf, TrueupError } from '../core/errors.js';
-import { hide } from '../core/objects.js';
+import { combine, type TrueupError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
-import { converge } from './converge.js';
-import type { Leftover } from './leftovers.js';
-import { originOf, planOf } from './plan.js';
-import { draft } from './planner.js';
-import { deleteInOrder, prune } from './prune.js';
-import { resultOf } from './result.js';
-import type { Run } from './run.js';
-import { checkAgainst } from './stale.js';
-import type { Plan, Result } from './types.js';
+import type { ApplyOptions } from './apply/execution.js';
+import { outcomesOfPlanning } from './apply/outcome.js';
+import type { WritingRun } from './apply/writing-context.js';
+import type { Operation, Outcomes } from './operations.js';
+import type { ExecutionPlan } from './plan/execution-plan.js';
+import { isDeleted } from './plan/orphans/orphan.js';
+import { originOf, publicPlan } from './plan/public-plan.js';
+import { checkNotStale, type ComparablePlan } from './plan/stale.js';
+import type { Report } from './result/result.js';
+import { asTrueupError } from './run/failures.js';
+import type { Run } from './run/run.js';
+import type { Plan } from './types.js';
 
-export const asTrueupError = (error: unknown): TrueupError =>
-  error instanceof TrueupError
-    ? error
-    : new TrueupError('INTERNAL', messageOf(error), { cause: error });
+export { asTrueupError };
+
+export interface ExecuteOptions extends Pick<ApplyOptions, 'readiness'> {
+  /** A plan that someone has agreed to. Nothing outside it is done. */
+  readonly reviewed?: Plan | undefined;
+}
 
 /**
- * Plans under the lock, checks that against the plan that was `reviewed`, and carries it out.
- * `save` makes the inventory final; it is called if anything may have been written.
+ * Plans under the lock, checks that against the reviewed plan, and carries it out. It never throws:
+ * the report has the error, with secrets masked.
  */
 export async function execute(
-  run: Run,
-  reviewed: Plan | undefined,
-  save: () => Promise<void>,
-): Promise<Result> {
-  const outcome = {
-    began: false,
-    leftovers: [] as readonly Leftover[],
-    plannedSlots: new Set<number>(),
-  };
-  const errors: TrueupError[] = [];
-  try {
-    const blueprint = await draft(run);
-    const plan = planOf(run, blueprint);
-    outcome.leftovers = blueprint.leftovers;
-    for (const { fate, entry } of blueprint.leftovers)
-      if (fate === 'delete') outcome.plannedSlots.add(entry.slot);
-    if (reviewed) compare(run, reviewed, plan);
-    run.reporter.emit({ type: 'plan', plan });
-    run.throwIfFailed();
-
-    outcome.began = true;
-    if (!run.scope.destroy) {
-      await deleteInOrder(run, blueprint.first);
-      run.throwIfFailed();
-      if (blueprint.first.length > 0) run.sharing.expireReads();
-      const mandate = { ...blueprint, reviewed: reviewed !== undefined };
-      run.reporter.emit({ type: 'phase', phase: 'apply', total: run.states.length });
-      await run.visit(
-        'apply',
-        run.states,
-        ({ node }) => run.statesOf(node.prerequisites),
-        (state, ctx) => converge(run, state, ctx, mandate),
-      );
-      run.throwIfFailed(run.states.some(({ status }) => status !== 'done'));
-    }
-    // What is to take over from an old object has to be ready before that goes.
-    if (run.states.every(({ unready }) => unready === undefined)) {
-      const leftovers = (outcome.leftovers = await prune(run, blueprint.leftovers));
-      run.throwIfFailed(leftovers.some(({ fate, deleted }) => fate === 'delete' && !deleted));
-    }
-  } catch (thrown) {
-    errors.push(run.reporter.redactor.error(asTrueupError(thrown)));
-  }
-  try {
-    if (outcome.began) await save();
-  } catch (thrown) {
-    const earlier = errors.flatMap((error) => [error, ...error.errors]);
-    const error = asTrueupError(thrown);
-    if (!earlier.some(({ code }) => code === error.code)) errors.push(error);
-  }
-  const result = resultOf(run, outcome);
-  if (errors.length === 0) return result;
-  const error = combine(errors.flatMap((one) => (one.errors.length > 0 ? one.errors : one)));
-  hide(error, 'result', result);
-  throw error;
-}
-
-function compare(run: Run, reviewed: Plan, now: Plan): void {
-  const withDigests = (plan: Plan): Parameters<typeof checkAgainst>[0] => ({
-    ...plan,
-    declared: originOf(plan).digests(),
+  run: WritingRun,
+  operation: Operation,
+  { reviewed, readiness }: ExecuteOptions,
+): Promise<Report & { readonly error: TrueupError | undefined }> {
+  const { recorder, ...readOnly } = run;
+  const masked = (error: unknown): TrueupError => run.redactor.error(asTrueupError(error));
+  const planning = await operation.plan(readOnly);
+  const notStarted = (error: unknown): Report & { error: TrueupError } => ({
+    started: false,
+    tasks: outcomesOfPlanning(run.tasks, planning),
+    orphans: untouched(planning.plan),
+    error: masked(error),
   });
-  checkAgainst(withDigests(reviewed), withDigests(now));
-  const needed = new Set(now.steps.map(({ task }) => task));
-  const dropped = reviewed.steps
-    .filter(({ task }) => !needed.has(task))
-    .map(({ task, action }) => `${action} ${task}`);
-  if (dropped.length > 0)
-    run.reporter.notice(`In the plan, but no longer called for: ${listSome(dropped)}.`);
+  if (!planning.plan) return notStarted(planning.error);
+  try {
+    approve(readOnly, planning.plan, reviewed);
+  } catch (error) {
+    return notStarted(error);
+  }
+
+  const options = { readiness, reviewed: reviewed !== undefined };
+  const { error, ...outcomes } = await operation.carryOut(run, planning, options);
+  const errors = error === undefined ? [] : separate(masked(error));
+  await recorder.finish().catch((thrown) => {
+    // A store or a lock that failed the run fails here too, and one report of that is enough.
+    const last = asTrueupError(thrown);
+    if (!errors.some(({ code }) => code === last.code)) errors.push(last);
+  });
+  return { started: true, ...outcomes, error: errors.length > 0 ? combine(errors) : undefined };
 }
+
+const separate = (error: TrueupError): TrueupError[] =>
+  error.errors.length > 0 ? [...error.errors] : [error];
+
+const untouched = (plan: ExecutionPlan | undefined): Outcomes['orphans'] =>
+  (plan?.orphans ?? []).map((orphan) => ({
+    orphan,
+    planned: isDeleted(orphan),
+    deleted: false,
+    failure: undefined,
+  }));
+
+/** Throws if the plan goes beyond the reviewed one, or if the caller stops the run on seeing it. */
+function approve(run: Run, plan: ExecutionPlan, reviewed: Plan | undefined): void {
+  const now = publicPlan(run, plan);
+  if (reviewed) {
+    checkNotStale(comparable(reviewed), comparable(now));
+    const needed = new Set(now.steps.map(({ task }) => task));
+    const dropped = reviewed.steps
+      .filter(({ task }) => !needed.has(task))
+      .map(({ task, action }) => `${action} ${task}`);
+    if (dropped.length > 0)
+      run.reporter.notice(`In the plan, but no longer called for: ${listSome(dropped)}.`);
+  }
+  run.reporter.emit({ type: 'plan', plan: now });
+  run.failures.throwIfAny();
+}
+
+const comparable = (plan: Plan): ComparablePlan => ({
+  ...plan,
+  declared: originOf(plan).digests(),
+});

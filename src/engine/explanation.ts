@@ -31,7 +31,7 @@ export interface Cause {
   readonly refreshes: boolean;
 }
 
-/** How a plan came to its step for one task, or to none. It is JSON data, and holds no secret. */
+/** Why a plan has its step for one task, or has none. It is JSON data, and holds no secret. */
 export interface Explanation {
   readonly stack: string;
   /** The task's key. */

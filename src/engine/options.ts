@@ -86,7 +86,7 @@ export function checkRunOptions(options: RunOptions): void {
   for (const [pattern, lifecycle] of Object.entries(lifecycles)) {
     checkChoice(`The lifecycle of ${pattern}`, lifecycle, LIFECYCLES);
   }
-  // Computed and empty by mistake, it would widen the run from a few tasks to all of them.
+  // An empty list is most likely a mistake, and taking it as no target would run every task.
   if (Array.isArray(options.target) && options.target.length === 0) {
     throw invalid('target is an empty list.', 'Leave it out to run every task.');
   }

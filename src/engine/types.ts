@@ -48,7 +48,7 @@ export interface Step extends StepJson {
   readonly site: Site | undefined;
 }
 
-/** Something worth knowing that is not a change. */
+/** A warning or a remark that is not a change. */
 export interface Notice {
   readonly task?: string;
   readonly message: string;

@@ -8,7 +8,7 @@ import type { Stack } from '../model/stack.js';
 import { checkStack } from './api.js';
 import { withLock } from './locking.js';
 import type { RunOptions } from './options.js';
-import { Reporter } from './reporter.js';
+import { Reporter } from './run/reporter.js';
 
 /** The options of `forget`. */
 export interface ForgetOptions extends Pick<RunOptions, 'lockTimeout' | 'signal'> {
@@ -41,17 +41,17 @@ export async function forget(
     type,
     name,
   });
-  return withLock(stack, options, reporter, async ({ inventory, journal }) => {
+  return withLock(stack, options, reporter, async (recorder) => {
     const entries = wanted.flatMap((pattern) =>
-      matchPattern(inventory.entries, namesOf, pattern, 'In the inventory,'),
+      matchPattern(recorder.view.entries, namesOf, pattern, 'In the inventory,'),
     );
     const keys = [...new Set(entries.map(({ task }) => task))].sort();
     if (options.confirm && !(await options.confirm(keys))) return [];
     for (const { slot, task } of entries) {
-      inventory.drop(slot);
-      inventory.owed.set(task, undefined);
+      recorder.release(slot);
+      recorder.clearRefreshes(task);
     }
-    await journal.finish();
+    await recorder.finish();
     return keys;
   }).finally(() => reporter.close());
 }

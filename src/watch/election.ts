@@ -12,7 +12,7 @@ export class Replica {
   readonly id = randomUUID();
   /** By stack, the replica that was last seen to lead it. */
   readonly leaders = new Map<string, string | undefined>();
-  /** The stack that it is asking for. It asks for one at a time. */
+  /** The stack that it has placed a bid for. It bids for one at a time. */
   wanted: string | undefined;
 
   /**
@@ -51,16 +51,16 @@ export class Election {
   }
 
   /** One try at becoming the leader. If it fails: why, and how soon to try again. */
-  async stand(
+  async tryToLead(
     onLost: (error: TrueupError) => void,
   ): Promise<Lock | { reason: string; ms: number }> {
     const { replica, stack, pause } = this;
     const leader = await this.#holderOf(stack);
     replica.leaders.set(stack, leader?.replica);
     if (leader) {
-      if (leader.replica && replica.shouldMove(leader.replica, replica.id)) await this.#ask();
+      if (leader.replica && replica.shouldMove(leader.replica, replica.id)) await this.#placeBid();
       else await this.withdraw();
-      // It may be dead, so the next look is no later than the end of its lease.
+      // The leader may be dead, so the next try is no later than the end of its lease.
       const ms = Math.min(pause, Date.parse(leader.expires) - Date.now() + 1);
       return { reason: `the lock is held by ${describeHolder(leader)}`, ms };
     }
@@ -70,7 +70,7 @@ export class Election {
     const lock = await this.#take(stack, onLost);
     if (!lock) return { reason: 'another holds the lock', ms: pause };
     replica.leaders.set(stack, replica.id);
-    // The bid lapses by itself, and failing to remove it must not strand the lock.
+    // A bid expires anyway, and an error here would leave the lock held with nobody using it.
     await this.withdraw().catch(() => {});
     return lock;
   }
@@ -92,7 +92,7 @@ export class Election {
     await bid?.release();
   }
 
-  async #ask(): Promise<void> {
+  async #placeBid(): Promise<void> {
     if (this.#bid || (this.replica.wanted ??= this.stack) !== this.stack) return;
     try {
       this.#bid = await this.#take(this.#bidName, () => void this.withdraw().catch(() => {}));

@@ -1,24 +1,24 @@
 import { messageOf } from '../core/errors.js';
 import { connectionKey, type Connection } from '../model/connection.js';
 import type { Feed, Followed } from '../model/feed.js';
-import type { ConnectionKeeper } from '../engine/connections.js';
-import type { TaskState } from '../engine/task-state.js';
+import type { ConnectionPool } from '../engine/run/connections.js';
+import type { TaskOutcome } from '../engine/apply/outcome.js';
 
-type Subject = { -readonly [K in keyof Followed]: Followed[K] };
+type Subscription = { -readonly [K in keyof Followed]: Followed[K] };
 
-/** The connections of a watched stack, and the events of those that have them. */
-export class Feeds implements ConnectionKeeper {
+/** Shares a watched stack's connections between passes, and listens to those that have events. */
+export class Feeds implements ConnectionPool {
   readonly defaults = new Map<string, Connection>();
   readonly #feeds = new Map<Connection, Feed | undefined>();
-  readonly #subjects = new Map<string, Subject>();
-  readonly #said = new Set<string>();
+  readonly #subscriptions = new Map<string, Subscription>();
+  readonly #noticed = new Set<string>();
 
   constructor(
     private readonly onChange: (key: string, matters?: () => boolean) => void,
     private readonly onNotice: (message: string) => void,
   ) {}
 
-  adopt(connection: Connection): void {
+  register(connection: Connection): void {
     if (this.#feeds.has(connection)) return;
     this.#feeds.set(connection, undefined);
     this.#guard(connection, () => {
@@ -28,20 +28,21 @@ export class Feeds implements ConnectionKeeper {
   }
 
   /** Has the connections of a task that was just read listen for changes to it. */
-  follow({ key, working: task, address, node, used, unread }: TaskState): void {
-    if (!task || unread) return;
-    for (const connection of used) {
+  follow({ observation }: TaskOutcome): void {
+    if (!observation || observation.unread) return;
+    const { key, instance: task, address, node, connections } = observation;
+    for (const connection of connections) {
       const feed = this.#feeds.get(connection);
       if (!feed) continue;
-      const subject = this.#subjects.get(key) ?? {
+      const subscription = this.#subscriptions.get(key) ?? {
         key,
         task,
         address,
         ignore: node.options.ignore ?? [],
         changed: this.onChange.bind(undefined, key),
       };
-      this.#subjects.set(key, Object.assign(subject, { task, address }));
-      this.#guard(connection, () => feed.follow(subject));
+      this.#subscriptions.set(key, Object.assign(subscription, { task, address }));
+      this.#guard(connection, () => feed.follow(subscription));
     }
   }
 
@@ -59,8 +60,8 @@ export class Feeds implements ConnectionKeeper {
   }
 
   #notice(message: string): void {
-    if (this.#said.has(message)) return;
-    this.#said.add(message);
+    if (this.#noticed.has(message)) return;
+    this.#noticed.add(message);
     this.onNotice(`${message} Drift is still found on the interval.`);
   }
 }

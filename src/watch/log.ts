@@ -7,7 +7,7 @@ import type { WatchEvent } from './types.js';
 
 const ROLES = { leader: 'leading', standby: 'standing by', observer: 'observing' };
 
-/** An error on one line. Of several, the first stands for all. */
+/** An error on one line. Of several, only the first is shown. */
 function oneLine(error: TrueupError): string {
   const [first = error, ...others] = error.errors;
   const place = placeOf(first);

@@ -1,22 +1,34 @@
 import type { TrueupError } from '../core/errors.js';
-import { Journal, readInventory } from '../inventory/journal.js';
+import { outcomesOfPlanning, type TaskOutcome } from '../engine/apply/outcome.js';
+import { withWritingRun } from '../engine/apply/writing-context.js';
+import { execute } from '../engine/execute.js';
+import { RECONCILE } from '../engine/operations.js';
+import type { RunOptions } from '../engine/options.js';
+import { InventoryView } from '../engine/ownership/inventory-view.js';
+import { Recorder } from '../engine/ownership/recorder.js';
+import { publicPlan } from '../engine/plan/public-plan.js';
+import type { ConnectionPool } from '../engine/run/connections.js';
+import { asTrueupError } from '../engine/run/failures.js';
+import { Reporter } from '../engine/run/reporter.js';
+import { withRun, type RunSetup } from '../engine/run/run.js';
+import type { Plan, RunEvent } from '../engine/types.js';
+import type { Node } from '../graph/graph.js';
 import type { Lock } from '../inventory/lock.js';
 import type { Lifecycle } from '../model/task-options.js';
-import { asTrueupError, execute } from '../engine/execute.js';
-import type { RunOptions } from '../engine/options.js';
-import { planOf } from '../engine/plan.js';
-import { draft } from '../engine/planner.js';
-import { Reporter } from '../engine/reporter.js';
-import { Run, type PassRules, type Pins } from '../engine/run.js';
-import type { TaskState } from '../engine/task-state.js';
-import type { Plan, RunEvent } from '../engine/types.js';
-import type { Version } from './stack-version.js';
+import type { StackVersion } from './stack-version.js';
+
+/** A pass does not retry for long, or wait for readiness, since that would hold up the next one. */
+const MAX_RETRIES = 2;
 
 export interface PassSetup {
-  readonly version: Version;
-  readonly rules: PassRules;
-  /** Tasks that are read, for their dependants' sake, but not written. */
+  readonly version: StackVersion;
+  /** The tasks to read, with all that they need. */
+  readonly nodes: readonly Node[];
+  /** Whether none is left out, so that what is no longer declared can be judged. */
+  readonly whole: boolean;
+  /** Tasks that are read for their dependants' sake, but not written. */
   readonly paused: ReadonlySet<string>;
+  readonly pool: ConnectionPool;
   /** Missing in a dry run. */
   readonly lock: Lock | undefined;
   readonly options: RunOptions;
@@ -24,24 +36,28 @@ export interface PassSetup {
   readonly approve: (plan: Plan) => boolean;
 }
 
-export interface Outcome {
-  readonly states: readonly TaskState[];
+export interface PassResult {
+  readonly tasks: readonly TaskOutcome[];
   /** Missing if planning failed, in which case nothing was written. */
   readonly plan: Plan | undefined;
   readonly refused: boolean;
-  /** By key, of declared tasks and of objects that are no longer declared. */
+  /** By key, of declared tasks and of orphans. */
   readonly failures: ReadonlyMap<string, TrueupError>;
-  /** A failure that is no task's. */
+  /** A failure of the pass as a whole. */
   readonly error: TrueupError | undefined;
   readonly notices: Plan['notices'];
 }
 
+/** Whether a pass did all that it could for a task. */
+export const isFinished = ({ status, deferred }: TaskOutcome): boolean =>
+  (status === 'planned' || status === 'applied') && !deferred;
+
 /** One plan or apply over a part of a stack. It never throws. */
-export async function runPass(setup: PassSetup): Promise<Outcome> {
-  const { version, rules: pass, paused, lock, options, approve } = setup;
-  const { stack, graph, store } = version;
+export async function runPass(pass: PassSetup): Promise<PassResult> {
+  const { lock, options, approve } = pass;
   const failures = new Map<string, TrueupError>();
-  let [plan, refused] = [undefined as Plan | undefined, false];
+  let plan: Plan | undefined;
+  let refused = false;
   const onEvent = (event: RunEvent): void => {
     if (event.type === 'failed') failures.set(event.task, event.error);
     if (event.type === 'plan') {
@@ -52,27 +68,72 @@ export async function runPass(setup: PassSetup): Promise<Outcome> {
     options.onEvent?.(event);
   };
   const reporter = new Reporter({ ...options, onEvent }, !lock);
+  const setup = runSetupOf(pass, reporter);
+  const report = await (lock ? applyOnce(pass, setup, lock) : planOnce(pass, setup))
+    .catch((error): PassReport => ({ tasks: [], error: asTrueupError(error) }))
+    .finally(() => reporter.close());
+  return {
+    tasks: report.tasks,
+    plan: report.plan ?? plan,
+    refused,
+    failures,
+    error: report.error && errorOfNoTask(reporter.redactor.error(report.error), failures),
+    notices: reporter.notices,
+  };
+}
+
+type Setup = Omit<RunSetup, 'inventory'>;
+
+interface PassReport {
+  readonly tasks: readonly TaskOutcome[];
+  readonly plan?: Plan | undefined;
+  readonly error?: TrueupError | undefined;
+}
+
+function runSetupOf(pass: PassSetup, reporter: Reporter): Setup {
+  const { version, nodes, whole, paused, pool, options } = pass;
   const readOnly = [...paused].map((key): [string, Lifecycle] => [key, 'ExistsAndWarnIfChanges']);
   const lifecycles = { ...version.scope.lifecycles, ...Object.fromEntries(readOnly) };
-  const scope = { ...version.scope, lifecycles };
-  let run: Run | undefined;
-  let error: TrueupError | undefined;
-  try {
-    const inventory = await readInventory(store, stack.name);
-    const writer = lock && { lock, journal: new Journal(store, stack.name, inventory, lock) };
-    const pins: Pins = new WeakMap();
-    run = new Run({ stack, graph, scope, options, reporter, inventory, pins, writer, pass });
-    if (writer) await execute(run, undefined, () => writer.journal.finish());
-    else plan = planOf(run, await draft(run));
-  } catch (thrown) {
-    const all = reporter.redactor.error(asTrueupError(thrown));
-    const known = new Set([...failures.values()].map(({ message }) => message));
-    error = (all.errors.length > 0 ? all.errors : [all]).find(
-      ({ code, message, task }) => code !== 'CANCELLED' && !task && !known.has(message),
-    );
-  } finally {
-    await run?.connections.close();
-    reporter.close();
-  }
-  return { states: run?.states ?? [], plan, refused, failures, error, notices: reporter.notices };
+  return {
+    stack: version.stack,
+    graph: version.graph,
+    scope: { ...version.scope, lifecycles },
+    options,
+    reporter,
+    pinned: new WeakMap(),
+    nodes,
+    skipOrphans: !whole,
+    maxRetries: MAX_RETRIES,
+    pool,
+  };
+}
+
+async function planOnce({ version }: PassSetup, setup: Setup): Promise<PassReport> {
+  const inventory = await InventoryView.read(version.store, version.stack.name);
+  return withRun({ ...setup, inventory }, async (run) => {
+    const planning = await RECONCILE.plan(run);
+    const plan = planning.plan && publicPlan(run, planning.plan);
+    return { tasks: outcomesOfPlanning(run.tasks, planning), plan, error: planning.error };
+  });
+}
+
+async function applyOnce(
+  { version, options }: PassSetup,
+  setup: Setup,
+  lock: Lock,
+): Promise<PassReport> {
+  const recorder = await Recorder.open(version.stack, version.store, lock);
+  const readiness = options.wait === false ? 'ignore' : 'defer';
+  return withWritingRun(setup, recorder, (run) => execute(run, RECONCILE, { readiness }));
+}
+
+/** The first part of `error` that is not a cancellation, and has not been reported for a task. */
+function errorOfNoTask(
+  error: TrueupError,
+  failures: PassResult['failures'],
+): TrueupError | undefined {
+  const reported = new Set([...failures.values()].map(({ message }) => message));
+  return (error.errors.length > 0 ? error.errors : [error]).find(
+    ({ code, message, task }) => code !== 'CANCELLED' && !task && !reported.has(message),
+  );
 }

@@ -9,8 +9,8 @@ import { scopeOf, type RunOptions, type Scope } from '../engine/options.js';
 
 const needsOf = (node: Node): Node[] => [...node.dependencies, ...node.prerequisites];
 
-/** One version of a watched stack. Making it finds every fault that can be found without a read. */
-export class Version {
+/** One version of a watched stack. The constructor throws for every mistake that shows without a read. */
+export class StackVersion {
   readonly graph: Graph;
   readonly scope: Scope;
   readonly store: InventoryStore;
@@ -40,10 +40,10 @@ export class Version {
 
   /**
    * The tasks of a pass: those concerned (by default all) and their dependants, less those that are
-   * resting and theirs, and what has to be read for the sake of these.
+   * backing off and their dependants, plus all that the rest depend on.
    */
-  select(concerned: Iterable<string> | undefined, resting: Iterable<string>): readonly Node[] {
-    const out = this.downstream(resting);
+  select(concerned: Iterable<string> | undefined, backingOff: Iterable<string>): readonly Node[] {
+    const out = this.downstream(backingOff);
     if (!concerned) return out.size > 0 ? this.nodes.filter((node) => !out.has(node)) : this.nodes;
     const wanted = [...this.downstream(concerned)].filter((node) => !out.has(node));
     const needed = reachable(wanted, needsOf);

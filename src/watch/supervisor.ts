@@ -2,15 +2,15 @@ import { setMaxListeners } from 'node:events';
 import { messageOf } from '../core/errors.js';
 import { onAbort, sleep } from '../core/timers.js';
 import { expiryOf, Lock } from '../inventory/lock.js';
-import { asTrueupError } from '../engine/execute.js';
+import { asTrueupError } from '../engine/run/failures.js';
 import type { RunOptions } from '../engine/options.js';
 import { Election, type Replica } from './election.js';
 import { Reconciler } from './reconciler.js';
-import { Setbacks, STACK } from './failure-backoff.js';
+import { FailureBackoff, STACK } from './failure-backoff.js';
 import type { Emit } from './types.js';
-import type { Version } from './stack-version.js';
+import type { StackVersion } from './stack-version.js';
 
-export interface KeeperSetup {
+export interface SupervisorSetup {
   readonly replica: Replica;
   readonly interval: number;
   readonly lease: number | undefined;
@@ -21,7 +21,7 @@ export interface KeeperSetup {
 }
 
 /** Runs `work` with a controller that also aborts when `signal` does. */
-async function within<T>(
+async function withController<T>(
   signal: AbortSignal,
   work: (own: AbortController) => Promise<T>,
 ): Promise<T> {
@@ -35,27 +35,28 @@ async function within<T>(
   }
 }
 
-const nap = (ms: number, signal: AbortSignal): Promise<void> => sleep(ms, signal).catch(() => {});
+const sleepUnlessAborted = (ms: number, signal: AbortSignal): Promise<void> =>
+  sleep(ms, signal).catch(() => {});
 
-/** Looks after one stack for as long as the watch lasts: through elections and new versions. */
-export class Keeper {
-  #version: Version;
-  /** Ends the passes over the version in force. */
-  #outdate: (() => void) | undefined;
-  #standing: string | undefined;
-  readonly #setbacks: Setbacks;
+/** Runs the elections and the reconcilers of one stack, for as long as the watch lasts. */
+export class Supervisor {
+  #version: StackVersion;
+  /** Ends the passes over the current version. */
+  #stopReconciler: (() => void) | undefined;
+  #standbyReason: string | undefined;
+  readonly #backoff: FailureBackoff;
 
   constructor(
-    version: Version,
-    private readonly setup: KeeperSetup,
+    version: StackVersion,
+    private readonly setup: SupervisorSetup,
   ) {
     this.#version = version;
-    this.#setbacks = new Setbacks(setup.emit);
+    this.#backoff = new FailureBackoff(setup.emit);
   }
 
-  update(version: Version): void {
+  update(version: StackVersion): void {
     this.#version = version;
-    this.#outdate?.();
+    this.#stopReconciler?.();
   }
 
   async run(): Promise<void> {
@@ -64,11 +65,12 @@ export class Keeper {
       emit({ type: 'role', role: 'observer', reason: 'a dry run writes nothing' });
       return this.#reconcile(undefined, options.drain, options.signal);
     }
-    while (!options.drain.aborted) await within(options.signal, (halt) => this.#serve(halt));
+    while (!options.drain.aborted)
+      await withController(options.signal, (halt) => this.#runTerm(halt));
   }
 
   /** Stands for election, and leads for one term. `halt` stops a pass at once. */
-  async #serve(halt: AbortController): Promise<void> {
+  async #runTerm(halt: AbortController): Promise<void> {
     const { replica, lease, options, emit } = this.setup;
     const { stack, store } = this.#version;
     const election = new Election(
@@ -80,13 +82,13 @@ export class Keeper {
     );
     const lock = await this.#campaign(election, halt);
     if (!lock) return;
-    this.#standing = undefined;
+    this.#standbyReason = undefined;
     emit({ type: 'role', role: 'leader', reason: 'it holds the lock' });
     try {
-      await within(options.drain, async (term) => {
+      await withController(options.drain, async (term) => {
         onAbort(halt.signal, () => term.abort());
         const passes = this.#reconcile(lock, term.signal, halt.signal).finally(() => term.abort());
-        await Promise.all([passes, this.#yieldIfAsked(election, term)]);
+        await Promise.all([passes, this.#handOverIfAsked(election, term)]);
       });
     } finally {
       if (replica.leaders.get(stack.name) === replica.id) replica.leaders.delete(stack.name);
@@ -103,34 +105,34 @@ export class Keeper {
     while (!drain.aborted && version === this.#version) {
       let ms: number;
       try {
-        const outcome = await election.stand((error) => {
+        const result = await election.tryToLead((error) => {
           this.#standBy(error.detail);
           halt.abort();
         });
-        this.#setbacks.clear(STACK);
-        if (outcome instanceof Lock) return outcome;
-        this.#standBy(outcome.reason);
-        ({ ms } = outcome);
+        this.#backoff.clear(STACK);
+        if (result instanceof Lock) return result;
+        this.#standBy(result.reason);
+        ({ ms } = result);
       } catch (error) {
         if (drain.aborted) break;
-        ms = this.#setbacks.add(STACK, asTrueupError(error)) - performance.now();
+        ms = this.#backoff.add(STACK, asTrueupError(error)) - performance.now();
       }
-      await nap(Math.min(ms, election.pause), drain);
+      await sleepUnlessAborted(Math.min(ms, election.pause), drain);
     }
     await election.withdraw().catch(() => {});
     return undefined;
   }
 
   #standBy(reason: string): void {
-    if (reason !== this.#standing) this.setup.emit({ type: 'role', role: 'standby', reason });
-    this.#standing = reason;
+    if (reason !== this.#standbyReason) this.setup.emit({ type: 'role', role: 'standby', reason });
+    this.#standbyReason = reason;
   }
 
-  async #yieldIfAsked(election: Election, term: AbortController): Promise<void> {
+  async #handOverIfAsked(election: Election, term: AbortController): Promise<void> {
     while (!term.signal.aborted) {
-      // If the store is out of reach, the passes and the heartbeat say so.
+      // An unreachable store is reported by the passes and the heartbeat, so it is ignored here.
       const successor = await election.successor().catch(() => undefined);
-      if (successor === undefined) await nap(election.pause, term.signal);
+      if (successor === undefined) await sleepUnlessAborted(election.pause, term.signal);
       else {
         this.#standBy(`it is being handed to ${successor}`);
         term.abort();
@@ -145,8 +147,8 @@ export class Keeper {
       const version = this.#version;
       if (lock && !(await lock.isIn(version.store).catch(() => false))) return;
       if (version !== this.#version) continue;
-      await within(drain, (own) => {
-        this.#outdate = () => own.abort();
+      await withController(drain, (own) => {
+        this.#stopReconciler = () => own.abort();
         const options = { ...this.setup.options, drain: own.signal, signal };
         return new Reconciler({ version, lock, interval, first, options, emit }).run();
       });

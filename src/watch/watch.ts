@@ -6,13 +6,13 @@ import { abortable, onAbort } from '../core/timers.js';
 import type { Stack } from '../model/stack.js';
 import { checkBooleans } from '../model/task-options.js';
 import { checkStack } from '../engine/api.js';
-import { asTrueupError } from '../engine/execute.js';
+import { asTrueupError } from '../engine/run/failures.js';
 import { checkRunOptions } from '../engine/options.js';
 import { Replica } from './election.js';
-import { Keeper } from './supervisor.js';
+import { Supervisor } from './supervisor.js';
 import { logWatchEvent } from './log.js';
 import { RUN_OPTIONS, type WatchEvent, type WatchOptions } from './types.js';
-import { Version } from './stack-version.js';
+import { StackVersion } from './stack-version.js';
 
 const OWN_OPTIONS = ['interval', 'dryRun', 'lease', 'updates', 'onEvent'];
 
@@ -52,7 +52,7 @@ export async function watch(
     interval: positive(interval, 'interval') ?? 60_000,
     lease: positive(lease, 'lease'),
   };
-  const versions = stacks.map((stack) => new Version(stack, perPass));
+  const versions = stacks.map((stack) => new StackVersion(stack, perPass));
 
   const [draining, aborting] = [new AbortController(), new AbortController()];
   setMaxListeners(0, draining.signal, aborting.signal);
@@ -77,22 +77,22 @@ export async function watch(
     replica: new Replica(),
     options: { ...perPass, drain: draining.signal, signal: aborting.signal },
   };
-  const keepers = new Map(
+  const supervisors = new Map(
     versions.map((version) => {
       const stack = version.stack.name;
       return [
         stack,
-        new Keeper(version, { ...shared, emit: (event) => emit({ ...event, stack }) }),
+        new Supervisor(version, { ...shared, emit: (event) => emit({ ...event, stack }) }),
       ];
     }),
   );
   const update = (stack: Stack): void => {
     checkStack(stack, 'updates');
     try {
-      const keeper = keepers.get(stack.name);
-      if (!keeper)
+      const supervisor = supervisors.get(stack.name);
+      if (!supervisor)
         throw invalid(`No stack named ${stack.name} is watched.`, 'Start the watch anew.');
-      keeper.update(new Version(stack, perPass));
+      supervisor.update(new StackVersion(stack, perPass));
       emit({ type: 'update', stack: stack.name });
     } catch (error) {
       emit({ type: 'update', stack: stack.name, error: asTrueupError(error) });
@@ -103,14 +103,14 @@ export async function watch(
     onAbort(options.drain, () => draining.abort()),
     onAbort(options.signal, () => [draining, aborting].forEach((one) => one.abort())),
   ];
-  const running = [...keepers.values()].map((keeper) => keeper.run());
+  const running = [...supervisors.values()].map((supervisor) => supervisor.run());
   if (updates) running.push(consume(updates, update, draining.signal));
   await Promise.all(running.map((one) => one.catch(fail)));
   for (const stopListening of unsubscribe) stopListening();
   if (failure) throw failure;
 }
 
-/** A source that is waiting for its next item cannot be made to end, so it is left behind. */
+/** Reads `source` until `stop` aborts. An iterator cannot be interrupted, so it is then abandoned. */
 async function consume<T>(
   source: AsyncIterable<T>,
   take: (item: T) => void,

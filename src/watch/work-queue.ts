@@ -8,20 +8,20 @@ export interface Work {
   readonly keys?: ReadonlySet<string> | undefined;
 }
 
-/** How long events gather. It grows while they keep coming and their passes find nothing. */
-const SHORTEST_GATHERING = 25;
-const LONGEST_GATHERING = 500;
+/** How long events are collected for one pass. It grows while their passes find nothing to write. */
+const SHORTEST_DEBOUNCE = 25;
+const LONGEST_DEBOUNCE = 500;
 
 const always = (): boolean => true;
 
 /** Knows when the next pass is due, and for which tasks. All times are by `performance.now()`. */
-export class Agenda {
+export class WorkQueue {
   #whole: { at: number; trigger: Trigger };
   #notBefore = 0;
   readonly #due = new Map<string, { at: number; whole: boolean }>();
   readonly #events = new Map<string, () => boolean>();
   #eventsAt = Infinity;
-  #gathering = SHORTEST_GATHERING;
+  #debounce = SHORTEST_DEBOUNCE;
   #lastEventPass = -Infinity;
   #wake: (() => void) | undefined;
 
@@ -32,12 +32,12 @@ export class Agenda {
     this.#whole = { at: 0, trigger: first };
   }
 
-  /** Asks for a pass over a task, or for its sake over the `whole` stack, by the time `at`. */
+  /** Asks for a pass by the time `at`, over one task or the `whole` stack. */
   retry(key: string, at: number, whole = false): void {
     if (at < (this.#due.get(key)?.at ?? Infinity)) this.#due.set(key, { at, whole });
   }
 
-  /** After a pass that failed as a whole: nothing until `at`, and then everything. */
+  /** After a pass that failed as a whole: holds back all passes until `at`, and then runs a whole one. */
   restart(at: number): void {
     this.#notBefore = at;
     this.#whole = { at, trigger: 'retry' };
@@ -47,21 +47,19 @@ export class Agenda {
     if (this.#events.get(key) !== always) this.#events.set(key, matters);
     if (this.#eventsAt < Infinity) return;
     const now = performance.now();
-    if (now - this.#lastEventPass > 2 * LONGEST_GATHERING) this.#gathering = SHORTEST_GATHERING;
-    this.#eventsAt = now + this.#gathering;
+    if (now - this.#lastEventPass > 2 * LONGEST_DEBOUNCE) this.#debounce = SHORTEST_DEBOUNCE;
+    this.#eventsAt = now + this.#debounce;
     this.#wake?.();
   }
 
-  /** Tells that a pass has ended, and whether it found anything. */
-  done({ trigger, keys }: Work, fruitful: boolean): void {
+  /** Call this when a pass has ended. */
+  done({ trigger, keys }: Work, wrote: boolean): void {
     const now = performance.now();
     const next = now + this.interval * (0.9 + 0.2 * Math.random());
     if (!keys && this.#whole.at === Infinity) this.#whole = { at: next, trigger: 'interval' };
     if (trigger !== 'event') return;
     this.#lastEventPass = now;
-    this.#gathering = fruitful
-      ? SHORTEST_GATHERING
-      : Math.min(2 * this.#gathering, LONGEST_GATHERING);
+    this.#debounce = wrote ? SHORTEST_DEBOUNCE : Math.min(2 * this.#debounce, LONGEST_DEBOUNCE);
   }
 
   /** Waits for the next pass. Resolves to undefined once `stop` has aborted. */
@@ -77,7 +75,7 @@ export class Agenda {
   }
 
   #sleep(ms: number, stop: AbortSignal): Promise<void> {
-    // Even then timers and signals get their turn.
+    // Yield even when a pass is due, so that timers and signals can run.
     if (ms <= 0) return setImmediate();
     let stopListening: () => void;
     let timer: NodeJS.Timeout;
@@ -103,7 +101,7 @@ export class Agenda {
     }
     const trigger = keys.size > 0 ? 'retry' : 'event';
     if (whole || this.#eventsAt <= now) {
-      for (const [key, matters] of this.#events) if (ask(matters)) keys.add(key);
+      for (const [key, matters] of this.#events) if (mayMatter(matters)) keys.add(key);
       this.#events.clear();
       this.#eventsAt = Infinity;
     }
@@ -113,8 +111,8 @@ export class Agenda {
   }
 }
 
-/** If there is no telling, the pass will. */
-function ask(matters: () => boolean): boolean {
+/** An event whose filter throws counts as a change, and the pass finds out. */
+function mayMatter(matters: () => boolean): boolean {
   try {
     return matters();
   } catch {

@@ -237,7 +237,7 @@ describe('watch: passes', () => {
   it('makes no write in 10,000 quiet passes, and leaves memory flat', async () => {
     // Compiled code is on the heap too, and would come and go.
     const flags = ['--expose-gc', '--no-opt', '--no-flush-bytecode'];
-    const args = [...flags, '--import=tsx', 'test/engine/watch/quiet-passes.ts'];
+    const args = [...flags, '--import=tsx', 'test/watch/quiet-passes.ts'];
     const { stdout, stderr } = await start('.', process.execPath, args).done;
     const { passes, lines, touched, growth } = JSON.parse(stdout || stderr);
     expect({ passes, lines, touched }).to.eql({ passes: 11_000, lines: 0, touched: [] });

@@ -1,0 +1,39 @@
+import { formerKey, type Node } from '../../graph/graph.js';
+import { mayWrite } from '../../model/task-options.js';
+import type { Observation } from '../observe/observation.js';
+import type { Recorder } from '../ownership/recorder.js';
+import type { WritingContext } from './writing-context.js';
+
+/** Call this before a write to `trigger`, so that its subscribers are refreshed even after a crash. */
+export function requestRefreshes(recorder: Recorder, trigger: Node): void {
+  for (const { key, options } of trigger.subscribers) {
+    if (!options.absent && mayWrite(options.lifecycle ?? 'Sync'))
+      recorder.requestRefresh(key, trigger.key);
+  }
+}
+
+export function clearRefreshes(recorder: Recorder, node: Node): void {
+  if (!recorder.view.hasPendingRefreshes) return;
+  for (const key of [node.key, formerKey(node)])
+    if (key !== undefined) recorder.clearRefreshes(key);
+}
+
+/** Calls `onRefresh` until it succeeds, and then records at once that it need not be repeated. */
+export async function refresh(
+  recorder: Recorder,
+  { node, instance }: Observation,
+  ctx: WritingContext,
+): Promise<void> {
+  requestRefreshes(recorder, node);
+  for (;;) {
+    await recorder.commit();
+    try {
+      await ctx.write(async () => instance.onRefresh?.(ctx));
+      break;
+    } catch (error) {
+      await ctx.backOff(error);
+    }
+  }
+  clearRefreshes(recorder, node);
+  await recorder.commit();
+}

@@ -1,0 +1,62 @@
+import { isNil } from '../../core/objects.js';
+import { sidesOf } from '../../diff/build-changes.js';
+import { Changes } from '../../diff/change-set.js';
+import { fastEqual } from '../../diff/fast-equal.js';
+import type { Resolved } from '../../values/resolve.js';
+import type { Redactor } from '../run/redactor.js';
+import type { TaskContext } from '../run/task-context.js';
+import { isSkipped, type AnyObservation, type Observation } from './observation.js';
+import { loadContent } from './resolve-task.js';
+
+/** Whether the task has declared values to compare its object with. */
+export const isCompared = (observation: AnyObservation): observation is Observation =>
+  !isSkipped(observation) && !observation.node.options.absent;
+
+/** Compares a task with its observed object, and passes the changes to its `checkChanges`. */
+export function diff(
+  redactor: Redactor,
+  observation: Observation,
+  ctx: TaskContext,
+): Promise<Changes> {
+  const { actual, expected } = observation;
+  // Content that is don't care is never read, however large it is.
+  const unloaded = actual?.contents.filter(
+    ([field, content]) => !isNil(expected.values[field]) && !content.loadNow(),
+  );
+  if (!unloaded?.length) return compareAndCheck(redactor, observation, ctx);
+  return loadAll(unloaded, ctx).then(() => compareAndCheck(redactor, observation, ctx));
+}
+
+async function loadAll(contents: Resolved['contents'], ctx: TaskContext): Promise<void> {
+  for (const [, content] of contents) await loadContent(content, ctx);
+}
+
+function compareAndCheck(
+  redactor: Redactor,
+  observation: Observation,
+  ctx: TaskContext,
+): Promise<Changes> {
+  const { instance } = observation;
+  if (!instance.checkChanges) return Promise.resolve(compare(redactor, observation));
+  // The hook may edit the changes, so each try gets a new set.
+  let changes: Changes;
+  return ctx.read(
+    () => instance.checkChanges?.(ctx, (changes = compare(redactor, observation))),
+    () => changes,
+  );
+}
+
+function compare(redactor: Redactor, observation: Observation): Changes {
+  const { actual, expected, entry, wasSecret, maybeSecret, schema, node } = observation;
+  const { table } = schema;
+  const options = { owned: entry?.paths, ignore: node.options.ignore };
+  const changes = new Changes(
+    actual?.values,
+    () => sidesOf(table, actual, expected, options, [...wasSecret, ...maybeSecret]),
+    actual && fastEqual(table, actual.values, expected.values, true),
+  );
+  for (const { difference } of changes.entries) {
+    if (difference?.node.masked) redactor.learn(difference.node.actual, true);
+  }
+  return changes;
+}

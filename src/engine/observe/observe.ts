@@ -1,0 +1,185 @@
+import { codeOf, messageOf } from '../../core/errors.js';
+import { isUnknown } from '../../core/markers.js';
+import { identityOf } from '../../model/identity.js';
+import { mayWrite } from '../../model/task-options.js';
+import type { Resolved, TaskResolver } from '../../values/resolve.js';
+import type { Run } from '../run/run.js';
+import type { SelectedTask } from '../run/selected-task.js';
+import type { TaskContext } from '../run/task-context.js';
+import { claimEntry, NO_OWNERSHIP } from './claim-entry.js';
+import { ConsistencyWait } from './consistency.js';
+import { callFind, findByRecordedId, objectIn, setInstanceId, type FindServices } from './find.js';
+import {
+  rawIdIn,
+  type AnyObservation,
+  type Lookup,
+  type Observation,
+  type ResolvedValues,
+  type Unread,
+} from './observation.js';
+import { loadDeclared, resolveTask } from './resolve-task.js';
+
+export type ObserveServices = FindServices & Pick<Run, 'confirmReadsSince'>;
+
+export interface ObserveOptions {
+  readonly resolver: TaskResolver;
+  /** What this run saw of the task before, if it has. */
+  readonly previous?: AnyObservation;
+  /** The object will not be compared, so declared resources need not be loaded. */
+  readonly existenceOnly?: boolean;
+  /** Fail on a denial of access, whatever the task's lifecycle. */
+  readonly requireAccess?: boolean;
+  /** If something of another kind is in the object's place, report the object as missing. */
+  readonly occupiedIsMissing?: boolean;
+}
+
+/**
+ * Resolves a task, finds its object, and claims its inventory entry. A read that fails throws, and
+ * is never taken for a missing object.
+ *
+ * This runs for every task, so it awaits the hooks itself and calls out only for the rare cases.
+ */
+export async function observe(
+  services: ObserveServices,
+  task: SelectedTask,
+  ctx: TaskContext,
+  options: ObserveOptions,
+): Promise<AnyObservation> {
+  if (task.lifecycle === 'Ignore') return observeIgnored(services, task, ctx, options);
+  const { redactor, confirmReadsSince } = services;
+  const values = resolveTask(redactor, options.resolver, task);
+  const { instance, expected, givenId } = values;
+  const idIsAssigned = task.schema.id !== undefined && givenId === undefined;
+  const existed = options.previous?.actual !== undefined;
+  let lookup = lookupOf(task, values, ctx, undefined);
+  let actual: Resolved | undefined;
+  let loaded = options.existenceOnly || task.node.options.absent;
+  try {
+    const loading = loaded ? undefined : loadDeclared(redactor, expected, ctx);
+    if (loading) await loading;
+    loaded = true;
+    if (!canBeFound(lookup)) return observed(services, lookup, ctx, 'unknown');
+    if (instance.locate) {
+      const address = await ctx.readAndVerifyTarget(() => instance.locate?.(ctx));
+      lookup = lookupOf(task, values, ctx, address);
+    }
+    const now = performance.now();
+    const wait = new ConsistencyWait(ctx, existed ? now : (confirmReadsSince ?? now));
+    for (; ; await wait.pause()) {
+      if (idIsAssigned) setInstanceId(lookup, undefined);
+      const duplicates = new ConsistencyWait(ctx, performance.now());
+      const found = objectIn(services, lookup, await callFind(instance, ctx), ctx, duplicates);
+      actual = found instanceof Promise ? await found : found;
+      if (!actual && idIsAssigned) actual = await findByRecordedId(services, lookup, ctx);
+      if (confirmReadsSince === undefined || wait.isOver) break;
+      if (agreesWithInventory(services, lookup, actual, existed)) break;
+    }
+  } catch (error) {
+    const mayBeUnknown = loaded && (ctx.phase === 'plan' || task.node.options.absent);
+    if (codeOf(error) === 'UNKNOWN_VALUE' && mayBeUnknown)
+      return observed(services, lookup, ctx, 'unknown');
+    if (codeOf(error) === 'OCCUPIED' && options.occupiedIsMissing)
+      return { ...lookup, actual: undefined, ...NO_OWNERSHIP };
+    if (options.requireAccess || !tolerateDenial(task, ctx, error)) throw error;
+    return observed(services, lookup, ctx, 'denied');
+  }
+  return observed(services, lookup, ctx, undefined, actual);
+}
+
+/** Whether the task's lifecycle turns this error into a warning. If so, the warning is given. */
+export function tolerateDenial(task: SelectedTask, ctx: TaskContext, error: unknown): boolean {
+  if (task.lifecycle !== 'WarnIfInsufficientAccess' || ctx.classify(error) !== 'denied')
+    return false;
+  ctx.notice(`Left as it is, because access was denied: ${messageOf(error)}`);
+  return true;
+}
+
+/** After a tolerated denial, an object that was not found counts as unread, not as missing. */
+export function afterDenial(
+  services: FindServices,
+  observation: AnyObservation,
+  ctx: TaskContext,
+): AnyObservation {
+  if (observation.actual || !observation.instance) return observation;
+  return observed(services, observation, ctx, 'denied');
+}
+
+function lookupOf(
+  { node, key, schema, lifecycle }: SelectedTask,
+  { expected, instance, givenId }: ResolvedValues,
+  { connections }: TaskContext,
+  address: string | undefined,
+): Lookup {
+  return {
+    node,
+    key,
+    schema,
+    lifecycle,
+    expected,
+    instance,
+    givenId,
+    address,
+    connections,
+    unread: undefined,
+    outgoingId: undefined,
+  };
+}
+
+function observed(
+  services: FindServices,
+  lookup: Lookup,
+  ctx: TaskContext,
+  unread: Unread | undefined,
+  actual?: Resolved,
+): Observation {
+  const read = { ...lookup, unread, actual };
+  return Object.assign(read, claimEntry(services, read, ctx));
+}
+
+/** Whether enough of what names the object is known to look for it. */
+function canBeFound(lookup: Lookup): boolean {
+  const { givenId, instance, expected } = lookup;
+  if (givenId !== undefined) return true;
+  return identityOf(instance) !== undefined && !isUnknown(rawIdIn(lookup, expected));
+}
+
+/**
+ * A read soon after another run may not show that run's writes, and acting on it could create a
+ * duplicate or delete the wrong one of two. So a read that the inventory does not confirm is repeated.
+ */
+function agreesWithInventory(
+  { matcher }: FindServices,
+  lookup: Lookup,
+  found: Resolved | undefined,
+  existed: boolean,
+): boolean {
+  const entries = [...matcher.byName(lookup), ...matcher.byKey(lookup)];
+  if (entries.some((entry) => entry.unsettled)) return false;
+  if (!found) return entries.length === 0 && !existed;
+  if (existed || !mayWrite(lookup.lifecycle) || lookup.givenId !== undefined) return true;
+  const id = rawIdIn(lookup, found);
+  return id === undefined ? entries.length > 0 : matcher.byId(lookup, id) !== undefined;
+}
+
+/** An ignored task is not read, but other tasks can use its declared values if they resolve. */
+function observeIgnored(
+  services: FindServices,
+  task: SelectedTask,
+  ctx: TaskContext,
+  { resolver, previous }: ObserveOptions,
+): AnyObservation {
+  let values: ResolvedValues | undefined = previous?.instance && previous;
+  try {
+    values = resolveTask(services.redactor, resolver, task);
+  } catch (error) {
+    ctx.log.debug(`its values cannot be resolved: ${messageOf(error)}`);
+  }
+  if (values) return observed(services, lookupOf(task, values, ctx, undefined), ctx, 'ignored');
+  const read = {
+    ...task,
+    ...{ expected: undefined, instance: undefined, givenId: undefined, actual: undefined },
+    ...{ address: undefined, outgoingId: undefined, connections: ctx.connections },
+    unread: 'ignored' as const,
+  };
+  return { ...read, ...claimEntry(services, read, ctx) };
+}

@@ -1,0 +1,89 @@
+import { TrueupError } from '../../core/errors.js';
+import { isObject, type Data } from '../../core/objects.js';
+import { isWithin, parsePath } from '../../core/paths.js';
+import { rootNode } from '../../diff/change-set.js';
+import { overlay } from '../../diff/overlay.js';
+import { attachResolved } from '../../model/declare.js';
+import { assignedId } from '../../model/identity.js';
+import { classOf, type Schema } from '../../model/task-type.js';
+import type { Task } from '../../model/task.js';
+import { resolveExpected, type Resolved, type TaskResolver } from '../../values/resolve.js';
+import { isContent, type Content } from '../../values/resource.js';
+import type { Redactor } from '../run/redactor.js';
+import type { SelectedTask } from '../run/selected-task.js';
+import type { TaskContext } from '../run/task-context.js';
+import type { ResolvedValues } from './observation.js';
+
+/** Resolves a task's outputs and references, and makes the copy that its hooks run on. */
+export function resolveTask(
+  redactor: Redactor,
+  resolver: TaskResolver,
+  { node: { task: declared }, schema }: SelectedTask,
+): ResolvedValues {
+  const expected = resolveExpected(schema.table, declared, resolver);
+  for (const value of expected.secrets) redactor.learn(value);
+  refuseSecretIdentity(schema, expected);
+  const { values } = expected;
+  const isFlat = Object.values(values).every((value) => !isObject(value) || isContent(value));
+  const sides = { table: schema.table, actual: undefined, expected: values, guides: {} };
+  const fields = isFlat ? values : (overlay(rootNode(sides), 'declared') as Data);
+  return {
+    expected,
+    instance: copyTask(schema, declared, fields, expected),
+    givenId: assignedId(classOf(declared), values),
+  };
+}
+
+/** A copy with `values` in its fields. It is a new instance, so that private members work. */
+export function copyTask(schema: Schema, original: Task, values: Data, resolved: Resolved): Task {
+  const copy = Object.assign(new (classOf(original) as new () => Task)(), original);
+  for (const { name } of schema.table.fields) (copy as unknown as Data)[name] = values[name];
+  attachResolved(copy, resolved);
+  return copy;
+}
+
+function refuseSecretIdentity(schema: Schema, { secretPaths }: Resolved): void {
+  if (secretPaths.length === 0) return;
+  const stored = [
+    ...schema.identity.map(({ path }) => path),
+    ...(schema.id ? [[schema.id.name]] : []),
+  ];
+  const path = stored.find((one) => secretPaths.some((marked) => isWithin(one, parsePath(marked))));
+  if (!path) return;
+  throw new TrueupError(
+    'INVALID_VALUE',
+    `${path.join('.')} names the object, so it cannot be a secret.`,
+    {
+      hint: 'Identities and IDs are shown in plans and stored in the inventory.',
+    },
+  );
+}
+
+export const loadContent = (content: Content, ctx: TaskContext): Promise<void> =>
+  ctx.read(() => content.load?.(ctx.signal));
+
+/**
+ * Loads the declared resources, and has the redactor learn the secret ones. It returns a promise
+ * only if there is something to wait for, which for most tasks there is not.
+ */
+export function loadDeclared(
+  redactor: Redactor,
+  { contents, secrets }: Resolved,
+  ctx: TaskContext,
+): Promise<void> | undefined {
+  const learn = (content: Content): void => {
+    if (content.secret) redactor.learn(content, true);
+  };
+  const queue = contents.values();
+  const loadRest = (): Promise<void> | undefined => {
+    // Leaving a loop over an array's iterator does not close it, so the next call goes on from here.
+    for (const [, content] of queue) {
+      if (!content.loadNow())
+        return loadContent(content, ctx).then(() => (learn(content), loadRest()));
+      learn(content);
+    }
+    for (const value of secrets) redactor.learn(value, true);
+    return undefined;
+  };
+  return contents.length > 0 ? loadRest() : undefined;
+}

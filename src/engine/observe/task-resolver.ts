@@ -1,0 +1,103 @@
+import { TrueupError } from '../../core/errors.js';
+import { isAbsent, UNKNOWN } from '../../core/markers.js';
+import { isNil, type Data } from '../../core/objects.js';
+import { PathTree } from '../../core/paths.js';
+import type { Node } from '../../graph/graph.js';
+import { labelOf } from '../../model/declare.js';
+import { isTask, type Task } from '../../model/task.js';
+import { touchesSecret } from '../../values/masking.js';
+import { secret } from '../../values/output.js';
+import type { TaskResolver } from '../../values/resolve.js';
+import { holds } from '../../values/scan.js';
+import type { Run } from '../run/run.js';
+import type { Action } from '../types.js';
+import { secretPathsIn, type AnyObservation } from './observation.js';
+import { copyTask } from './resolve-task.js';
+
+/** A task as the tasks that depend on it see it. */
+export interface OutputSource {
+  readonly observation: AnyObservation;
+  readonly action: Action | undefined;
+  /** Its outputs are not final until it has been applied. */
+  readonly outputsPending: boolean;
+}
+
+/** Resolves outputs and references from `sourceOf`, which has nothing for a task that is not done. */
+export function createResolver(
+  { graph, pinned }: Pick<Run, 'graph' | 'pinned'>,
+  sourceOf: (node: Node) => OutputSource | undefined,
+): TaskResolver {
+  const references = new Map<OutputSource, Task>();
+  const find = (task: object): OutputSource => {
+    const node = graph.nodeOf(task);
+    const source = node && sourceOf(node);
+    if (source) return source;
+    throw new TrueupError(
+      'NOT_IN_STACK',
+      `It uses ${labelOf(task as Task)} without depending on it.`,
+      {
+        hint: 'A task that only a .map() function mentions cannot be seen. Add it to the after option.',
+      },
+    );
+  };
+  return {
+    read: (task, field) => readField(find(task), field),
+    refer: (task) => {
+      const source = find(task);
+      const reference = references.get(source) ?? referenceTo(source);
+      references.set(source, reference);
+      return reference;
+    },
+    resolved: (task) => find(task).observation.instance ?? UNKNOWN,
+    pin: (content) => {
+      if (!content.once) return content.pin();
+      const copy = pinned.get(content) ?? content.pin();
+      pinned.set(content, copy);
+      return copy;
+    },
+  };
+}
+
+/** A field's value once the task is applied: UNKNOWN if that is yet to be seen, undefined if it has none. */
+function finalValue({ observation, action, outputsPending }: OutputSource, name: string): unknown {
+  const { schema, expected, actual } = observation;
+  const { id, identity, immutable, setting } = schema.table.byName.get(name) ?? {};
+  const given = expected?.values[name];
+  const declared = isAbsent(given) ? undefined : given;
+  if (!isNil(declared) && (identity || setting)) return declared;
+  const keepsObject = action === 'update' || action === 'refresh';
+  if (outputsPending && !(keepsObject && (id || identity || immutable))) return UNKNOWN;
+  // Found data has only IDs where the field holds references, so the declared tasks are used.
+  return holds(declared, isTask) ? declared : (actual?.values[name] ?? declared);
+}
+
+function readField(source: OutputSource, name: string): unknown {
+  const { observation } = source;
+  const value = finalValue(source, name);
+  if (isNil(value)) throw outputMissing(observation, name);
+  const secrets = PathTree.of(secretPathsIn(observation));
+  return touchesSecret(observation.schema.table, secrets, [name]) ? secret(value) : value;
+}
+
+/** What stands for a task in the fields of others: a copy with the values that the system assigns. */
+function referenceTo(source: OutputSource): Task {
+  const { observation } = source;
+  const { instance, expected, schema } = observation;
+  if (!instance) throw outputMissing(observation, 'identity');
+  const values: Data = { ...instance };
+  for (const { name } of schema.assigned) values[name] = finalValue(source, name);
+  if (schema.id && isNil(values[schema.id.name])) throw outputMissing(observation, schema.id.name);
+  const secretPaths = secretPathsIn(observation);
+  return copyTask(schema, instance, values, { ...expected, secretPaths });
+}
+
+function outputMissing({ key, unread }: AnyObservation, field: string): TrueupError {
+  const why = unread === 'ignored' ? 'its lifecycle is Ignore' : 'access to it was denied';
+  return new TrueupError(
+    'OUTPUT_MISSING',
+    `It needs ${field} of ${key}, which has no value: ${unread ? `${why}, so it was not read` : 'it is not declared, and find did not return it'}.`,
+    {
+      hint: `Declare ${field} on that task, or ${unread ? 'let the run read it' : 'have its find return it'}.`,
+    },
+  );
+}

@@ -1,0 +1,92 @@
+import type { InventoryStore } from '../../core/store.js';
+import type { InventoryEntry, StoredTarget } from '../../inventory/entry.js';
+import type { Inventory } from '../../inventory/inventory.js';
+import { readInventory } from '../../inventory/journal.js';
+
+/**
+ * The inventory as one run sees it, and which task has claimed which entry. Nothing here changes
+ * what is stored: that takes the `Recorder`, whose changes show here at once.
+ */
+export class InventoryView {
+  readonly #inventory: Inventory;
+  readonly #abandoned = new Set<number>();
+  readonly #keyBySlot = new Map<number, string>();
+  readonly #slotByKey = new Map<string, number>();
+
+  constructor(inventory: Inventory) {
+    this.#inventory = inventory;
+  }
+
+  static async read(store: InventoryStore, stack: string): Promise<InventoryView> {
+    return new InventoryView(await readInventory(store, stack));
+  }
+
+  get entries(): InventoryEntry[] {
+    const { entries } = this.#inventory;
+    return this.#abandoned.size > 0
+      ? entries.filter(({ slot }) => !this.#abandoned.has(slot))
+      : entries;
+  }
+
+  get(slot: number | undefined): InventoryEntry | undefined {
+    return slot === undefined || this.#abandoned.has(slot) ? undefined : this.#inventory.get(slot);
+  }
+
+  /** The system that a connection reached when it was last recorded. */
+  targetOf(connection: string): StoredTarget | undefined {
+    return this.#inventory.targets.get(connection);
+  }
+
+  /** The module that defines a task type. */
+  moduleOf(type: string): string | undefined {
+    return this.#inventory.modules.get(type);
+  }
+
+  get hasPendingRefreshes(): boolean {
+    return this.#inventory.owed.size > 0;
+  }
+
+  /** The tasks whose change the task with this key has yet to be refreshed for. */
+  pendingRefreshes(key: string): readonly string[] {
+    return this.#inventory.owed.get(key) ?? [];
+  }
+
+  /** Ties a task to one entry, or to none. No other task can then match that entry. */
+  claim(key: string, slot: number | undefined): void {
+    const former = this.#slotByKey.get(key);
+    if (former === slot) return;
+    if (former !== undefined) this.#keyBySlot.delete(former);
+    if (slot === undefined) return void this.#slotByKey.delete(key);
+    this.#slotByKey.set(key, slot);
+    this.#keyBySlot.set(slot, key);
+  }
+
+  /** The slot that a task has claimed. Its entry may have been released since. */
+  slotOf(key: string): number | undefined {
+    return this.#slotByKey.get(key);
+  }
+
+  entryOf(key: string): InventoryEntry | undefined {
+    return this.get(this.#slotByKey.get(key));
+  }
+
+  /** The key of the task that has claimed this slot. */
+  claimantOf(slot: number): string | undefined {
+    return this.#keyBySlot.get(slot);
+  }
+
+  /** A number for an entry that is yet to be recorded. */
+  reserveSlot(): number {
+    return this.#inventory.newSlot();
+  }
+
+  /** The entries for objects on a system that the stack has left. An apply releases them. */
+  get abandoned(): ReadonlySet<number> {
+    return this.#abandoned;
+  }
+
+  /** Hides an entry from the rest of the run. */
+  abandon(slot: number): void {
+    this.#abandoned.add(slot);
+  }
+}

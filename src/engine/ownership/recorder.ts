@@ -1,0 +1,197 @@
+import type { InventoryStore } from '../../core/store.js';
+import type { InventoryEntry } from '../../inventory/entry.js';
+import type { Inventory } from '../../inventory/inventory.js';
+import { Journal, readInventory } from '../../inventory/journal.js';
+import type { Lock } from '../../inventory/lock.js';
+import { projectOf } from '../../inventory/project.js';
+import { moduleOf } from '../../inventory/stored-tasks.js';
+import type { Stack } from '../../model/stack.js';
+import { InventoryView } from './inventory-view.js';
+import type { ObjectRecord, RecoveredRecord } from './object-record.js';
+
+/** What an announcement adds for an object that does not exist yet. */
+export interface Creation {
+  readonly token: string;
+  /** The slot of the object that the new one takes over from. */
+  readonly replaces: number | undefined;
+}
+
+const union = <T>(a: readonly T[] = [], b: readonly T[] = []): T[] =>
+  [...new Set([...a, ...b])].sort();
+
+/**
+ * The only writer of the inventory, and it cannot be had without the lock. Its methods are the life
+ * of an entry, which docs/architecture.md draws. A change is durable after `commit` or `finish`.
+ */
+export class Recorder {
+  readonly view: InventoryView;
+  readonly #stack: Stack;
+  readonly #inventory: Inventory;
+  readonly #journal: Journal;
+  readonly #lock: Lock;
+  readonly #typesSeen = new Set<string>();
+  #declaredKeys: ReadonlySet<string> | undefined;
+  #abandonedCount = 0;
+
+  private constructor(stack: Stack, store: InventoryStore, inventory: Inventory, lock: Lock) {
+    this.view = new InventoryView(inventory);
+    this.#stack = stack;
+    this.#inventory = inventory;
+    this.#journal = new Journal(store, stack.name, inventory, lock);
+    this.#lock = lock;
+  }
+
+  static async open(stack: Stack, store: InventoryStore, lock: Lock): Promise<Recorder> {
+    return new Recorder(stack, store, await readInventory(store, stack.name), lock);
+  }
+
+  /**
+   * Says that a write is about to be made. Until it is settled the object may be in its old state
+   * or its new one, so the entry keeps the old dependencies and paths beside the new.
+   */
+  announce(record: ObjectRecord, creation?: Creation): InventoryEntry {
+    const { task, dependsOn, paths } = record.contents;
+    const before = this.view.entryOf(task);
+    return this.#put(record, {
+      dependsOn: union(dependsOn, before?.dependsOn),
+      paths: union(paths, before?.paths),
+      unsettled: true,
+      replaces: creation?.replaces ?? before?.replaces,
+      creating: creation?.token,
+    });
+  }
+
+  /** Says that the object in this slot is about to be deleted. */
+  announceDeletion(slot: number): void {
+    this.#inventory.amend(slot, { unsettled: true });
+  }
+
+  /** Stores the ID that an announced creation got, so that a later run knows the object by it. */
+  confirm(slot: number, id: string | number): void {
+    this.#inventory.amend(slot, { id });
+  }
+
+  /** Takes back the ownership that an announced creation claimed. The announcement itself stays. */
+  disown(slot: number): void {
+    this.#inventory.amend(slot, { owned: undefined });
+  }
+
+  /** Says that the object is as declared. One that it takes over from is then due to be deleted. */
+  settle(record: ObjectRecord): InventoryEntry {
+    const predecessor = this.view.entryOf(record.contents.task)?.replaces;
+    const entry = this.#put(record);
+    if (predecessor !== undefined) this.#markReplaced(predecessor);
+    return entry;
+  }
+
+  /**
+   * Sets an object aside so that its successor can be created beside it, and returns its slot. The
+   * task no longer claims that entry.
+   */
+  retire(record: ObjectRecord): number {
+    const { slot, replaces } = this.announce(record);
+    // An object that is replaced before it was settled still takes over from its own predecessor.
+    if (replaces !== undefined) this.#markReplaced(replaces);
+    this.#inventory.amend(slot, { replaces: undefined });
+    this.view.claim(record.contents.task, undefined);
+    return slot;
+  }
+
+  /** Removes an entry, with any refresh that is pending for a task that is no longer declared. */
+  release(slot: number): void {
+    const key = this.#inventory.get(slot)?.task;
+    if (key !== undefined) this.#clearRefreshesIfUndeclared(key);
+    this.#inventory.drop(slot);
+  }
+
+  /** Ends the stack's ownership. The entry stays only to remember protection or where secrets are. */
+  handOver({ contents, targets }: ObjectRecord): void {
+    const unowned = { ...contents, owned: undefined, paths: undefined };
+    const { slot, protect, secrets } = this.settle({ contents: unowned, targets });
+    if (!protect && !secrets?.length) this.release(slot);
+  }
+
+  /** Enters an object that the stack created, and whose entry was lost. */
+  recover(record: RecoveredRecord): void {
+    this.#put(record, { slot: record.slot });
+  }
+
+  /** Notes that the task `key` has to be refreshed because `trigger` changes. */
+  requestRefresh(key: string, trigger: string): void {
+    const { owed } = this.#inventory;
+    owed.set(key, union(owed.get(key), [trigger]));
+  }
+
+  clearRefreshes(key: string): void {
+    this.#inventory.owed.set(key, undefined);
+  }
+
+  clearAllRefreshes(): void {
+    for (const [key] of this.#inventory.owed.all()) this.clearRefreshes(key);
+  }
+
+  /** Throws unless the lock is held. It asks nobody, so it is cheap enough for every write. */
+  assertLocked(): void {
+    this.#lock.assertHeld();
+  }
+
+  /** Makes all changes durable and checks the lock with the store. It comes before every write. */
+  commit(): Promise<void> {
+    this.#releaseAbandoned();
+    return this.#journal.commit();
+  }
+
+  /** The last commit of a run. It leaves the inventory compact. */
+  finish(): Promise<void> {
+    this.#releaseAbandoned();
+    return this.#journal.finish();
+  }
+
+  #put({ contents, targets }: ObjectRecord, extra?: Partial<InventoryEntry>): InventoryEntry {
+    // The old target's entries have to go in the same commit that records the new target.
+    this.#releaseAbandoned();
+    const { task, type, connection, uses } = contents;
+    const before = this.view.entryOf(task);
+    const entry: InventoryEntry = {
+      slot: extra?.slot ?? before?.slot ?? this.view.reserveSlot(),
+      ...contents,
+      uses: union(uses, before?.connection === connection ? before?.uses : []),
+      ...extra,
+    };
+    for (const [key, target] of targets) this.#inventory.targets.set(key, target);
+    this.#recordModule(type);
+    this.#inventory.put(entry);
+    this.view.claim(task, entry.slot);
+    if (before && before.task !== task) this.#moveRefreshes(before.task, task);
+    return entry;
+  }
+
+  #markReplaced(slot: number): void {
+    this.#inventory.amend(slot, { replaced: true, protect: undefined });
+  }
+
+  #recordModule(type: string): void {
+    const { modules } = this.#inventory;
+    if (this.#typesSeen.has(type) || modules.get(type)) return;
+    this.#typesSeen.add(type);
+    modules.set(type, moduleOf(type, projectOf(this.#stack)));
+  }
+
+  #moveRefreshes(from: string, to: string): void {
+    for (const trigger of this.view.pendingRefreshes(from)) this.requestRefresh(to, trigger);
+    this.#clearRefreshesIfUndeclared(from);
+  }
+
+  #clearRefreshesIfUndeclared(key: string): void {
+    if (this.view.pendingRefreshes(key).length === 0) return;
+    this.#declaredKeys ??= new Set(this.#stack.declarations.map((one) => one.key));
+    if (!this.#declaredKeys.has(key)) this.clearRefreshes(key);
+  }
+
+  #releaseAbandoned(): void {
+    const { abandoned } = this.view;
+    if (abandoned.size === this.#abandonedCount) return;
+    this.#abandonedCount = abandoned.size;
+    for (const slot of abandoned) this.#inventory.drop(slot);
+  }
+}

@@ -1,0 +1,82 @@
+import { mayWrite } from '../../model/task-options.js';
+import { exists, type AnyObservation } from '../observe/observation.js';
+import { observe } from '../observe/observe.js';
+import type { RecoveredRecord } from '../ownership/object-record.js';
+import type { Run } from '../run/run.js';
+import { recordOf } from './bookkeeping.js';
+import type { Planning } from './execution-plan.js';
+import { judgeOrphans } from './orphans/judge.js';
+import { keepWhatIsNeeded } from './orphans/keep.js';
+import { undeclaredEntries, type Candidate } from './orphans/orphan.js';
+import { PlanBuilder } from './plan-builder.js';
+import { noAction } from './planned-task.js';
+import { summarize } from './steps.js';
+
+/**
+ * Plans to delete all that the stack owns. That is a prune in which the entries of declared tasks
+ * are orphans too, so every guard of a prune applies. The tasks are read only to tell their objects.
+ */
+export function buildDestroyPlan(run: Run): Promise<Planning> {
+  return PlanBuilder.build(run, async (builder) => {
+    const options = { resolver: builder.resolver, existenceOnly: true, occupiedIsMissing: true };
+    await builder.planEach(async (task, ctx) => {
+      builder.add(noAction(await observe(run, task, ctx, options)));
+    });
+    run.failures.throwIfAny();
+
+    const tasks = builder.planned;
+    const observations = tasks.map(({ observation }) => observation);
+    const recovered = recoverMarked(run, observations);
+    const readOnly = observations.filter(({ lifecycle }) => !mayWrite(lifecycle));
+    const { orphans: judged, needs } = await judgeOrphans(
+      run,
+      candidatesIn(run, observations, recovered),
+      {
+        blockedBy: undefined,
+        staying: readOnly,
+        claimants: observations.filter(
+          (one) => !mayWrite(one.lifecycle) || one.unread === 'denied',
+        ),
+      },
+    );
+    const orphans = await keepWhatIsNeeded(run, tasks, judged, needs);
+    const steps = builder.finishSteps(orphans);
+    const summary = summarize(steps, 0);
+    const deletions = { addresses: new Set<string>(), dependants: new Map() };
+    return { tasks, steps, summary, orphans, blockingOrphans: [], deletions, needs, recovered };
+  });
+}
+
+/** An object with the stack's marker is deleted even if the inventory was lost, so it needs an entry. */
+function recoverMarked(run: Run, observations: readonly AnyObservation[]): RecoveredRecord[] {
+  const { inventory } = run;
+  const lost = observations
+    .filter(exists)
+    .filter(({ owned, entry, lifecycle }) => owned === 'created' && !entry && mayWrite(lifecycle))
+    .map((observation) => ({ observation, slot: inventory.reserveSlot() }));
+  // A record names the slots of its dependencies, so all are claimed before any is made.
+  for (const { observation, slot } of lost) inventory.claim(observation.key, slot);
+  return lost.map(({ observation, slot }) => ({ ...recordOf(run, observation), slot }));
+}
+
+function candidatesIn(
+  { inventory }: Run,
+  observations: readonly AnyObservation[],
+  recovered: readonly RecoveredRecord[],
+): Candidate[] {
+  const entries = [
+    ...inventory.entries,
+    ...recovered.map(({ slot, contents }) => ({ slot, ...contents })),
+  ];
+  const byKey = new Map<string | undefined, AnyObservation>(
+    observations.map((one) => [one.key, one]),
+  );
+  const declared = entries.flatMap((entry) => {
+    const declaredAs = byKey.get(inventory.claimantOf(entry.slot));
+    const deletable = declaredAs && mayWrite(declaredAs.lifecycle) && !declaredAs.unread;
+    return deletable ? { entry, replaced: false, declaredAs } : [];
+  });
+  return [...undeclaredEntries(inventory, observations), ...declared].sort(
+    (a, b) => a.entry.slot - b.entry.slot,
+  );
+}

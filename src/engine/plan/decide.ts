@@ -1,0 +1,167 @@
+import { TrueupError } from '../../core/errors.js';
+import { listSome } from '../../core/text.js';
+import type { Changes } from '../../diff/change-set.js';
+import { describeValue } from '../../diff/display/describe.js';
+import type { FieldChange } from '../../model/changes.js';
+import type { Context } from '../../model/context.js';
+import { mayWrite } from '../../model/task-options.js';
+import { isKnown } from '../../values/scan.js';
+import {
+  exists,
+  isSkipped,
+  rawIdIn,
+  type AnyObservation,
+  type Observation,
+} from '../observe/observation.js';
+import type { Redactor } from '../run/redactor.js';
+import { noAction, type Decision } from './planned-task.js';
+import { plannedChange } from './steps.js';
+
+/** What a decision is made from. */
+export type Findings = Pick<Decision, 'observation' | 'changes' | 'refreshedBy'>;
+
+type DecisionContext = Pick<Context, 'provisional' | 'notice'>;
+
+/** What to do about an observed task. Throws if that is not allowed. It reads and writes nothing. */
+export function decide(
+  redactor: Redactor,
+  { observation, changes, refreshedBy }: Findings,
+  ctx: DecisionContext,
+): Decision {
+  const nothing = noAction(observation, changes, refreshedBy);
+  if (isSkipped(observation) || !observation.instance) return nothing;
+  if (!mayWrite(observation.lifecycle)) {
+    validate(redactor, observation, changes, ctx);
+    return nothing;
+  }
+  if (observation.node.options.absent) {
+    if (!exists(observation)) return nothing;
+    refuseIfProtected(observation, 'deleted');
+    return { action: 'delete', observation, changes: undefined, refreshedBy };
+  }
+  if (!changes) return nothing;
+  if (!exists(observation))
+    return { action: actionIfMissing(observation), observation, changes, refreshedBy };
+  if (changes.immutable.length > 0) {
+    checkReplacement(redactor, observation, changes.immutable);
+    return { action: 'replace', observation, changes, refreshedBy };
+  }
+  if (changes.changed) return { action: 'update', observation, changes, refreshedBy };
+  return refreshedBy.length > 0
+    ? { action: 'refresh', observation, changes, refreshedBy }
+    : nothing;
+}
+
+function actionIfMissing(observation: Observation): 'create' | 'update' {
+  const { schema, expected, givenId } = observation;
+  const id = rawIdIn(observation, expected);
+  if (id === undefined) return 'create';
+  // Its ID will come from another task, so it names an object that will exist by then.
+  if (!isKnown(id)) return 'update';
+  throw new TrueupError('NOT_FOUND', `There is no object with the ${schema.id?.name} ${givenId}.`, {
+    hint: `Correct ${schema.id?.name}, or leave it out to have one created.`,
+  });
+}
+
+/** A change's two values, for an error message. */
+function describeSides(
+  redactor: Redactor,
+  change: FieldChange,
+): [actual: string, expected: string] {
+  const { actual, expected } = plannedChange(redactor, change);
+  return [describeValue(actual), describeValue(expected)];
+}
+
+export function describeDifferences(redactor: Redactor, changes: readonly FieldChange[]): string {
+  const lines = changes.slice(0, 10).map((change) => {
+    const [actual, expected] = describeSides(redactor, change);
+    return `${change.path} is ${actual}, not ${expected}`;
+  });
+  return lines.join('; ') + (changes.length > 10 ? `; and ${changes.length - 10} more` : '');
+}
+
+/** For a lifecycle that only reads: fails or warns if the object is not as declared. */
+function validate(
+  redactor: Redactor,
+  { actual, lifecycle, node }: AnyObservation,
+  changes: Changes | undefined,
+  ctx: DecisionContext,
+): void {
+  if (!actual && !node.options.absent) {
+    // Applying a dependency may still create it.
+    if (ctx.provisional) return;
+    throw new TrueupError('NOT_FOUND', `It does not exist, and its lifecycle is ${lifecycle}.`, {
+      hint: 'Create it elsewhere first, or let this stack create it with the lifecycle Sync.',
+    });
+  }
+  const differences = changes?.fields.filter(({ expected }) => isKnown(expected)) ?? [];
+  if (!actual || (differences.length === 0 && !node.options.absent)) return;
+  const finding = node.options.absent
+    ? 'It exists, but is declared absent'
+    : describeDifferences(redactor, differences);
+  if (lifecycle === 'ExistsAndWarnIfChanges')
+    return ctx.notice(`${finding}. Its lifecycle leaves it so.`);
+  throw new TrueupError('VALIDATION_FAILED', `${finding}.`, {
+    hint: `Its lifecycle, ${lifecycle}, forbids changes. Correct the object or the declaration.`,
+  });
+}
+
+function refuseIfProtected(
+  { protectedPart, isProtected }: Observation,
+  verb: string,
+  why = '',
+): void {
+  if (protectedPart !== undefined) {
+    throw new TrueupError(
+      'PROTECTED',
+      `${why}It holds ${protectedPart}, which is protected, so it cannot be ${verb}.`,
+      {
+        hint: 'If that is meant, apply that task once with { protect: false }.',
+      },
+    );
+  }
+  if (!isProtected) return;
+  throw new TrueupError('PROTECTED', `${why}It is protected, so it cannot be ${verb}.`, {
+    hint: 'If that is meant, declare it with { protect: false }.',
+  });
+}
+
+function checkReplacement(
+  redactor: Redactor,
+  observation: Observation,
+  immutable: readonly FieldChange[],
+): void {
+  const sentences = immutable.slice(0, 10).map((change) => {
+    const [actual, expected] = describeSides(redactor, change);
+    return `${change.path} cannot change from ${actual} to ${expected}.\n`;
+  });
+  const why = sentences.join('');
+  const { schema, node, givenId, owned } = observation;
+  if (!node.options.replace || givenId !== undefined) {
+    const order = schema.id && !schema.uniqueName ? 'createFirst' : 'deleteFirst';
+    const replaceable = givenId === undefined && node.task.delete !== undefined;
+    const cure = immutable.every(({ expected }) => isKnown(expected))
+      ? 'Restore the value'
+      : 'Apply what it depends on first, with target';
+    throw new TrueupError('IMMUTABLE_FIELD', why.trim(), {
+      hint: replaceable
+        ? `${cure}, or allow replacement with { replace: '${order}' }.`
+        : `${cure}.`,
+    });
+  }
+  if (schema.uniqueName && node.options.replace === 'createFirst') {
+    throw new TrueupError('INVALID_OPTION', `${why}Its successor cannot exist beside it.`, {
+      hint: "Use { replace: 'deleteFirst' }.",
+    });
+  }
+  refuseIfProtected(observation, 'replaced', why);
+  if (owned) return;
+  const paths = listSome(immutable.map(({ path }) => path));
+  throw new TrueupError(
+    'NOT_OWNED',
+    `The change to ${paths} needs replacement, but this stack did not create the object.`,
+    {
+      hint: "If it is this stack's to delete, add { adopt: true }.",
+    },
+  );
+}

@@ -1,0 +1,45 @@
+import { TrueupError } from '../../core/errors.js';
+import { formatSite } from '../../core/site.js';
+import type { Node } from '../../graph/graph.js';
+import { siteOfTask } from '../../model/declare.js';
+import { mayWrite } from '../../model/task-options.js';
+import { objectIdOf, type AnyObservation } from '../observe/observation.js';
+import { identityOfTask, type Targets } from '../ownership/entry-matcher.js';
+
+/** An error for each task that would write the same object as an earlier one. */
+export function findDuplicateObjects(
+  targets: Targets,
+  observations: readonly AnyObservation[],
+): [Node, TrueupError][] {
+  const seen = new Map<string, Node>();
+  const duplicates: [Node, TrueupError][] = [];
+  for (const observation of observations) {
+    const { node, unread, lifecycle } = observation;
+    if (unread || !mayWrite(lifecycle)) continue;
+    const key = objectKey(targets, observation);
+    const first = seen.get(key);
+    if (first) duplicates.push([node, duplicateOf(first)]);
+    else seen.set(key, node);
+  }
+  return duplicates;
+}
+
+function objectKey(targets: Targets, observation: AnyObservation): string {
+  const { address, node, connections, instance } = observation;
+  const id = objectIdOf(observation);
+  if (address !== undefined) return id ? `${address}\0${id}` : address;
+  const systems = connections.map((one) => targets.targetOf(targets.keyOf(one))?.id);
+  const system = systems.length > 0 ? systems.join() : node.connection;
+  return `${node.type}\0${system}\0${id ?? identityOfTask(instance)}`;
+}
+
+function duplicateOf({ key, task }: Node): TrueupError {
+  const site = siteOfTask(task);
+  return new TrueupError(
+    'DUPLICATE_OBJECT',
+    `It names the same object as ${key}${site ? ` (${formatSite(site)})` : ''}.`,
+    {
+      hint: 'Merge the two tasks, or they would undo each other on every run.',
+    },
+  );
+}

@@ -1,0 +1,55 @@
+import { TrueupError } from '../../../core/errors.js';
+import { reviveTask } from '../../../inventory/stored-tasks.js';
+import { classOf, schemaOf } from '../../../model/task-type.js';
+import type { Resolved } from '../../../values/resolve.js';
+import { readUntil } from '../../observe/consistency.js';
+import { findAll, soleMatch } from '../../observe/find.js';
+import { exists } from '../../observe/observation.js';
+import type { Run } from '../../run/run.js';
+import type { TaskContext } from '../../run/task-context.js';
+import type { DeleteTarget } from '../delete-target.js';
+import type { Candidate } from './orphan.js';
+
+/**
+ * Finds the very object that an entry stands for, and never another of the same name. `moved` means
+ * that its identity no longer leads to the recorded address.
+ */
+export async function findRecorded(
+  run: Pick<Run, 'connections' | 'types' | 'inventory' | 'redactor' | 'confirmReadsSince'>,
+  { entry, declaredAs }: Candidate,
+  ctx: TaskContext,
+): Promise<DeleteTarget | 'missing' | 'moved'> {
+  const connection = declaredAs ? declaredAs.node.connection : entry.connection;
+  if (connection !== undefined && !run.connections.isDeclared(connection)) {
+    throw new TrueupError(
+      'NO_CONNECTION',
+      `It was made through the connection ${connection}, which is no longer declared.`,
+      {
+        hint: 'Declare that connection until the object is deleted. To leave the object be, run trueup forget.',
+      },
+    );
+  }
+  const instance =
+    declaredAs && exists(declaredAs) ? declaredAs.instance : await reviveTask(entry, run.types);
+  if (instance.locate && entry.address !== undefined) {
+    const address = await ctx.readAndVerifyTarget(() => instance.locate?.(ctx));
+    if (address !== entry.address) return 'moved';
+  }
+
+  const idField = schemaOf(classOf(instance)).id?.name;
+  const idOf = ({ values }: Resolved): unknown => idField && values[idField];
+  // An announced creation has no ID yet: its object is the match that no other entry has the ID of.
+  const others =
+    entry.id === undefined && idField
+      ? run.inventory.entries.filter(({ type }) => type === entry.type)
+      : [];
+  const isRecorded = (found: Resolved): boolean =>
+    entry.id === undefined
+      ? !others.some(({ id }) => id !== undefined && id === idOf(found))
+      : entry.id === (idOf(found) ?? entry.id);
+  const find = async (): Promise<Resolved | undefined> =>
+    soleMatch(instance, (await findAll(run.redactor, instance, ctx)).filter(isRecorded));
+  const since = run.confirmReadsSince;
+  const actual = await (since === undefined ? find() : readUntil(ctx, since, find, Boolean));
+  return actual ? { instance, actual } : 'missing';
+}

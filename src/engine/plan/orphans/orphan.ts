@@ -1,0 +1,113 @@
+import { addTo } from '../../../core/objects.js';
+import type { InventoryEntry } from '../../../inventory/entry.js';
+import type { Connection } from '../../../model/connection.js';
+import { classOf, schemaOf } from '../../../model/task-type.js';
+import type { AnyObservation } from '../../observe/observation.js';
+import type { InventoryView } from '../../ownership/inventory-view.js';
+import { subjectOf, type Subject } from '../../run/task-context.js';
+import type { Step, Undeclared } from '../../types.js';
+import type { DeleteTarget } from '../delete-target.js';
+import { destroys, type Decision } from '../planned-task.js';
+import { byTask, deletionOf, withSite } from '../steps.js';
+
+/** An inventory entry whose object may have to go: no task claims it, or the stack is destroyed. */
+export interface Candidate {
+  readonly entry: InventoryEntry;
+  /** Its successor exists, so it is deleted even without `prune`. */
+  readonly replaced: boolean;
+  /** In a destroy, the task that still declares it. */
+  readonly declaredAs: AnyObservation | undefined;
+}
+
+/** An orphan whose object is to be deleted, and then its entry. */
+export interface OrphanToDelete extends Candidate {
+  readonly fate: 'delete';
+  /** A clause for people, such as `no longer declared`. */
+  readonly reason: string;
+  readonly target: DeleteTarget;
+  /** The connections that the object was found through. */
+  readonly connections: readonly Connection[];
+}
+
+/**
+ * An orphan that is not deleted.
+ * - `keep`: the object and its entry stay.
+ * - `release`: the object stays, and its entry is removed.
+ * - `gone`: the object no longer exists, and its entry is removed.
+ */
+export interface SparedOrphan extends Candidate {
+  readonly fate: 'keep' | 'release' | 'gone';
+  readonly reason: string;
+}
+
+export type Orphan = OrphanToDelete | SparedOrphan;
+
+/** A declared task, as far as the planning of orphans needs it. */
+export type DeclaredTask = Pick<Decision, 'action' | 'observation'>;
+
+export const isDeleted = (orphan: Orphan): orphan is OrphanToDelete => orphan.fate === 'delete';
+
+export const spare = (
+  { entry, replaced, declaredAs }: Candidate,
+  fate: SparedOrphan['fate'],
+  reason = '',
+): SparedOrphan => ({ entry, replaced, declaredAs, fate, reason });
+
+/** The entries that none of these tasks claims. */
+export function undeclaredEntries(
+  inventory: InventoryView,
+  observations: readonly AnyObservation[],
+): Candidate[] {
+  const unclaimed = inventory.entries.filter(
+    ({ slot }) => inventory.claimantOf(slot) === undefined,
+  );
+  if (unclaimed.length === 0) return [];
+  const predecessors = new Set(
+    observations.flatMap(({ actual, key }) => (actual && inventory.entryOf(key)?.replaces) ?? []),
+  );
+  return unclaimed.map((entry) => ({
+    entry,
+    replaced: entry.replaced ?? predecessors.has(entry.slot),
+    declaredAs: undefined,
+  }));
+}
+
+export function subjectOfOrphan(orphan: Candidate | Orphan): Subject {
+  const { entry, declaredAs } = orphan;
+  const connections = 'connections' in orphan ? [...orphan.connections] : [];
+  const key = entry.task;
+  return declaredAs
+    ? { ...subjectOf(declaredAs.node, connections), key }
+    : { key, declared: undefined, connection: entry.connection, timeout: undefined, connections };
+}
+
+export function stepOfOrphan({ entry, target, reason, declaredAs }: OrphanToDelete): Step {
+  const changes = deletionOf(schemaOf(classOf(target.instance)), target.actual);
+  return withSite({ task: entry.task, action: 'delete', changes, reason }, declaredAs?.node.task);
+}
+
+/** The orphans that stay in the inventory, as plans and results list them. */
+export const undeclaredIn = (orphans: readonly Orphan[]): Undeclared[] =>
+  orphans
+    .filter(({ fate }) => fate === 'keep')
+    .map(({ entry, reason }) => ({ task: entry.task, reason }))
+    .sort(byTask);
+
+/** The addresses of all that these tasks and orphans delete. */
+export function addressesToDelete(
+  tasks: readonly DeclaredTask[],
+  orphans: readonly Orphan[],
+): Set<string> {
+  const declared = tasks.filter(destroys).map(({ observation }) => observation);
+  const undeclared = orphans.filter(isDeleted).map(({ entry }) => entry);
+  return new Set([...declared, ...undeclared].flatMap(({ address }) => address ?? []));
+}
+
+/** By slot, the orphans that were recorded as depending on it. */
+export function dependantsBySlot<O extends Orphan>(orphans: readonly O[]): Map<number, O[]> {
+  const dependants = new Map<number, O[]>();
+  for (const orphan of orphans) {
+    for (const slot of orphan.entry.dependsOn ?? []) addTo(dependants, slot, orphan);
+  }
+  return dependants;
+}

@@ -1,0 +1,142 @@
+import { TrueupError } from '../../core/errors.js';
+import { listSome } from '../../core/text.js';
+import type { Node } from '../../graph/graph.js';
+import type { TaskResolver } from '../../values/resolve.js';
+import { isKnown } from '../../values/scan.js';
+import { isSkipped } from '../observe/observation.js';
+import { createResolver } from '../observe/task-resolver.js';
+import { asTrueupError, type Failure } from '../run/failures.js';
+import type { Run } from '../run/run.js';
+import { pick, type SelectedTask } from '../run/selected-task.js';
+import { subjectOf, type TaskContext } from '../run/task-context.js';
+import type { Step } from '../types.js';
+import { findDuplicateObjects } from './duplicates.js';
+import type { ExecutionPlan, Planning } from './execution-plan.js';
+import { isDeleted, stepOfOrphan, type Orphan } from './orphans/orphan.js';
+import { destroys, type Decision, type PlannedTask } from './planned-task.js';
+import { byTask, stepOf } from './steps.js';
+
+/** Collects the planned tasks of one run. It lives only while the plan is being made. */
+export class PlanBuilder {
+  readonly resolver: TaskResolver;
+  readonly #tasks = new Map<Node, PlannedTask>();
+  readonly #failures = new Map<Node, Failure>();
+
+  private constructor(private readonly run: Run) {
+    this.resolver = createResolver(run, (node) => this.#tasks.get(node));
+  }
+
+  /** Runs `work`, and returns its plan or its error with all that was found out on the way. */
+  static async build(
+    run: Run,
+    work: (builder: PlanBuilder) => Promise<ExecutionPlan>,
+  ): Promise<Planning> {
+    const builder = new PlanBuilder(run);
+    const found = { tasks: builder.#tasks, failures: builder.#failures };
+    try {
+      return { ...found, plan: await work(builder) };
+    } catch (error) {
+      return { ...found, error: asTrueupError(error) };
+    }
+  }
+
+  get tasks(): ReadonlyMap<Node, PlannedTask> {
+    return this.#tasks;
+  }
+
+  /** The tasks that have been planned without failure, in the order declared. */
+  get planned(): PlannedTask[] {
+    const nodes = this.run.tasks.map(({ node }) => node);
+    return pick(
+      this.#tasks,
+      nodes.filter((node) => !this.#failures.has(node)),
+    );
+  }
+
+  /** Calls `planTask` for each task after its dependencies, and fails any two that write one object. */
+  async planEach(planTask: (task: SelectedTask, ctx: TaskContext) => Promise<void>): Promise<void> {
+    const { tasks, reporter, runner, connections } = this.run;
+    let selected: Map<Node, SelectedTask> | undefined;
+    reporter.emit({ type: 'phase', phase: 'plan', total: tasks.length });
+    await runner.read({
+      items: tasks,
+      subjectOf: ({ node }) => subjectOf(node),
+      waitsFor: ({ node: { dependencies } }) =>
+        dependencies.length === 0
+          ? []
+          : pick((selected ??= new Map(tasks.map((task) => [task.node, task]))), dependencies),
+      work: planTask,
+      onFailure: ({ node }, failure) => this.addFailure(node, failure),
+    });
+    const observations = this.planned.map(({ observation }) => observation);
+    for (const [node, error] of findDuplicateObjects(connections, observations))
+      this.fail(node, error);
+  }
+
+  /** `waitsForChanges` says that one of the task's dependencies has yet to be written. */
+  add(decision: Decision, waitsForChanges = false): void {
+    const { action, observation, changes } = decision;
+    const { key, node, expected, actual } = observation;
+    const hasUnknowns = changes?.entries.some(({ shown }) => !isKnown(shown.expected)) ?? false;
+    const isMissing = !actual && !isSkipped(observation);
+    this.#tasks.set(node, {
+      ...decision,
+      provisional: waitsForChanges || hasUnknowns,
+      outputsPending: isMissing || (action !== undefined && action !== 'delete'),
+      step: undefined,
+    });
+    // Content that will not be written need not stay in memory.
+    if (!action)
+      for (const side of [expected, actual])
+        for (const [, content] of side?.contents ?? []) content.release?.();
+    this.run.reporter.emit({ type: 'checked', task: key });
+  }
+
+  /** Keeps what was observed of a task that is about to fail, so that it can be explained. */
+  addUndecided(decision: Decision): void {
+    const flags = { provisional: false, outputsPending: false, step: undefined };
+    this.#tasks.set(decision.observation.node, { ...decision, ...flags });
+  }
+
+  fail(node: Node, error: TrueupError): void {
+    this.addFailure(node, this.run.failures.add(subjectOf(node), error));
+  }
+
+  addFailure(node: Node, failure: Failure): void {
+    this.#failures.set(node, failure);
+  }
+
+  /**
+   * Gives each task that has an action its step, and returns all steps. It comes last, since only
+   * then does the redactor know every secret that a step could show.
+   */
+  finishSteps(orphans: readonly Orphan[]): Step[] {
+    const { redactor, reporter, options } = this.run;
+    for (const { fate, reason, entry } of orphans) {
+      if (fate === 'release')
+        reporter.notice(`${reason.charAt(0).toUpperCase()}${reason.slice(1)}.`, entry.task);
+    }
+    const steps: Step[] = [];
+    for (const task of this.planned) {
+      const step = stepOf(redactor, task);
+      if (!step) continue;
+      this.#tasks.set(task.observation.node, { ...task, step });
+      steps.push(step);
+    }
+    for (const orphan of orphans) if (isDeleted(orphan)) steps.push(stepOfOrphan(orphan));
+    checkDeleteLimit(steps.sort(byTask), options.maxDeletes);
+    return steps;
+  }
+}
+
+function checkDeleteLimit(steps: readonly Step[], limit: number | undefined): void {
+  const keys = steps.filter(destroys).map(({ task }) => task);
+  if (limit === undefined || keys.length <= limit) return;
+  throw new TrueupError(
+    'TOO_MANY_DELETES',
+    `The plan deletes or replaces ${keys.length}, and the limit is ${limit}: ${listSome(keys, 10)}.`,
+    {
+      hint: 'If that is meant, raise --max-deletes (maxDeletes).',
+    },
+  );
+}

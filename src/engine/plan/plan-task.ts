@@ -1,0 +1,74 @@
+import type { Changes } from '../../diff/change-set.js';
+import { listOf } from '../../model/task-options.js';
+import { readUntil } from '../observe/consistency.js';
+import { diff, isCompared } from '../observe/diff.js';
+import type { AnyObservation } from '../observe/observation.js';
+import { afterDenial, observe, tolerateDenial } from '../observe/observe.js';
+import type { Run } from '../run/run.js';
+import { pick, type SelectedTask } from '../run/selected-task.js';
+import type { TaskContext } from '../run/task-context.js';
+import { bookkeepingNotices } from './bookkeeping.js';
+import { decide } from './decide.js';
+import type { PlanBuilder } from './plan-builder.js';
+import { noAction, type Decision } from './planned-task.js';
+import { pendingRefreshes } from './refreshes.js';
+
+/** Observes one task, compares it and decides, once all that it depends on is planned. */
+export async function planTask(
+  run: Run,
+  builder: PlanBuilder,
+  task: SelectedTask,
+  ctx: TaskContext,
+): Promise<void> {
+  const { redactor } = run;
+  const { resolver } = builder;
+  ctx.provisional = pick(builder.tasks, task.node.dependencies).some(
+    ({ action, provisional }) => action !== undefined || provisional,
+  );
+  let observation = await observe(run, task, ctx, { resolver });
+  let changes: Changes | undefined;
+  let refreshedBy: readonly string[] | undefined;
+  let decision: Decision;
+  try {
+    if (isCompared(observation)) changes = await diff(redactor, observation, ctx);
+    const since = run.confirmReadsSince;
+    // Read again until the consistency window ends, so that a stale read cannot cause a replacement.
+    if (since !== undefined && mayReplace(task, changes) && ctx.consistencyWindow > 0) {
+      const readAgain = async (): Promise<AnyObservation> => {
+        observation = await observe(run, task, ctx, { resolver, previous: observation });
+        changes = isCompared(observation) ? await diff(redactor, observation, ctx) : undefined;
+        return observation;
+      };
+      await readUntil(ctx, since, readAgain, ({ unread }) => unread === 'denied');
+    }
+    refreshedBy = refreshCauses(run, builder, task);
+    decision = decide(redactor, { observation, changes, refreshedBy }, ctx);
+    // If `checkChanges` would refuse to create the new object, that must show before the old one goes.
+    if (decision.action === 'replace')
+      await diff(redactor, { ...decision.observation, actual: undefined }, ctx);
+  } catch (error) {
+    if (!tolerateDenial(task, ctx, error)) {
+      builder.addUndecided(noAction(observation, changes, refreshedBy));
+      throw error;
+    }
+    decision = noAction(afterDenial(run, observation, ctx));
+  }
+  for (const message of bookkeepingNotices(decision)) ctx.notice(message);
+  builder.add(decision, ctx.provisional);
+}
+
+const mayReplace = ({ node }: SelectedTask, changes: Changes | undefined): boolean =>
+  node.options.replace !== undefined && changes !== undefined && changes.immutable.length > 0;
+
+/** The triggers that this plan changes, and those that an earlier run changed without the refresh. */
+function refreshCauses(
+  { graph, inventory }: Run,
+  builder: PlanBuilder,
+  task: SelectedTask,
+): string[] {
+  const pending = pendingRefreshes(inventory, task);
+  const triggers = listOf(task.node.options.refreshOn).flatMap((one) => graph.nodeOf(one) ?? []);
+  if (triggers.length === 0) return pending;
+  const changing = triggers.filter((node) => builder.tasks.get(node)?.action).map(({ key }) => key);
+  return [...new Set([...changing, ...pending])].sort();
+}

@@ -1,0 +1,102 @@
+import { KIND, kindOf } from '../../core/brands.js';
+import { hide } from '../../core/objects.js';
+import { withKind } from '../../diff/reasons.js';
+import type { Stack } from '../../model/stack.js';
+import type { RunOptions, Scope } from '../options.js';
+import type { PinnedContent, Run } from '../run/run.js';
+import type { Plan, PlanJson, PlannedChange, StepJson } from '../types.js';
+import { digestsOf } from './digests.js';
+import type { ExecutionPlan } from './execution-plan.js';
+import { undeclaredIn } from './orphans/orphan.js';
+import type { Digests, SavedPlan } from './saved-plan.js';
+import { withSite } from './steps.js';
+
+/** What a `Plan` carries out of sight, so that it can be applied. */
+export interface Origin {
+  readonly stack: Stack;
+  readonly scope: Scope;
+  /** The options that the plan was made with. They are the defaults for applying it. */
+  readonly options: RunOptions;
+  readonly pinned: PinnedContent;
+  readonly digests: () => Digests;
+}
+
+const ORIGIN = Symbol.for('trueup.origin');
+
+export const isPlan = (value: unknown): value is Plan => kindOf(value) === 'plan';
+export const originOf = (plan: Plan): Origin => (plan as unknown as { [ORIGIN]: Origin })[ORIGIN];
+
+type Contents = Omit<Plan, typeof KIND | 'stack' | 'hasChanges' | 'toJSON' | 'serialize'>;
+
+/** The plan as callers get it. Its digests are taken on first use, so it refers to all that was read. */
+export function publicPlan(run: Run, { steps, summary, orphans, tasks }: ExecutionPlan): Plan {
+  const { stack, scope, pinned, reporter, redactor, connections } = run;
+  const { logger, concurrency, maxDeletes, wait, lockTimeout } = run.options;
+  const options = { logger, concurrency, maxDeletes, wait, lockTimeout };
+  const { notices } = reporter;
+  let digests: Digests | undefined;
+  return makePlan(
+    { summary, steps, undeclared: undeclaredIn(orphans), notices, targets: connections.targets },
+    { stack, scope, pinned, options, digests: () => (digests ??= digestsOf(redactor, tasks)) },
+  );
+}
+
+/** The same plan with its digests taken, so that keeping it does not keep all that was read. */
+export function detachPlan(plan: Plan): Plan {
+  const origin = originOf(plan);
+  return makePlan(plan, { ...origin, digests: constant(origin.digests()) });
+}
+
+export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
+  const { summary, undeclared = [], notices = [], targets, scope, declared } = saved;
+  const tasks = new Map(stack.declarations.map(({ key, task }) => [key, task]));
+  const steps = saved.steps.map((step) =>
+    withSite(mapChanges(step, hideKind), tasks.get(step.task)),
+  );
+  const origin = { stack, scope, options: {}, pinned: new WeakMap(), digests: constant(declared) };
+  return makePlan({ summary, steps, undeclared, notices, targets }, origin);
+}
+
+function makePlan(
+  { summary, steps, undeclared, notices, targets }: Contents,
+  origin: Origin,
+): Plan {
+  const stack = origin.stack.name;
+  const toJSON = (): PlanJson => ({
+    format: 1,
+    stack,
+    summary,
+    steps: steps.map((step) => ({ ...step })),
+    ...(undeclared.length > 0 && { undeclared }),
+    ...(notices.length > 0 && { notices }),
+  });
+  const saved = (): SavedPlan => ({
+    ...toJSON(),
+    steps: steps.map((step) => mapChanges(step, showKind)),
+    scope: origin.scope,
+    targets,
+    declared: origin.digests(),
+  });
+  const hasChanges = steps.length > 0;
+  const plan = { stack, hasChanges, summary, steps, undeclared, notices, targets };
+  hide(plan, KIND, 'plan');
+  hide(plan, ORIGIN, origin);
+  hide(plan, 'toJSON', toJSON);
+  hide(plan, 'serialize', () => `${JSON.stringify(saved(), undefined, 2)}\n`);
+  return plan as Plan;
+}
+
+const mapChanges = (step: StepJson, map: (change: PlannedChange) => PlannedChange): StepJson => ({
+  ...step,
+  changes: step.changes.map(map),
+});
+
+/** A saved plan keeps each `kind`, so that it prints the same once it is loaded. */
+const showKind = (change: PlannedChange): PlannedChange => ({ ...change, kind: change.kind });
+const hideKind = ({ kind, ...change }: PlannedChange): PlannedChange => withKind(change, kind);
+
+/** A closure that is made here holds on to nothing but `value`. */
+const constant =
+  <T>(value: T): (() => T) =>
+  () =>
+    value;

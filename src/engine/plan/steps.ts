@@ -1,0 +1,129 @@
+import { byText } from '../../core/objects.js';
+import { specialOf, toPlain, type Plain } from '../../diff/display/plain.js';
+import { REASONS, withKind } from '../../diff/reasons.js';
+import type { FieldChange } from '../../model/changes.js';
+import { siteOfTask } from '../../model/declare.js';
+import type { Schema } from '../../model/task-type.js';
+import type { Task } from '../../model/task.js';
+import type { Resolved } from '../../values/resolve.js';
+import type { Redactor } from '../run/redactor.js';
+import type { Action, PlannedChange, Step, StepJson, Summary } from '../types.js';
+import type { Decision } from './planned-task.js';
+
+const SECRET: Plain = Object.freeze({ $: 'secret' });
+
+/** A change as data. A known secret on one side masks both, since the other may be the old secret. */
+export function plannedChange(redactor: Redactor, change: FieldChange): PlannedChange {
+  const sides = [toPlain(change.actual), toPlain(change.expected)];
+  const leaks = redactor.occursIn(sides);
+  const valueless = (side: Plain): boolean =>
+    side === null || ['absent', 'unknown'].includes(specialOf(side) ?? '');
+  const [actual = null, expected = null] = sides.map((side) =>
+    leaks && !valueless(side) ? SECRET : side,
+  );
+  const path = redactor.occursIn(change.path) ? redactor.text(change.path) : change.path;
+  const setBy = change.setBy?.map((name) => redactor.text(name));
+  const reason = redactor.text(change.reason);
+  return withKind({ path, actual, expected, reason, ...(setBy && { setBy }) }, change.kind);
+}
+
+/** Adds `site` as a getter, since working it out from a stack trace is slow. */
+export function withSite<T extends object>(
+  step: T,
+  task: Task | undefined,
+): T & Pick<Step, 'site'> {
+  return Object.defineProperty(step, 'site', { get: () => task && siteOfTask(task) }) as T &
+    Pick<Step, 'site'>;
+}
+
+/** The ID of an object that is to be deleted, so that a reviewed plan cannot delete another. */
+export function deletionOf({ id: field }: Schema, { values }: Resolved): PlannedChange[] {
+  const id = field && values[field.name];
+  if (!field || id === undefined) return [];
+  const sides = { actual: toPlain(id), expected: { $: 'absent' } };
+  return [withKind({ path: field.name, ...sides, reason: REASONS.deleted }, 'deleted')];
+}
+
+const ORDERS = {
+  createFirst: 'the new one is created first',
+  deleteFirst: 'the old one is deleted first',
+};
+
+/** A decision as users see it, with secrets masked. */
+export function stepOf(redactor: Redactor, decision: Decision): Step | undefined {
+  const json = stepJson(redactor, decision);
+  return json && withSite(json, decision.observation.node.task);
+}
+
+function stepJson(redactor: Redactor, decision: Decision): StepJson | undefined {
+  const { action, observation, changes, refreshedBy } = decision;
+  const { key: task, node, schema } = observation;
+  if (action === undefined) return undefined;
+  if (action === 'delete') {
+    const reason = 'declared absent';
+    return { task, action, changes: deletionOf(schema, observation.actual), reason };
+  }
+  if (action !== 'replace') {
+    const listed = sortChanges(changes.fields.map((change) => plannedChange(redactor, change)));
+    const refreshes = action !== 'create' && refreshedBy.length > 0;
+    return { task, action, changes: listed, ...(refreshes && { refreshedBy }) };
+  }
+  const immutable = new Set(changes.immutable);
+  const listed = changes.fields.map((change) => {
+    const planned = plannedChange(redactor, change);
+    return immutable.has(change) ? forcingReplacement(planned) : planned;
+  });
+  const newId = deletionOf(schema, observation.actual).map(asNewId);
+  const order = node.options.replace;
+  return {
+    task,
+    action,
+    changes: sortChanges([...listed, ...newId]),
+    ...(order && { reason: ORDERS[order], order }),
+  };
+}
+
+const forcingReplacement = (change: PlannedChange): PlannedChange =>
+  withKind(
+    { ...change, reason: `${change.reason}; needs replacement`, forcesReplacement: true },
+    change.kind,
+  );
+
+const asNewId = (change: PlannedChange): PlannedChange =>
+  withKind({ ...change, expected: { $: 'unknown' }, reason: REASONS.unknown }, 'unknown');
+
+/**
+ * Fields stay in the order of their class. Changes within a field are sorted, with numbers by value,
+ * so that the order in which a system lists things does not show in the plan.
+ */
+function sortChanges(changes: readonly PlannedChange[]): PlannedChange[] {
+  const fields = new Map<string, number>();
+  const rows = changes.map((change) => {
+    const field = /^[^.[]*/.exec(change.path)?.[0] ?? '';
+    const position = fields.get(field) ?? fields.size;
+    fields.set(field, position);
+    return {
+      change,
+      field: position,
+      path: change.path.replace(/\d+/g, (n) => n.padStart(12, '0')),
+    };
+  });
+  const values = ({ actual, expected }: PlannedChange): string =>
+    JSON.stringify([actual, expected]);
+  rows.sort(
+    (a, b) =>
+      a.field - b.field || byText(a.path, b.path) || byText(values(a.change), values(b.change)),
+  );
+  return rows.map(({ change }) => change);
+}
+
+export const byTask = (a: { task: string }, b: { task: string }): number => byText(a.task, b.task);
+
+export function summarize(
+  steps: readonly { action: Action | 'none' }[],
+  unchanged: number,
+): Summary {
+  const summary = { create: 0, update: 0, replace: 0, delete: 0, refresh: 0, unchanged };
+  for (const { action } of steps) if (action !== 'none') summary[action]++;
+  return summary;
+}

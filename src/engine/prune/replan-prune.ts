@@ -1,0 +1,26 @@
+import type { JudgedOrphans } from '../plan/orphans/judge.js';
+import { keepWhatIsNeeded } from '../plan/orphans/keep.js';
+import { spare, type DeclaredTask, type Orphan } from '../plan/orphans/orphan.js';
+import { planPrune } from '../plan/orphans/plan-prune.js';
+import type { Run } from '../run/run.js';
+
+/**
+ * Plans the prune again after writes, which may have replaced objects, or shown that a task names an
+ * orphan after all. Apart from replaced objects, it deletes nothing that `planned` (by slot) did not.
+ */
+export async function replanPrune(
+  run: Run,
+  tasks: readonly DeclaredTask[],
+  planned: ReadonlyMap<number, Orphan>,
+): Promise<JudgedOrphans> {
+  run.shared.expireReads();
+  const { orphans, needs } = await planPrune(run, tasks);
+  run.failures.throwIfAny();
+  const withinPlan = orphans.map((orphan) => {
+    const before = planned.get(orphan.entry.slot);
+    if (orphan.fate !== 'delete' || orphan.replaced || before?.fate === 'delete') return orphan;
+    const reason = before?.fate === 'keep' ? before.reason : 'the plan did not delete it';
+    return spare(orphan, 'keep', reason);
+  });
+  return { orphans: await keepWhatIsNeeded(run, tasks, withinPlan, needs), needs };
+}

@@ -1,0 +1,187 @@
+import { messageOf, TrueupError } from '../../core/errors.js';
+import { byText } from '../../core/objects.js';
+import { abortable } from '../../core/timers.js';
+import {
+  connectionKey,
+  connectionKind,
+  kindOfConnection,
+  type Connection,
+  type ConnectionClass,
+  type Target,
+} from '../../model/connection.js';
+import type { InventoryView } from '../ownership/inventory-view.js';
+import type { PlanTarget } from '../types.js';
+
+/** Shares connections between runs, as the passes of a watch do. */
+export interface ConnectionPool {
+  /** By kind, those that were made because the stack declares none. */
+  readonly defaults: Map<string, Connection>;
+  /** Called before a run first uses a connection. */
+  register(connection: Connection): void;
+}
+
+export interface ConnectionSetup {
+  readonly declared: readonly Connection[];
+  readonly inventory: InventoryView;
+  /** The keys of the connections that may reach another system than the recorded one. */
+  readonly accepted: readonly string[];
+  readonly signal: AbortSignal;
+  readonly notify: (message: string) => void;
+  readonly pool?: ConnectionPool | undefined;
+}
+
+/** The connections of one run, and the guard against one that reaches the wrong system. */
+export class Connections {
+  readonly #resolved = new Map<ConnectionClass, Map<string | undefined, Connection>>();
+  /** The stack's connections by kind, and then by name. */
+  readonly #declared = new Map<string, Map<string | undefined, Connection>>();
+  readonly #names = new Set<string | undefined>();
+  readonly #defaults: Map<string, Connection>;
+  readonly #keys = new Map<Connection, string>();
+  readonly #checks = new Map<Connection, Promise<void>>();
+  readonly #targets = new Map<string, Target>();
+
+  constructor(private readonly setup: ConnectionSetup) {
+    this.#defaults = setup.pool?.defaults ?? new Map<string, Connection>();
+    for (const connection of setup.declared) {
+      const kind = kindOfConnection(connection);
+      const byName = this.#declared.get(kind) ?? new Map<string | undefined, Connection>();
+      this.#declared.set(kind, byName.set(connection.name, connection));
+      this.#names.add(connection.name);
+    }
+  }
+
+  /** Whether the stack has a connection of this name, of any kind. */
+  isDeclared(name: string): boolean {
+    return this.#names.has(name);
+  }
+
+  /** The systems reached so far. */
+  get targets(): PlanTarget[] {
+    const targets = [...this.#targets].map(([connection, target]) => ({ connection, ...target }));
+    return targets.sort((a, b) => byText(a.connection, b.connection));
+  }
+
+  keyOf(connection: Connection): string {
+    return this.#keys.get(connection) ?? connectionKey(connection);
+  }
+
+  /**
+   * The system that a connection reaches now, else the recorded one. For every entry that is not
+   * abandoned, that is the system that its object is on.
+   */
+  targetOf(key: string): Target | undefined {
+    return this.#targets.get(key) ?? this.setup.inventory.targetOf(key);
+  }
+
+  /** The connection of this class for a task whose `connection` option is `name`. */
+  resolve<C extends Connection>(Class: ConnectionClass<C>, name: string | undefined): C {
+    let byName = this.#resolved.get(Class);
+    if (!byName) this.#resolved.set(Class, (byName = new Map<string | undefined, Connection>()));
+    let connection = byName.get(name);
+    if (!connection) {
+      byName.set(name, (connection = this.#choose(Class, name)));
+      this.#keys.set(connection, connectionKey(connection));
+      this.setup.pool?.register(connection);
+    }
+    return connection as C;
+  }
+
+  #choose(Class: ConnectionClass, name: string | undefined): Connection {
+    const kind = connectionKind(Class);
+    const byName = this.#declared.get(kind);
+    const chosen = byName?.get(name) ?? byName?.get(undefined);
+    if (chosen) return chosen;
+    // A default connection could reach this very machine, or the production account.
+    if (byName) {
+      const [example] = byName.keys();
+      throw new TrueupError(
+        'NO_CONNECTION',
+        `Every ${kind} connection of the stack has a name, and this task chooses none of them.`,
+        {
+          hint: `Add it with { connection: '${example}' }, or declare a connection without a name.`,
+        },
+      );
+    }
+    if (Class.length > 0) {
+      throw new TrueupError(
+        'NO_CONNECTION',
+        `The stack has no ${kind} connection, and there is no default one.`,
+        {
+          hint: `Write new Stack(name, { connections: [new ${Class.name}(…)] }).`,
+        },
+      );
+    }
+    const fallback = this.#defaults.get(kind) ?? new Class();
+    this.#defaults.set(kind, fallback);
+    return fallback;
+  }
+
+  isVerified(connection: Connection): boolean {
+    return this.#targets.has(this.keyOf(connection));
+  }
+
+  /** Asks a connection for its target, once, and refuses one other than the recorded one. */
+  verify(connection: Connection): Promise<void> {
+    let check = this.#checks.get(connection);
+    if (!check) this.#checks.set(connection, (check = this.#verify(connection)));
+    return check;
+  }
+
+  async #verify(connection: Connection): Promise<void> {
+    const { inventory, accepted, signal, notify } = this.setup;
+    const key = this.keyOf(connection);
+    const target = await this.#ask(connection, key, signal);
+    const recorded = inventory.targetOf(key);
+    const entries = recorded && recorded.id !== target.id ? inventory.entries : [];
+    const onOldTarget = entries.filter((entry) => entry.uses?.includes(key));
+    if (recorded && onOldTarget.length > 0) {
+      const [before, now] = [recorded, target].map(({ id, label }) =>
+        recorded.label === target.label ? `${label} [${id}]` : label,
+      );
+      if (!accepted.includes(key)) {
+        throw new TrueupError(
+          'WRONG_TARGET',
+          `The connection ${key} reaches ${now}, but this stack was applied to ${before}.`,
+          {
+            hint: `${accepted.length > 0 ? `Only ${accepted.join(', ')} may move. ` : ''}Point it back. If the move is meant, pass --accept-target ${key} (acceptTarget): the objects on the old target are then forgotten, not deleted.`,
+          },
+        );
+      }
+      // An object of the same name on the new system is not the one that this stack created.
+      for (const { slot } of onOldTarget) inventory.abandon(slot);
+      notify(
+        `The connection ${key} moves from ${before} to ${now}. What was recorded there is forgotten, not deleted.`,
+      );
+    }
+    this.#targets.set(key, target);
+  }
+
+  async #ask(connection: Connection, key: string, signal: AbortSignal): Promise<Target> {
+    try {
+      const { id, label } = await abortable(Promise.resolve(connection.target(signal)), signal);
+      if (typeof id === 'string' && typeof label === 'string') return { id, label };
+      throw new Error('its target() must return { id, label }, both as text');
+    } catch (cause) {
+      if (connection.classify?.(cause) === 'retry')
+        queueMicrotask(() => this.#checks.delete(connection));
+      if (cause instanceof TrueupError) throw cause;
+      throw new TrueupError(
+        'CONNECTION_FAILED',
+        `The connection ${key} failed: ${messageOf(cause)}`,
+        { cause },
+      );
+    }
+  }
+
+  /** A failure to close is only a notice, since the run's work is done. */
+  async close(): Promise<void> {
+    for (const [connection, key] of this.#keys) {
+      try {
+        await connection.close?.();
+      } catch (error) {
+        this.setup.notify(`The connection ${key} did not close: ${messageOf(error)}`);
+      }
+    }
+  }
+}
