@@ -1,30 +1,30 @@
-export { Aws, type AwsOptions } from './aws.js';
-export type { AwsService } from './clients.js';
-export type { Tags } from './tags.js';
-export { S3Inventory, type S3InventoryOptions } from './s3-inventory.js';
+export { Aws, type AwsOptions } from './client/aws.js';
+export type { AwsService } from './client/clients.js';
+export type { Tags } from './base/tags.js';
+export { S3Inventory, type S3InventoryOptions } from './s3/s3-inventory.js';
 
-export { ElasticIp } from './elastic-ip.js';
-export { InternetGateway } from './internet-gateway.js';
-export { NatGateway } from './nat-gateway.js';
-export { RouteTable } from './route-table.js';
-export type { Route } from './routes.js';
-export { SecurityGroup, type Rule } from './security-group.js';
-export { SecurityGroupRule } from './security-group-rule.js';
-export { Subnet } from './subnet.js';
-export { Vpc } from './vpc.js';
+export { ElasticIp } from './ec2/elastic-ip.js';
+export { InternetGateway } from './ec2/internet-gateway.js';
+export { NatGateway } from './ec2/nat-gateway.js';
+export { RouteTable } from './ec2/route-table.js';
+export type { Route } from './ec2/routes.js';
+export { SecurityGroup, type Rule } from './ec2/security-group.js';
+export { SecurityGroupRule } from './ec2/security-group-rule.js';
+export { Subnet } from './ec2/subnet.js';
+export { Vpc } from './ec2/vpc.js';
 
-export { InstanceProfile } from './instance-profile.js';
-export type { Policy } from './policy.js';
-export { Role } from './role.js';
+export { InstanceProfile } from './iam/instance-profile.js';
+export type { Policy } from './iam/policy.js';
+export { Role } from './iam/role.js';
 
-export { AutoScalingGroup, type InstanceRefresh } from './auto-scaling-group.js';
-export { KeyPair } from './key-pair.js';
-export type { BlockDeviceMapping, MetadataOptions } from './launch-settings.js';
-export { LaunchTemplate } from './launch-template.js';
-export { Volume } from './volume.js';
+export { AutoScalingGroup, type InstanceRefresh } from './autoscaling/auto-scaling-group.js';
+export { KeyPair } from './ec2/key-pair.js';
+export type { BlockDeviceMapping, MetadataOptions } from './ec2/launch-settings.js';
+export { LaunchTemplate } from './ec2/launch-template.js';
+export { Volume } from './ec2/volume.js';
 
-export { Bucket, type PublicAccessBlock } from './bucket.js';
-export { BucketObject } from './bucket-object.js';
-export { DnsRecord, type AliasTarget } from './dns-record.js';
-export { HostedZone } from './hosted-zone.js';
-export { Queue, type RedrivePolicy } from './queue.js';
+export { Bucket, type PublicAccessBlock } from './s3/bucket.js';
+export { BucketObject } from './s3/bucket-object.js';
+export { DnsRecord, type AliasTarget } from './route53/dns-record.js';
+export { HostedZone } from './route53/hosted-zone.js';
+export { Queue, type RedrivePolicy } from './sqs/queue.js';

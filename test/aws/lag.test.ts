@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { ABSENT, apply, plan } from '../../src/index.js';
 import { assertPlan } from '../../src/testing/index.js';
-import { AwsError, classifyError } from '../../tasks/aws/errors.js';
+import { AwsError, classifyError } from '../../tasks/aws/client/errors.js';
 import * as aws from '../../tasks/aws/index.js';
 import { failure } from '../support/expect.js';
 import { callsTo, intercept, refusal, rewritten, stacks, trust, useMoto } from './moto.js';

@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { Stack } from '../../src/index.js';
 import { MemoryInventory } from '../../src/testing/index.js';
 import { Aws } from '../../tasks/aws/index.js';
-import { Clients, operations, type AwsService } from '../../tasks/aws/clients.js';
+import { Clients, operations, type AwsService } from '../../tasks/aws/client/clients.js';
 import { condaPrograms } from '../support/servers.js';
 import { MOTO_PACKAGES, motoEnv, REGION, startMoto } from './moto-server.js';
 

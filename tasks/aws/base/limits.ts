@@ -1,0 +1,47 @@
+// What AWS refuses only in the write itself. By then a replacement may have deleted the old object.
+import { invalid } from '../client/errors.js';
+import { RESERVED_TAGS, type Tags } from './tags.js';
+
+/** A pattern, and the same in words. */
+export type Form = readonly [RegExp, string];
+
+export const FORMS = {
+  autoScalingGroupName: [/^[!-9;-~]{1,255}$/, 'up to 255 ASCII characters, but no space or colon'],
+  bucketName: [/^[a-z\d][a-z\d.-]{1,61}[a-z\d]$/, '3 to 63 lower-case letters, digits, . and -'],
+  description: [
+    /^[\w .:/()#,@[\]+=&;{}!$*-]{0,255}$/,
+    'up to 255 letters, digits, spaces and ._-:/()#,@[]+=&;{}!$*',
+  ],
+  iamPath: [/^\/(?:[!-~]{1,510}\/)?$/, 'ASCII without spaces that starts and ends with /'],
+  instanceProfileName: [/^[\w+=,.@-]{1,128}$/, 'up to 128 letters, digits and _+=,.@-'],
+  keyPairName: [/^[ -~]{1,255}$/, 'up to 255 ASCII characters'],
+  launchTemplateName: [/^[\w()./-]{3,128}$/, '3 to 128 letters, digits and ()./_-'],
+  queueName: [
+    /^(?:[\w-]{1,80}|[\w-]{1,75}\.fifo)$/,
+    'up to 80 letters, digits, - and _, counting any .fifo at its end',
+  ],
+  roleName: [/^[\w+=,.@-]{1,64}$/, 'up to 64 letters, digits and _+=,.@-'],
+  securityGroupName: [
+    /^(?!sg-)[\w .:/()#,@[\]+=&;{}!$*-]{1,255}$/,
+    'up to 255 letters, digits, spaces and ._-:/()#,@[]+=&;{}!$*, and not start with sg-',
+  ],
+  vpcBlock: [/^[\d.]+\/(?:1[6-9]|2[0-8])$/, 'an IPv4 block from /16 to /28'],
+} as const satisfies Record<string, Form>;
+
+/** What is left out or not known yet passes. The text is not quoted, since it may be a secret. */
+export function checkText(what: string, text: unknown, [pattern, words]: Form): void {
+  if (typeof text !== 'string' || pattern.test(text)) return;
+  throw invalid(`${what} must be ${words}.`, 'Change it: AWS takes nothing else.');
+}
+
+const TAG_KEY: Form = [/^.{1,128}$/su, '1 to 128 characters'];
+const TAG_VALUE: Form = [/^.{0,256}$/su, 'up to 256 characters'];
+
+export function checkTags(tags: Tags = {}): void {
+  for (const [key, value] of Object.entries(tags)) {
+    if (RESERVED_TAGS.test(key))
+      throw invalid(`The tag ${key} is reserved.`, 'Use a key without aws: or trueup:.');
+    checkText(`The key of the tag ${key}`, key, TAG_KEY);
+    checkText(`The value of the tag ${key}`, value, TAG_VALUE);
+  }
+}

@@ -1,0 +1,152 @@
+import {
+  buildChanges,
+  field,
+  t,
+  Task,
+  waitFor,
+  type ChangeSet,
+  type Context,
+} from '../../../src/index.js';
+import { invalid, occupied, unlessMissing } from '../client/errors.js';
+import { checkTags, checkText, type Form } from './limits.js';
+import {
+  checkOwner,
+  hasTags,
+  markerOf,
+  RESERVED_TAGS,
+  STACK_TAG,
+  TASK_TAG,
+  taskMark,
+  type Tags,
+} from './tags.js';
+
+/** What `find` returns of any tagged object. Its tags include the reserved ones. */
+export interface Tagged {
+  tags?: Tags | undefined;
+}
+
+/** An object that carries the stack's marker in its tags from the moment it is created. */
+export abstract class TaggedTask extends Task {
+  /** Tags that others set are left alone. */
+  @field(t.map(t.string, { merge: true, ignore: [RESERVED_TAGS] }), { dynamic: true })
+  tags?: Tags;
+
+  /** The fields that a creation needs, although a task for an existing object may leave them out. */
+  protected readonly neededToCreate: readonly string[] = [];
+
+  /** Where the task's name is the object's name, the form that AWS demands of a new one. */
+  protected readonly nameForm: Form | undefined;
+
+  abstract override find(ctx: Context): Promise<Tagged | Tagged[] | undefined>;
+
+  /** Makes the create call, and returns the ID field if there is one. `update` does the rest. */
+  protected abstract create(ctx: Context, tags: Tags): Promise<object | void>;
+
+  /** Writes what differs, but for tags. It may be cut short at any call, and is then called again. */
+  protected update?(ctx: Context, changes: object, actual: object): Promise<void>;
+
+  protected abstract setTags(ctx: Context, tags: Tags, actual: object): Promise<unknown>;
+
+  protected abstract removeTags(ctx: Context, keys: string[], actual: object): Promise<unknown>;
+
+  /** Makes the delete call. An error that says that the object is missing counts as success. */
+  protected abstract remove(ctx: Context, actual: object): Promise<unknown>;
+
+  /** This type's part of `checkChanges`. */
+  protected review?(ctx: Context, changes: object): void | Promise<void>;
+
+  override isMarked(ctx: Context, { tags }: Tagged): boolean {
+    return hasTags(tags, markerOf(ctx));
+  }
+
+  override async checkChanges(ctx: Context, changeSet: object): Promise<void> {
+    const changes = changeSet as ChangeSet<TaggedTask>;
+    checkTags(this.tags);
+    // AWS makes no difference between empty text and none.
+    for (const path of changes.removed)
+      if ((changes.actual as Record<string, unknown>)[path] === '') changes.drop(path as never);
+    await this.review?.(ctx, changes);
+    if (!changes.actual) this.#checkCreation();
+    else if (carriesFormerName(ctx, changes.actual)) {
+      const actual = changes.actual.tags?.[TASK_TAG];
+      changes.add({ path: 'marker', actual, expected: taskMark(ctx), reason: 'it was renamed' });
+    }
+  }
+
+  #checkCreation(): void {
+    if (this.nameForm) checkText('Its name', this.name, this.nameForm);
+    const fields = this as Record<string, unknown>;
+    const missing = this.neededToCreate.filter((name) => fields[name] === undefined);
+    // An ID that matches nothing is the engine's to report.
+    if (missing.length === 0 || fields.id !== undefined) return;
+    throw invalid(
+      `It does not exist, and cannot be created without ${missing.join(' and ')}.`,
+      `Declare ${missing.join(' and ')}.`,
+    );
+  }
+
+  async apply(ctx: Context, changeSet: object): Promise<object | void> {
+    const changes = changeSet as ChangeSet<TaggedTask>;
+    if (changes.actual) {
+      const marker = carriesFormerName(ctx, changes.actual) ? markerOf(ctx) : {};
+      return this.#converge(ctx, changes, { ...changes.values.tags, ...marker });
+    }
+    const tags = { ...this.tags, ...markerOf(ctx) };
+    const created = await this.create(ctx, tags);
+    if (!this.update) return created;
+    // From here on `find` asks for this very object, and not for one that it replaces.
+    Object.assign(this, created);
+    const read = async (): Promise<Tagged | undefined> => (await this.#findAll(ctx))[0];
+    const actual = await waitFor('it to appear', read, { signal: ctx.signal });
+    await this.#converge(ctx, buildChanges<TaggedTask>(actual, this), tags);
+    return created;
+  }
+
+  /** For a create call that succeeds on an object that exists, which would then be marked as ours. */
+  protected async checkVacant(ctx: Context): Promise<void> {
+    const [found] = await this.#findAll(ctx);
+    if (found && !this.isMarked(ctx, found)) throw occupied();
+  }
+
+  async #findAll(ctx: Context): Promise<Tagged[]> {
+    return [(await this.find(ctx)) ?? []].flat();
+  }
+
+  async #converge(ctx: Context, changes: ChangeSet<TaggedTask>, tags: Tags): Promise<void> {
+    const actual = changes.actual!;
+    // Removals go first, since an object holds only so many tags.
+    const keys = changes.removedKeys('tags');
+    if (keys.length > 0) await this.removeTags(ctx, keys, actual);
+    const due = Object.entries(tags).filter(([key, value]) => actual.tags?.[key] !== value);
+    if (due.length > 0) await this.setTags(ctx, Object.fromEntries(due), actual);
+    if (changes.fields.some(({ path }) => !/^(?:tags|marker)\b/.test(path)))
+      await this.update?.(ctx, changes, actual);
+  }
+
+  override async checkDelete(
+    ctx: Context,
+    actual: Tagged,
+    doomed: ReadonlySet<string>,
+  ): Promise<void> {
+    checkOwner(ctx, actual.tags?.[STACK_TAG], `its ${STACK_TAG} tag`);
+    await this.checkContents?.(ctx, doomed, actual);
+  }
+
+  /** This type's part of `checkDelete`. */
+  protected checkContents?(
+    ctx: Context,
+    doomed: ReadonlySet<string>,
+    actual: object,
+  ): Promise<void>;
+
+  override async delete(ctx: Context, actual: object): Promise<void> {
+    await unlessMissing(this.remove(ctx, actual));
+    const { id } = actual as { id?: string };
+    const isGone = async (): Promise<boolean> =>
+      !(await this.#findAll(ctx)).some((one) => (one as { id?: string }).id === id);
+    await waitFor('it to be gone', isGone, { signal: ctx.signal });
+  }
+}
+
+const carriesFormerName = (ctx: Context, { tags }: Tagged): boolean =>
+  tags?.[STACK_TAG] === ctx.stack && tags[TASK_TAG] !== taskMark(ctx);

@@ -1,0 +1,102 @@
+import {
+  Connection,
+  milliseconds,
+  TrueupError,
+  type ConnectionOptions,
+  type Context,
+  type Duration,
+  type ErrorClass,
+  type Target,
+} from '../../../src/index.js';
+import { checkClientOptions, Clients, type ClientOptions, type AwsService } from './clients.js';
+import { classifyError } from './errors.js';
+
+/** Options of an `Aws` connection. */
+export interface AwsOptions extends ConnectionOptions, ClientOptions {
+  /** How long reads may lag behind a write. The default is 30 seconds. */
+  readonly consistencyWindow?: Duration;
+}
+
+/** One region of one account. */
+export class Aws extends Connection {
+  static override readonly kind = 'aws';
+  override readonly consistencyWindow: Duration;
+  readonly #options: AwsOptions;
+  readonly #clients: Clients;
+  #account: Promise<string> | undefined;
+  #wroteAt = -Infinity;
+
+  constructor(options: AwsOptions = {}) {
+    super(options);
+    checkClientOptions('Aws', options, ['name', 'consistencyWindow']);
+    this.#options = { ...options };
+    this.consistencyWindow = milliseconds(options.consistencyWindow ?? '30s', 'consistencyWindow');
+    // The SDK would repeat a create whose answer was lost. The engine looks for the object first.
+    this.#clients = new Clients(this.#options, 1);
+  }
+
+  /** @internal Whether this connection has written so recently that a read may not show it. */
+  get lagging(): boolean {
+    return performance.now() - this.#wroteAt < milliseconds(this.consistencyWindow);
+  }
+
+  /**
+   * Calls an operation of the SDK by its name, such as `DescribeVpcs`, and reads every page.
+   * While planning, only operations that start with Describe, Get, Head or List are allowed.
+   * `signal` is for reads that tasks share. A failed call rejects with the SDK error's `name`.
+   */
+  async call(
+    ctx: Context,
+    service: AwsService,
+    operation: string,
+    input: object,
+    signal: AbortSignal = ctx.signal,
+  ): Promise<object> {
+    const writes = !/^(?:Describe|Get|Head|List)/.test(operation);
+    if (writes) ctx.assertWritable(`call ${operation}`);
+    const output = await this.#clients.call(service, operation, input, signal);
+    if (writes) this.#wroteAt = performance.now();
+    return output;
+  }
+
+  /** The region that calls go to, whether it was given or comes from the SDK's sources. */
+  region(): Promise<string> {
+    return this.#clients.region('sts');
+  }
+
+  /** The account that the credentials belong to. It is asked for once a run. */
+  account(): Promise<string> {
+    return (this.#account ??= this.#identify().catch((error: unknown) => {
+      this.#account = undefined;
+      throw error;
+    }));
+  }
+
+  async #identify(): Promise<string> {
+    const caller = await this.#clients.call('sts', 'GetCallerIdentity', {});
+    const { Account: actual } = caller as { Account: string };
+    const { account: expected = actual } = this.#options;
+    if (actual === expected) return actual;
+    throw new TrueupError(
+      'WRONG_TARGET',
+      `The credentials are for the AWS account ${actual}, but ${expected} is expected.`,
+      { hint: 'Choose other credentials, as with the profile option, or correct account.' },
+    );
+  }
+
+  async target(): Promise<Target> {
+    const [account, region] = [await this.account(), await this.region()];
+    const { endpoint } = this.#options;
+    const place = endpoint === undefined ? region : `${region} at ${new URL(endpoint).host}`;
+    return { id: `${account}/${region}`, label: `${account} (${place})` };
+  }
+
+  override classify(error: unknown): ErrorClass | undefined {
+    return classifyError(error, this.lagging);
+  }
+
+  override async close(): Promise<void> {
+    this.#account = undefined;
+    await this.#clients.close();
+  }
+}

@@ -1,0 +1,189 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { checkOptions, TrueupError } from '../../../src/index.js';
+import { AwsError, isThrottled } from './errors.js';
+
+/** Where calls go, and as whom. What is left out comes from the SDK's usual sources. */
+export interface ClientOptions {
+  /** Such as `eu-west-1`. */
+  readonly region?: string;
+  /** A profile of the shared config and credentials files. */
+  readonly profile?: string;
+  /** One URL for every service, as for an emulator. */
+  readonly endpoint?: string;
+  /** The twelve-digit account that must be reached. */
+  readonly account?: string;
+}
+
+/** The client class of each `@aws-sdk/client-*` package. */
+const CLIENTS = {
+  'auto-scaling': 'AutoScalingClient',
+  ec2: 'EC2Client',
+  iam: 'IAMClient',
+  'route-53': 'Route53Client',
+  s3: 'S3Client',
+  sqs: 'SQSClient',
+  sts: 'STSClient',
+} as const;
+
+/** A service, by the name of its `@aws-sdk/client-*` package. */
+export type AwsService = keyof typeof CLIENTS;
+
+type Page = Record<string, unknown>;
+type Sending = { abortSignal?: AbortSignal | undefined };
+type Paginator = (config: { client: Client }, input: object, how: Sending) => AsyncIterable<Page>;
+
+interface Client {
+  readonly config: { region(): Promise<string> };
+  send: (command: object, how: Sending) => Promise<Page>;
+  destroy(): void;
+}
+
+const FORMS: Readonly<Record<keyof ClientOptions, readonly [RegExp, string]>> = {
+  region: [/^[a-z\d]+(?:-[a-z\d]+)*$/, 'a region, such as eu-west-1'],
+  profile: [/\S/, 'the name of a profile'],
+  endpoint: [/^https?:\/\/[^\s@]+$/, 'an http(s) URL without a password'],
+  account: [/^\d{12}$/, 'twelve digits'],
+};
+
+export function checkClientOptions(
+  owner: string,
+  options: ClientOptions,
+  others: readonly string[],
+): void {
+  checkOptions(owner, options, Object.keys(FORMS), others);
+  for (const [key, [form, expected]] of Object.entries(FORMS)) {
+    const value = options[key as keyof ClientOptions];
+    if (value !== undefined && !form.test(value))
+      throw new TrueupError('INVALID_OPTION', `The ${key} of ${owner} must be ${expected}.`);
+  }
+}
+
+async function load(service: AwsService): Promise<Page> {
+  if (!Object.hasOwn(CLIENTS, service)) {
+    throw new TrueupError('INVALID_VALUE', `trueup/aws has no client for ${service}.`, {
+      hint: `Its services are ${Object.keys(CLIENTS).join(', ')}.`,
+    });
+  }
+  const name = `@aws-sdk/client-${service}`;
+  try {
+    return (await import(name)) as Page;
+  } catch (cause) {
+    const { code, message } = cause as NodeJS.ErrnoException;
+    if (!code?.endsWith('MODULE_NOT_FOUND') || !message.includes(`'${name}'`)) throw cause;
+    throw new TrueupError('MISSING_PACKAGE', `trueup/aws needs ${name}, which is not installed.`, {
+      hint: `Run npm install ${name}`,
+    });
+  }
+}
+
+/** The SDK's clients, each loaded when it is first called. */
+export class Clients {
+  readonly #opened = new Map<AwsService, Promise<{ sdk: Page; client: Client }>>();
+
+  constructor(
+    private readonly options: ClientOptions,
+    private readonly maxAttempts: number,
+  ) {}
+
+  /** Calls an operation such as `DescribeVpcs`. The lists of all its pages are joined. */
+  async call(
+    service: AwsService,
+    operation: string,
+    input: object,
+    abortSignal?: AbortSignal,
+  ): Promise<object> {
+    const { sdk, client } = await this.#open(service);
+    const paginate = sdk[`paginate${operation}`] as Paginator | undefined;
+    const Command = sdk[`${operation}Command`] as (new (input: object) => object) | undefined;
+    if (!Command) {
+      throw new TrueupError(
+        'INVALID_VALUE',
+        `The ${service} client has no operation ${operation}.`,
+        {
+          hint: 'Spell it as the API reference does, such as DescribeVpcs.',
+        },
+      );
+    }
+    try {
+      if (!paginate) return await client.send(new Command(input), { abortSignal });
+      return await joinPages(paginate({ client }, { ...input }, { abortSignal }));
+    } catch (error) {
+      abortSignal?.throwIfAborted();
+      throw new AwsError(`${service.replace('-', '')}:${operation}`, error);
+    }
+  }
+
+  async region(service: AwsService): Promise<string> {
+    return (await this.#open(service)).client.config.region();
+  }
+
+  async close(): Promise<void> {
+    const opened = [...this.#opened.values()];
+    this.#opened.clear();
+    for (const one of await Promise.allSettled(opened))
+      if (one.status === 'fulfilled') one.value.client.destroy();
+  }
+
+  #open(service: AwsService): Promise<{ sdk: Page; client: Client }> {
+    let opened = this.#opened.get(service);
+    if (!opened) this.#opened.set(service, (opened = this.#connect(service)));
+    return opened;
+  }
+
+  async #connect(service: AwsService): Promise<{ sdk: Page; client: Client }> {
+    const sdk = await load(service);
+    const { region, profile, endpoint } = this.options;
+    const client = new (sdk[CLIENTS[service]] as new (config: object) => Client)({
+      ...(region && { region }),
+      ...(profile && { profile }),
+      ...(endpoint && { endpoint, forcePathStyle: true }),
+      maxAttempts: this.maxAttempts,
+      useQueueUrlAsEndpoint: false,
+      requestHandler: { connectionTimeout: 30_000, socketTimeout: 120_000 },
+    });
+    await client.config.region().catch((cause: unknown) => {
+      throw new TrueupError('INVALID_OPTION', 'No valid AWS region is set.', {
+        hint: 'Give the region option, or set AWS_REGION.',
+        cause,
+      });
+    });
+    if (this.maxAttempts === 1) client.send = outlastThrottling(client.send.bind(client));
+    return { sdk, client };
+  }
+}
+
+/** In milliseconds, before jitter. Throttling that lasts longer is for the engine to wait out. */
+const PAUSES = [100, 400, 1600];
+
+/** Repeats one request. The engine would start over, and a long listing might then never end. */
+const outlastThrottling =
+  (send: Client['send']): Client['send'] =>
+  async (command, how) => {
+    for (const pause of PAUSES) {
+      try {
+        return await send(command, how);
+      } catch (error) {
+        if (!isThrottled(error as Error)) throw error;
+      }
+      await sleep(pause * (0.5 + Math.random()), undefined, { signal: how.abortSignal });
+    }
+    return send(command, how);
+  };
+
+async function joinPages(pages: AsyncIterable<Page>): Promise<Page> {
+  const whole: Page = {};
+  for await (const page of pages) {
+    for (const [key, value] of Object.entries(page)) {
+      const before = whole[key];
+      whole[key] = Array.isArray(before) ? before.concat(value ?? []) : value;
+    }
+  }
+  return whole;
+}
+
+/** An object with a method for each operation: `describeVpcs(input)` calls `DescribeVpcs`. */
+export function operations<Api>(call: (operation: string, input: object) => Promise<object>): Api {
+  const get = (_: object, method: string) => (input: object) =>
+    call(method.charAt(0).toUpperCase() + method.slice(1), input);
+  return new Proxy({}, { get }) as Api;
+}

@@ -1,0 +1,122 @@
+import { TrueupError, type ErrorClass } from '../../../src/index.js';
+
+interface SdkError extends Error {
+  readonly code?: string;
+  readonly $metadata?: { readonly httpStatusCode?: number };
+}
+
+/**
+ * A failed call, with AWS's error code as its `name`. The SDK's own error is not kept as the cause,
+ * because one about a signature or a token quotes the session token.
+ */
+export class AwsError extends Error {
+  readonly status: number | undefined;
+
+  constructor(operation: string, failure: unknown) {
+    const { name, code, message, $metadata } = failure as SdkError;
+    const kind = code ?? name;
+    const status = $metadata?.httpStatusCode;
+    // The answer to a HEAD request has no body, so its status is all that there is to tell.
+    const text = message === 'UnknownError' ? `HTTP status ${status}` : message;
+    super(`${operation} failed with ${kind}: ${text.split(/\s*The Canonical String/)[0]}`);
+    this.name = kind;
+    this.status = status;
+  }
+}
+
+/** The SDK names some errors by AWS's code and a suffix. */
+const oneOf = (...codes: string[]): RegExp =>
+  new RegExp(`^(?:${codes.join('|')})(?:Exception|Fault)?$`);
+
+const THROTTLED = /Throttl|^(?:RequestLimitExceeded|TooManyRequests|SlowDown|PriorRequestNot)/;
+const CUT_OFF = oneOf('ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN', 'TimeoutError');
+const BUSY = oneOf(
+  'ConcurrentModification',
+  'ConcurrentTagAccess',
+  'ConditionalRequestConflict',
+  'DependencyViolation',
+  'EntityTemporarilyUnmodifiable',
+  'IncorrectState',
+  'InstanceRefreshInProgress',
+  'InvalidIPAddress.InUse',
+  'OperationAborted',
+  '.*QueueDeletedRecently',
+  'RequestTimeout',
+  'ResourceContention',
+  'ResourceInUse',
+  'ScalingActivityInProgress',
+  'VolumeInUse',
+);
+const DENIED = /^(?:AccessDenied|UnauthorizedOperation|AuthorizationError|Forbidden)/;
+/** An object whose KMS key is missing is unreadable, not absent. */
+const MISSING = /^(?!KMS|Kms).*NotFound|^NoSuch|NonExistentQueue|QueueDoesNotExist/;
+
+/** How a service says, under a general code, that it cannot see a recent write yet. */
+const UNSEEN = new RegExp(
+  [
+    'belong to different networks',
+    'BlockPublicPolicy',
+    'does not exist',
+    'fully-formed launch template',
+    'Invalid IAM Instance Profile',
+    'Invalid principal',
+    'parameter Policy',
+  ].join('|'),
+  'i',
+);
+
+/** What a write meets if the read that led to it was behind. */
+const OUTDATED = oneOf(
+  'DeleteConflict',
+  'InvalidPermission.Duplicate',
+  'Resource.AlreadyAssociated',
+  'RouteAlreadyExists',
+);
+
+/** Whether AWS turned a request away unread, so that sending it again is safe. */
+export const isThrottled = ({ name }: Error): boolean => THROTTLED.test(name);
+
+/** Whether AWS says that what the call names does not exist. */
+export const isMissing = (error: unknown): boolean =>
+  error instanceof AwsError &&
+  (MISSING.test(error.name) ||
+    (error.name === 'ValidationError' && /name not found/i.test(error.message)));
+
+export const hasCode = (error: unknown, ...codes: string[]): boolean =>
+  error instanceof AwsError && codes.includes(error.name);
+
+/** `lagging`: a write is so recent that an object which AWS cannot see may be on its way. */
+export function classifyError(error: unknown, lagging: boolean): ErrorClass | undefined {
+  if (!(error instanceof AwsError)) return undefined;
+  const { name, status = 0, message } = error;
+  if ([THROTTLED, CUT_OFF, BUSY].some((kind) => kind.test(name))) return 'retry';
+  if (status === 429 || (status >= 500 && status !== 501)) return 'retry';
+  if (lagging && (isMissing(error) || UNSEEN.test(message) || OUTDATED.test(name))) return 'retry';
+  // The answer to a HEAD request has no body, and so no code.
+  if (DENIED.test(name) || (status === 403 && /^(?:Unknown|403)/.test(name))) return 'denied';
+  return undefined;
+}
+
+/** The result of a call, or undefined if it fails in the expected way. */
+export const unless = <T>(
+  expected: (error: unknown) => boolean,
+  call: Promise<T>,
+): Promise<T | undefined> =>
+  call.catch((error: unknown) => {
+    if (expected(error)) return undefined;
+    throw error;
+  });
+
+export const unlessMissing = <T>(call: Promise<T>): Promise<T | undefined> =>
+  unless(isMissing, call);
+
+export const unlessDenied = <T>(call: Promise<T>): Promise<T | undefined> =>
+  unless((error) => classifyError(error, false) === 'denied', call);
+
+export const invalid = (detail: string, hint?: string): TrueupError =>
+  new TrueupError('INVALID_VALUE', detail, { hint });
+
+export const occupied = (): TrueupError =>
+  new TrueupError('OCCUPIED', 'Somebody else has made it since it was looked for.', {
+    hint: 'Plan again to use that one, or choose another name.',
+  });

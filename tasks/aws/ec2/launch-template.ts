@@ -1,0 +1,96 @@
+import type { ResponseLaunchTemplateData } from '@aws-sdk/client-ec2';
+import {
+  buildChanges,
+  field,
+  t,
+  task,
+  TryAgainLater,
+  type ChangeSet,
+  type Context,
+  type Found,
+} from '../../../src/index.js';
+import { ec2, listing, once } from '../client/api.js';
+import type { Query } from './ec2-task.js';
+import { unlessMissing } from '../client/errors.js';
+import { foundSettings, nextData } from './launch-data.js';
+import { LaunchSettings } from './launch-settings.js';
+import { FORMS } from '../base/limits.js';
+import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
+
+type Listed = Found<LaunchTemplate> & { launchTemplateName?: string | undefined };
+
+/** A launch template with the task's name. Its latest version is what is compared. */
+@task('aws.LaunchTemplate')
+export class LaunchTemplate extends LaunchSettings {
+  static override readonly uniqueName = true;
+
+  /** The version that groups are pinned to. */
+  @field(t.integer, { output: true }) latestVersionNumber?: number;
+
+  /** EC2 has no filter for a template's ID, and its name is unique. */
+  protected readonly idFilter = 'launch-template-name';
+  protected override readonly nameForm = FORMS.launchTemplateName;
+
+  protected async describe(ctx: Context, query: Query, signal: AbortSignal): Promise<Listed[]> {
+    const { LaunchTemplates = [] } = await ec2(ctx, signal).describeLaunchTemplates(query);
+    return LaunchTemplates.map((template) => ({
+      id: template.LaunchTemplateId,
+      launchTemplateName: template.LaunchTemplateName,
+      latestVersionNumber: template.LatestVersionNumber,
+      tags: tagMap(template.Tags),
+    }));
+  }
+
+  override async find(ctx: Context): Promise<Listed[]> {
+    const Filters = [{ Name: this.idFilter, Values: [this.name] }];
+    const listed = await listing(ctx, 'launch templates', (signal, narrow) =>
+      this.describe(ctx, narrow ? { Filters } : {}, signal),
+    );
+    const found = listed.find(({ launchTemplateName }) => launchTemplateName === this.name);
+    if (!found) return [];
+    const settings = foundSettings(await latestData(ctx, found));
+    // Empty user data is stored as none.
+    if (this.userData) settings.userData ??= Buffer.alloc(0);
+    return [{ ...found, ...settings }];
+  }
+
+  protected async create(ctx: Context, tags: Tags): Promise<Found<LaunchTemplate>> {
+    const { LaunchTemplate } = await ec2(ctx).createLaunchTemplate(
+      once(ctx, {
+        LaunchTemplateName: this.name,
+        LaunchTemplateData: await nextData({}, buildChanges<LaunchSettings>(undefined, this)),
+        TagSpecifications: tagSpecifications('launch-template', tags),
+      }),
+    );
+    return { id: LaunchTemplate?.LaunchTemplateId };
+  }
+
+  /** The whole data is sent, since a version made from a `SourceVersion` cannot drop a setting. */
+  protected override async update(
+    ctx: Context,
+    changes: ChangeSet<LaunchSettings>,
+    actual: Found<LaunchTemplate>,
+  ): Promise<void> {
+    const LaunchTemplateData = await nextData(await latestData(ctx, actual), changes);
+    await ec2(ctx).createLaunchTemplateVersion(
+      once(ctx, { LaunchTemplateId: actual.id, LaunchTemplateData }),
+    );
+  }
+
+  protected remove(ctx: Context, { id }: Found<LaunchTemplate>): Promise<unknown> {
+    return ec2(ctx).deleteLaunchTemplate({ LaunchTemplateId: id });
+  }
+}
+
+async function latestData(
+  ctx: Context,
+  { id, latestVersionNumber }: Found<LaunchTemplate>,
+): Promise<ResponseLaunchTemplateData> {
+  const read = ec2(ctx).describeLaunchTemplateVersions({
+    LaunchTemplateId: id,
+    Versions: [String(latestVersionNumber)],
+  });
+  const [version] = (await unlessMissing(read))?.LaunchTemplateVersions ?? [];
+  if (version) return version.LaunchTemplateData ?? {};
+  throw new TryAgainLater('It is listed, but its latest version cannot be read yet.');
+}

@@ -1,0 +1,121 @@
+import {
+  field,
+  isKnown,
+  t,
+  task,
+  TrueupError,
+  type ChangeSet,
+  type Context,
+  type Default,
+  type Found,
+} from '../../../src/index.js';
+import { ec2 } from '../client/api.js';
+import { Ec2Task, type Query } from './ec2-task.js';
+import { network } from './cidr.js';
+import {
+  checkRule,
+  directionOf,
+  foundRule,
+  groupKey,
+  permission,
+  protocol,
+  ruleKey,
+  rulesOf,
+} from './rules.js';
+import { SecurityGroup } from './security-group.js';
+import { itemsOf } from '../client/key-case.js';
+import { TASK_TAG, taskMark, tagMap, tagSpecifications, type Tags } from '../base/tags.js';
+
+const FIXED = { immutable: true } as const;
+
+/** One rule as a task of its own, so that two groups can refer to each other. */
+@task('aws.SecurityGroupRule')
+export class SecurityGroupRule extends Ec2Task {
+  /** The group that has the rule. */
+  @field(t.ref(() => SecurityGroup), { ...FIXED, required: true }) group!: SecurityGroup;
+  /** Whether it is an outbound rule. */
+  @field(t.boolean, FIXED) isEgress: Default<boolean> = false;
+  /** `tcp`, `udp`, `icmp`, `icmpv6`, a protocol number, or -1 for all. */
+  @field(protocol, { ...FIXED, required: true }) ipProtocol!: string | number;
+  /** The first port, or the ICMP type. */
+  @field(t.integer, FIXED) fromPort?: number;
+  /** The last port, or the ICMP code. */
+  @field(t.integer, FIXED) toPort?: number;
+  /** The peer is this IPv4 block. */
+  @field(network, FIXED) cidrIpv4?: string;
+  /** The peer is this IPv6 block. */
+  @field(network, FIXED) cidrIpv6?: string;
+  /** The peer is this managed prefix list. */
+  @field(t.string, FIXED) prefixListId?: string;
+  /** The peer is whatever is in this group. */
+  @field(t.ref(() => SecurityGroup), FIXED) referencedGroup?: SecurityGroup;
+  /** Up to 255 letters, digits, spaces and `._-:/()#,@[]+=&;{}!$*`. */
+  @field(t.string) description?: string;
+
+  protected readonly idFilter = 'security-group-rule-id';
+
+  protected async describe(
+    ctx: Context,
+    query: Query,
+    signal: AbortSignal,
+  ): Promise<Found<SecurityGroupRule>[]> {
+    const { SecurityGroupRules = [] } = await ec2(ctx, signal).describeSecurityGroupRules(query);
+    return SecurityGroupRules.map((rule) => ({
+      ...foundRule(rule),
+      group: rule.GroupId,
+      isEgress: rule.IsEgress,
+      tags: tagMap(rule.Tags),
+    }));
+  }
+
+  /** AWS holds a rule only once, so it can be neither in its group's list nor there already. */
+  protected override async review(
+    ctx: Context,
+    { actual }: ChangeSet<SecurityGroupRule>,
+  ): Promise<void> {
+    checkRule(this, 'It');
+    const { group, isEgress } = this;
+    const groupId = groupKey(group);
+    const key = ruleKey(this, groupId);
+    if (key === undefined) return;
+    const list = isEgress ? 'egress' : 'ingress';
+    if (itemsOf(group[list]).some((one) => ruleKey(one, groupId) === key)) {
+      throw new TrueupError('DUPLICATE_OBJECT', `It is also in the ${list} of its group.`, {
+        hint: 'Keep one of the two.',
+      });
+    }
+    if (actual || !isKnown(group) || ctx.provisional) return;
+    const twin = (await rulesOf(ctx, groupId)).find(
+      (one) => one.IsEgress === isEgress && ruleKey(foundRule(one), groupId) === key,
+    );
+    if (!twin || tagMap(twin.Tags)[TASK_TAG] === taskMark(ctx)) return;
+    throw new TrueupError('OCCUPIED', `Its group has it already, as ${twin.SecurityGroupRuleId}.`, {
+      hint: 'Leave this task out, or revoke that rule. If a task was renamed, give it renamedFrom.',
+    });
+  }
+
+  protected async create(ctx: Context, tags: Tags): Promise<Found<SecurityGroupRule>> {
+    const GroupId = this.group.id!;
+    const created = await ec2(ctx)[`authorizeSecurityGroup${directionOf(this.isEgress)}`]({
+      GroupId,
+      IpPermissions: [permission(this, GroupId)],
+      TagSpecifications: tagSpecifications('security-group-rule', tags),
+    });
+    return { id: created.SecurityGroupRules?.[0]?.SecurityGroupRuleId };
+  }
+
+  protected override async update(ctx: Context): Promise<void> {
+    const GroupId = this.group.id!;
+    await ec2(ctx)[`updateSecurityGroupRuleDescriptions${directionOf(this.isEgress)}`]({
+      GroupId,
+      IpPermissions: [permission(this, GroupId)],
+    });
+  }
+
+  protected remove(ctx: Context, actual: Found<SecurityGroupRule>): Promise<unknown> {
+    return ec2(ctx)[`revokeSecurityGroup${directionOf(actual.isEgress)}`]({
+      GroupId: actual.group,
+      SecurityGroupRuleIds: [actual.id!],
+    });
+  }
+}

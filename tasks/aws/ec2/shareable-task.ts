@@ -1,0 +1,49 @@
+import { field, isKnown, t, TrueupError, type ChangeSet, type Context } from '../../../src/index.js';
+import { Ec2Task } from './ec2-task.js';
+import { invalid } from '../client/errors.js';
+import { checkText, FORMS } from '../base/limits.js';
+import type { Tagged } from '../base/tagged-task.js';
+import type { Tags } from '../base/tags.js';
+
+/** A VPC or a subnet, which may belong to somebody else. */
+export abstract class ShareableTask extends Ec2Task {
+  /** Uses the one object that has these tags. It is never created or deleted. */
+  @field(t.map(t.string), { setting: true }) findByTags?: Tags;
+
+  protected override searchTags(): Tags | undefined {
+    if (!this.findByTags || Object.keys(this.findByTags).length > 0) return this.findByTags;
+    throw invalid('findByTags is empty, so it would match anything.', 'Give at least one tag.');
+  }
+
+  override isMarked(ctx: Context, actual: Tagged): boolean {
+    return !this.findByTags && super.isMarked(ctx, actual);
+  }
+
+  override async checkChanges(ctx: Context, changes: object): Promise<void> {
+    if (!this.findByTags) return super.checkChanges(ctx, changes);
+    const found = changes as ChangeSet<ShareableTask>;
+    if (found.actual) {
+      await super.checkChanges(ctx, changes);
+      return found.drop('marker' as never);
+    }
+    if (!isKnown(this.findByTags)) return;
+    throw new TrueupError('NOT_FOUND', `Nothing has the tags ${JSON.stringify(this.findByTags)}.`, {
+      hint: 'Correct findByTags, or leave it out to have one created.',
+    });
+  }
+
+  protected override review(_: Context, changes: ChangeSet<{ cidrBlock?: string }>): void {
+    checkText('cidrBlock', changes.values.cidrBlock, FORMS.vpcBlock);
+  }
+
+  override async isReady(_: Context, { state }: { state?: string }): Promise<boolean | string> {
+    return state === 'available' || `it is ${state}`;
+  }
+
+  protected override async checkContents(): Promise<void> {
+    if (!this.findByTags) return;
+    throw new TrueupError('DELETE_REFUSED', 'It is found by its tags, so it is shared.', {
+      hint: 'To delete it all the same, point at it with id.',
+    });
+  }
+}

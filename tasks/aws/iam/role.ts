@@ -1,0 +1,147 @@
+import {
+  field,
+  t,
+  task,
+  TrueupError,
+  TryAgainLater,
+  type ChangeSet,
+  type Context,
+  type Found,
+} from '../../../src/index.js';
+import { globalAddress, iam } from '../client/api.js';
+import { Aws } from '../client/aws.js';
+import { unlessMissing } from '../client/errors.js';
+import { checkText, FORMS } from '../base/limits.js';
+import { foundPolicy, policy, policyText, type Policy } from './policy.js';
+import { readRole } from './role-details.js';
+import { TaggedTask } from '../base/tagged-task.js';
+import { tagList, tagMap, type Tags } from '../base/tags.js';
+
+/** An IAM role with the task's name. */
+@task('aws.Role')
+export class Role extends TaggedTask {
+  static override readonly uniqueName = true;
+
+  /** Who may assume it. */
+  @field(policy) assumeRolePolicyDocument?: Policy;
+  /** All its inline policies, by name. */
+  @field(t.map(policy)) inlinePolicies?: Record<string, Policy>;
+  /** The ARNs of all its managed policies. */
+  @field(t.set(t.string)) attachedPolicies?: string[];
+  /** Free text. */
+  @field(t.string) description?: string;
+  /** In seconds. */
+  @field(t.integer) maxSessionDuration?: number;
+  /** The ARN of a managed policy. */
+  @field(t.string) permissionsBoundary?: string;
+  /** Such as `/team/`. A new one has `/` without it. */
+  @field(t.string, { immutable: true }) path?: string;
+  /** Tells this role from a later one of the same name. */
+  @field(t.string, { id: true }) id?: string;
+  /** Assigned by AWS. */
+  @field(t.string, { output: true }) arn?: string;
+
+  protected override readonly nameForm = FORMS.roleName;
+  protected override readonly neededToCreate = ['assumeRolePolicyDocument'];
+
+  override locate(ctx: Context): Promise<string> {
+    return globalAddress(ctx, `role/${this.name.toLowerCase()}`);
+  }
+
+  async find(ctx: Context): Promise<Found<Role> | undefined> {
+    const role = await readRole(ctx, this.name);
+    if (!role) return undefined;
+    const { RolePolicyList = [], AttachedManagedPolicies = [] } = role;
+    return {
+      id: role.RoleId,
+      arn: role.Arn,
+      path: role.Path,
+      assumeRolePolicyDocument: foundPolicy(role.AssumeRolePolicyDocument),
+      inlinePolicies: Object.fromEntries(
+        RolePolicyList.map((one) => [one.PolicyName!, foundPolicy(one.PolicyDocument)!]),
+      ),
+      attachedPolicies: AttachedManagedPolicies.map(({ PolicyArn }) => PolicyArn!),
+      description: role.Description ?? '',
+      maxSessionDuration: role.MaxSessionDuration,
+      permissionsBoundary: role.PermissionsBoundary?.PermissionsBoundaryArn,
+      tags: tagMap(role.Tags),
+    };
+  }
+
+  protected override review(): void {
+    checkText('path', this.path, FORMS.iamPath);
+  }
+
+  protected async create(ctx: Context, tags: Tags): Promise<Found<Role>> {
+    const { Role } = await iam(ctx).createRole({
+      RoleName: this.name,
+      Path: this.path,
+      AssumeRolePolicyDocument: policyText(this.assumeRolePolicyDocument!),
+      Description: this.description,
+      MaxSessionDuration: this.maxSessionDuration,
+      PermissionsBoundary: this.permissionsBoundary,
+      Tags: tagList(tags),
+    });
+    return { id: Role?.RoleId };
+  }
+
+  protected override async update(
+    ctx: Context,
+    changes: ChangeSet<Role>,
+    actual: Found<Role>,
+  ): Promise<void> {
+    const [api, RoleName] = [iam(ctx), this.name];
+    const {
+      assumeRolePolicyDocument: trust,
+      permissionsBoundary,
+      inlinePolicies = {},
+    } = changes.values;
+    if (permissionsBoundary)
+      await api.putRolePermissionsBoundary({ RoleName, PermissionsBoundary: permissionsBoundary });
+    if (trust) await api.updateAssumeRolePolicy({ RoleName, PolicyDocument: policyText(trust) });
+    if (changes.has('description') || changes.has('maxSessionDuration')) {
+      const { description = '', maxSessionDuration: MaxSessionDuration } = changes.merged;
+      await api.updateRole({ RoleName, Description: description, MaxSessionDuration });
+    }
+    // New policies come before old ones go, so that a permission which moves is never missing.
+    for (const [PolicyName, document] of Object.entries(inlinePolicies)) {
+      const found = actual.inlinePolicies?.[PolicyName];
+      if (found && policy.canonical(found) === policy.canonical(document)) continue;
+      await api.putRolePolicy({ RoleName, PolicyName, PolicyDocument: policyText(document) });
+    }
+    const { added, removed } = changes.members('attachedPolicies');
+    for (const PolicyArn of added) await api.attachRolePolicy({ RoleName, PolicyArn });
+    await this.#strip(ctx, changes.removedKeys('inlinePolicies'), removed);
+    if (changes.removed.includes('permissionsBoundary'))
+      await api.deleteRolePermissionsBoundary({ RoleName });
+  }
+
+  async #strip(ctx: Context, inline: string[], attached: string[]): Promise<void> {
+    for (const PolicyName of inline)
+      await unlessMissing(iam(ctx).deleteRolePolicy({ RoleName: this.name, PolicyName }));
+    for (const PolicyArn of attached)
+      await unlessMissing(iam(ctx).detachRolePolicy({ RoleName: this.name, PolicyArn }));
+  }
+
+  protected setTags(ctx: Context, tags: Tags): Promise<unknown> {
+    return iam(ctx).tagRole({ RoleName: this.name, Tags: tagList(tags) });
+  }
+
+  protected removeTags(ctx: Context, TagKeys: string[]): Promise<unknown> {
+    return iam(ctx).untagRole({ RoleName: this.name, TagKeys });
+  }
+
+  /** IAM refuses to delete a role that is in use only once its policies are gone, so ask first. */
+  protected async remove(ctx: Context, actual: Found<Role>): Promise<void> {
+    const { InstanceProfiles = [] } = await iam(ctx).listInstanceProfilesForRole({
+      RoleName: this.name,
+    });
+    if (InstanceProfiles.length > 0) {
+      const detail = `It is in the instance profile ${InstanceProfiles[0]?.InstanceProfileName}.`;
+      if (ctx.use(Aws).lagging) throw new TryAgainLater(detail);
+      throw new TrueupError('DELETE_REFUSED', detail, { hint: 'Take it out of that profile.' });
+    }
+    await this.#strip(ctx, Object.keys(actual.inlinePolicies ?? {}), actual.attachedPolicies ?? []);
+    await iam(ctx).deleteRole({ RoleName: this.name });
+  }
+}

@@ -1,0 +1,155 @@
+import type { ResourceRecordSet } from '@aws-sdk/client-route-53';
+import ipaddr from 'ipaddr.js';
+import {
+  field,
+  isKnown,
+  t,
+  task,
+  Task,
+  TrueupError,
+  type ChangeSet,
+  type Context,
+  type Found,
+} from '../../../src/index.js';
+import { route53 } from '../client/api.js';
+import { invalid } from '../client/errors.js';
+import { HostedZone } from './hosted-zone.js';
+import { plainName, recordAddress, recordSets } from './record-sets.js';
+
+const TYPES = [
+  'A',
+  'AAAA',
+  'CAA',
+  'CNAME',
+  'DS',
+  'MX',
+  'NAPTR',
+  'NS',
+  'PTR',
+  'SRV',
+  'TXT',
+] as const;
+
+/** What an alias record answers for, such as a load balancer. */
+export interface AliasTarget {
+  dnsName: string;
+  /** The zone of the target, not that of the record. */
+  hostedZoneId: string;
+  /** Without it, a new alias has false. */
+  evaluateTargetHealth?: boolean;
+}
+
+const aliasTarget = t.object({
+  dnsName: field(t.dnsName, { required: true }),
+  hostedZoneId: field(t.string, { required: true }),
+  evaluateTargetHealth: t.boolean,
+});
+
+const addresses = (values: Iterable<string>): string =>
+  Array.from(values, (one) => (ipaddr.isValid(one) ? ipaddr.parse(one).toString() : one))
+    .sort()
+    .join();
+
+const NAMING = { identity: true, required: true } as const;
+
+/** A Route 53 record set with simple routing. It has no marker: only the inventory says whose it is. */
+@task('aws.DnsRecord')
+export class DnsRecord extends Task {
+  /** The zone that holds it. */
+  @field(t.ref(() => HostedZone), NAMING) hostedZone!: HostedZone;
+  /** The whole name, such as `api.example.com`. */
+  @field(t.dnsName, NAMING) recordName!: string;
+  /** With the zone and the name, it identifies the record. */
+  @field(t.enum(TYPES), NAMING) type!: (typeof TYPES)[number];
+  /** In seconds. Without it, a new record has 300. */
+  @field(t.integer) ttl?: number;
+  /** The values, as in a zone file: TXT values have their own double quotes. */
+  @field(t.set(t.string)) resourceRecords?: string[];
+  /** In place of `resourceRecords` and `ttl`. */
+  @field(aliasTarget) aliasTarget?: AliasTarget;
+
+  override async locate(): Promise<string> {
+    return recordAddress(this.hostedZone.id!, this.recordName, this.type);
+  }
+
+  async #read(ctx: Context): Promise<ResourceRecordSet | undefined> {
+    const [set] = await recordSets(ctx, this.hostedZone.id!, {
+      name: this.recordName,
+      type: this.type,
+    });
+    if (set?.SetIdentifier === undefined) return set;
+    throw new TrueupError('OCCUPIED', 'A record of that name and type has a routing policy.', {
+      hint: 'DnsRecord manages simple routing only. Remove that record, or choose another name.',
+    });
+  }
+
+  async find(ctx: Context): Promise<Found<DnsRecord> | undefined> {
+    const set = await this.#read(ctx);
+    const alias = set?.AliasTarget;
+    return (
+      set && {
+        ttl: set.TTL,
+        resourceRecords: set.ResourceRecords?.map(({ Value }) => Value!),
+        aliasTarget: alias && {
+          dnsName: alias.DNSName,
+          hostedZoneId: alias.HostedZoneId,
+          evaluateTargetHealth: alias.EvaluateTargetHealth,
+        },
+      }
+    );
+  }
+
+  override async checkChanges(_: Context, changes: ChangeSet<DnsRecord>): Promise<void> {
+    // Route 53 keeps the first spelling of an IPv6 address, whichever it is sent later.
+    const [found, declared] = [changes.actual?.resourceRecords, this.resourceRecords];
+    if (this.type === 'AAAA' && found && declared && isKnown(declared))
+      if (addresses(found) === addresses(declared)) changes.drop('resourceRecords');
+    const { changed, merged } = changes;
+    const plain = this.resourceRecords !== undefined || this.ttl !== undefined;
+    if (plain && this.aliasTarget)
+      throw invalid(
+        'An alias has neither resourceRecords nor a ttl.',
+        'Give those, or aliasTarget.',
+      );
+    if (changed && (plain || !merged.aliasTarget) && (merged.resourceRecords ?? []).length === 0)
+      throw invalid('It would have no value.', 'Give resourceRecords or aliasTarget.');
+  }
+
+  async apply(ctx: Context, { actual, merged }: ChangeSet<DnsRecord>): Promise<void> {
+    const alias = this.resourceRecords ? undefined : merged.aliasTarget;
+    // CREATE fails if somebody else has made the record since it was looked for.
+    await this.#change(ctx, actual ? 'UPSERT' : 'CREATE', {
+      Name: plainName(this.recordName),
+      Type: this.type,
+      ...(alias
+        ? {
+            AliasTarget: {
+              DNSName: alias.dnsName,
+              HostedZoneId: alias.hostedZoneId,
+              EvaluateTargetHealth: alias.evaluateTargetHealth ?? false,
+            },
+          }
+        : {
+            TTL: merged.ttl ?? 300,
+            ResourceRecords: Array.from(merged.resourceRecords ?? [], (Value) => ({ Value })),
+          }),
+    });
+  }
+
+  /** Route 53 deletes a record only if it is told exactly what the record holds. */
+  override async delete(ctx: Context): Promise<void> {
+    const set = await this.#read(ctx);
+    if (set) await this.#change(ctx, 'DELETE', set);
+  }
+
+  async #change(
+    ctx: Context,
+    Action: 'CREATE' | 'UPSERT' | 'DELETE',
+    ResourceRecordSet: ResourceRecordSet,
+  ): Promise<void> {
+    await route53(ctx).changeResourceRecordSets({
+      HostedZoneId: this.hostedZone.id,
+      ChangeBatch: { Changes: [{ Action, ResourceRecordSet }] },
+    });
+  }
+}

@@ -1,0 +1,126 @@
+import type { BucketLocationConstraint } from '@aws-sdk/client-s3';
+import {
+  field,
+  t,
+  task,
+  TrueupError,
+  type ChangeSet,
+  type Context,
+  type Found,
+} from '../../../src/index.js';
+import { s3 } from '../client/api.js';
+import { Aws } from '../client/aws.js';
+import { hasCode, unlessMissing } from '../client/errors.js';
+import { FORMS } from '../base/limits.js';
+import { objectAddress, versionsIn } from './object-versions.js';
+import { foundPolicy, policy, policyText, type Policy } from '../iam/policy.js';
+import { camelCase, pascalCase } from '../client/key-case.js';
+import { TaggedTask } from '../base/tagged-task.js';
+import { tagList, tagMap, type Tags } from '../base/tags.js';
+
+/** S3's four guards against public access. A new bucket has them all on. */
+export interface PublicAccessBlock {
+  blockPublicAcls?: boolean;
+  ignorePublicAcls?: boolean;
+  blockPublicPolicy?: boolean;
+  restrictPublicBuckets?: boolean;
+}
+
+const publicAccessBlock = t.object({
+  blockPublicAcls: t.boolean,
+  ignorePublicAcls: t.boolean,
+  blockPublicPolicy: t.boolean,
+  restrictPublicBuckets: t.boolean,
+});
+
+/** An S3 bucket with the task's name. It is deleted only if it is empty, and is never emptied. */
+@task('aws.Bucket')
+export class Bucket extends TaggedTask {
+  /** A bucket that never had versioning counts as `Suspended`. */
+  @field(t.enum(['Enabled', 'Suspended'])) versioning?: 'Enabled' | 'Suspended';
+  /** Members that are left out stay as they are. */
+  @field(publicAccessBlock) publicAccessBlock?: PublicAccessBlock;
+  /** Who may use it. */
+  @field(policy) policy?: Policy;
+
+  protected override readonly nameForm = FORMS.bucketName;
+
+  override async locate(): Promise<string> {
+    return `s3://${this.name}`;
+  }
+
+  async find(ctx: Context): Promise<Found<Bucket> | undefined> {
+    const [api, input] = [s3(ctx), { Bucket: this.name }];
+    const versioning = await unlessMissing(api.getBucketVersioning(input));
+    if (!versioning) return undefined;
+    const [tagging, block, document] = await Promise.all([
+      unlessMissing(api.getBucketTagging(input)),
+      unlessMissing(api.getPublicAccessBlock(input)),
+      unlessMissing(api.getBucketPolicy(input)),
+    ]);
+    return {
+      versioning: versioning.Status ?? 'Suspended',
+      publicAccessBlock: camelCase(block?.PublicAccessBlockConfiguration),
+      policy: foundPolicy(document?.Policy),
+      tags: tagMap(tagging?.TagSet),
+    };
+  }
+
+  protected async create(ctx: Context, tags: Tags): Promise<void> {
+    const region = await ctx.use(Aws).region();
+    // S3's first region must not be named, and there it is no error to create a bucket twice.
+    const isFirst = region === 'us-east-1';
+    if (isFirst) await this.checkVacant(ctx);
+    const LocationConstraint = isFirst ? undefined : (region as BucketLocationConstraint);
+    const CreateBucketConfiguration = { LocationConstraint, Tags: tagList(tags) };
+    await s3(ctx).createBucket({ Bucket: this.name, CreateBucketConfiguration });
+  }
+
+  protected override async update(ctx: Context, changes: ChangeSet<Bucket>): Promise<void> {
+    const [api, Bucket] = [s3(ctx), this.name];
+    if (changes.has('versioning')) {
+      const VersioningConfiguration = { Status: this.versioning };
+      await api.putBucketVersioning({ Bucket, VersioningConfiguration });
+    }
+    // The block goes before the policy, which it may forbid.
+    if (changes.removed.includes('publicAccessBlock'))
+      await api.deletePublicAccessBlock({ Bucket });
+    else if (changes.has('publicAccessBlock')) {
+      const PublicAccessBlockConfiguration = pascalCase<object>(changes.merged.publicAccessBlock);
+      await api.putPublicAccessBlock({ Bucket, PublicAccessBlockConfiguration });
+    }
+    if (!changes.has('policy')) return;
+    if (this.policy) await api.putBucketPolicy({ Bucket, Policy: policyText(this.policy) });
+    else await api.deleteBucketPolicy({ Bucket });
+  }
+
+  /** S3 takes only the whole set, and a read may lag, so `actual` is kept as the set now stands. */
+  protected async setTags(ctx: Context, tags: Tags, actual: Found<Bucket>): Promise<void> {
+    const TagSet = tagList({ ...actual.tags, ...tags });
+    if (TagSet.length === 0) await s3(ctx).deleteBucketTagging({ Bucket: this.name });
+    else await s3(ctx).putBucketTagging({ Bucket: this.name, Tagging: { TagSet } });
+  }
+
+  protected removeTags(ctx: Context, keys: string[], actual: Found<Bucket>): Promise<void> {
+    for (const key of keys) delete actual.tags?.[key];
+    return this.setTags(ctx, {}, actual);
+  }
+
+  protected override async checkContents(ctx: Context, doomed: ReadonlySet<string>): Promise<void> {
+    for await (const { Key } of versionsIn(ctx, this.name))
+      if (!doomed.has(objectAddress(this.name, Key))) throw notEmpty(Key);
+  }
+
+  protected async remove(ctx: Context): Promise<void> {
+    try {
+      await s3(ctx).deleteBucket({ Bucket: this.name });
+    } catch (error) {
+      throw hasCode(error, 'BucketNotEmpty') ? notEmpty('an object or an old version') : error;
+    }
+  }
+}
+
+const notEmpty = (what: string): TrueupError =>
+  new TrueupError('DELETE_REFUSED', `It holds ${what}, which this run does not delete.`, {
+    hint: 'Empty the bucket yourself, or leave it be with trueup forget.',
+  });

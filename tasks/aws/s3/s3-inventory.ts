@@ -1,0 +1,166 @@
+import { randomUUID } from 'node:crypto';
+import type { S3 } from '@aws-sdk/client-s3';
+import {
+  TrueupError,
+  type Duration,
+  type InventoryStore,
+  type StoredLock,
+} from '../../../src/index.js';
+import { checkClientOptions, Clients, operations, type ClientOptions } from '../client/clients.js';
+import { hasCode, unless } from '../client/errors.js';
+
+/** Where an `S3Inventory` keeps its objects, and how it reaches them. */
+export interface S3InventoryOptions extends ClientOptions {
+  /** It must exist, and should not be one that the stack itself deletes. */
+  readonly bucket: string;
+  /** The folder in the bucket. The default is `trueup`. */
+  readonly prefix?: string;
+  /** How long the lock outlasts a holder that has gone silent. The default is one minute. */
+  readonly lockExpiry?: Duration;
+}
+
+interface Stored {
+  readonly text: string;
+  readonly etag: string;
+  /** New for each write. */
+  readonly stamp: string | undefined;
+}
+
+const ATTEMPTS = 5;
+const NEVER_LOCKED = 'none';
+const STAMP = 'trueup-stamp';
+
+/**
+ * Keeps inventories in S3. An object cannot be appended to, so each addition is an object of its
+ * own, in a folder named by the stamp of the text that it extends. A whole write thus drops all
+ * additions at once.
+ */
+export class S3Inventory implements InventoryStore {
+  readonly lockExpiry: Duration | undefined;
+  readonly #s3: S3;
+  readonly #Bucket: string;
+  readonly #prefix: string;
+  /** For each stack, the journal that was last added to, and its length. */
+  readonly #journals = new Map<string, { folder: string; length: number }>();
+
+  constructor(options: S3InventoryOptions) {
+    const { bucket, prefix = 'trueup', lockExpiry, account } = options ?? {};
+    if (typeof bucket !== 'string' || !/^[\w.-]+$/.test(bucket) || typeof prefix !== 'string') {
+      throw new TrueupError('INVALID_OPTION', 'S3Inventory needs the name of a bucket.', {
+        hint: "Write new S3Inventory({ bucket: 'my-bucket', prefix: 'a/folder' }).",
+      });
+    }
+    checkClientOptions('S3Inventory', options, ['bucket', 'prefix', 'lockExpiry']);
+    const clients = new Clients({ ...options }, ATTEMPTS);
+    this.#s3 = operations((operation, input) =>
+      clients.call('s3', operation, { ExpectedBucketOwner: account, ...input }),
+    );
+    this.#Bucket = bucket;
+    this.#prefix = prefix;
+    this.lockExpiry = lockExpiry;
+  }
+
+  describe(stack: string): string {
+    return `s3://${this.#Bucket}/${this.#key(stack, 'inventory')}`;
+  }
+
+  async read(stack: string): Promise<string | undefined> {
+    for (;;) {
+      const base = await this.#get(this.#key(stack, 'inventory'));
+      if (!base) return undefined;
+      const keys = await this.#list(this.#journal(stack, base.stamp));
+      const additions = await inBatches(keys, (key) => this.#get(key));
+      // A plan takes no lock, so an apply may have compacted the journal meanwhile.
+      if ((await this.#stampOf(stack)) === base.stamp && additions.every(Boolean))
+        return [base, ...additions].map((part) => part?.text).join('');
+    }
+  }
+
+  async write(stack: string, text: string | undefined): Promise<void> {
+    const Key = this.#key(stack, 'inventory');
+    // Listed first: what turns up later may extend the new text.
+    const obsolete = await this.#list(this.#key(stack, 'journal/'));
+    if (text === undefined) await this.#delete(Key);
+    else await this.#put(Key, text, {});
+    await inBatches(obsolete, (key) => this.#delete(key));
+  }
+
+  async append(stack: string, text: string): Promise<void> {
+    const folder = this.#journal(stack, await this.#stampOf(stack));
+    const last = this.#journals.get(stack);
+    let length = last?.folder === folder ? last.length : (await this.#list(folder)).length;
+    const next = (): string => folder + String(++length).padStart(10, '0');
+    while ((await this.#put(next(), text, { IfNoneMatch: '*' })) === undefined);
+    this.#journals.set(stack, { folder, length });
+  }
+
+  async readLock(stack: string): Promise<StoredLock> {
+    const lock = await this.#get(this.#key(stack, 'lock'));
+    if (!lock) return { text: undefined, version: NEVER_LOCKED };
+    return { text: lock.text.slice(lock.text.indexOf('\n') + 1) || undefined, version: lock.etag };
+  }
+
+  /** An ETag is a hash of the content, so a random first line keeps versions from recurring. */
+  swapLock(stack: string, version: string, text: string | undefined): Promise<string | undefined> {
+    const condition = version === NEVER_LOCKED ? { IfNoneMatch: '*' } : { IfMatch: version };
+    return this.#put(this.#key(stack, 'lock'), `${randomUUID()}\n${text ?? ''}`, condition);
+  }
+
+  #key(stack: string, name: string): string {
+    return [...this.#prefix.split('/').filter(Boolean), stack, name].join('/');
+  }
+
+  #journal(stack: string, stamp: string | undefined): string {
+    return this.#key(stack, `journal/${stamp}/`);
+  }
+
+  async #stampOf(stack: string): Promise<string | undefined> {
+    const head = this.#s3.headObject({ Bucket: this.#Bucket, Key: this.#key(stack, 'inventory') });
+    return (await unlessNoKey(head))?.Metadata?.[STAMP];
+  }
+
+  async #get(Key: string): Promise<Stored | undefined> {
+    const found = await unlessNoKey(this.#s3.getObject({ Bucket: this.#Bucket, Key }));
+    if (!found) return undefined;
+    const text = await found.Body!.transformToString();
+    return { text, etag: found.ETag!, stamp: found.Metadata?.[STAMP] };
+  }
+
+  /** Resolves to the new ETag, or to undefined if the condition does not hold. */
+  async #put(Key: string, Body: string, condition: object): Promise<string | undefined> {
+    const stamp = randomUUID();
+    const input = { Bucket: this.#Bucket, Key, Body, Metadata: { [STAMP]: stamp }, ...condition };
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return (await this.#s3.putObject(input)).ETag;
+      } catch (error) {
+        // Two writes overlapped, which says nothing of the condition.
+        if (hasCode(error, 'ConditionalRequestConflict') && attempt < ATTEMPTS) continue;
+        if (!hasCode(error, 'PreconditionFailed', 'NoSuchKey')) throw error;
+        // When an answer is lost the SDK tries again, and then loses to its own first try.
+        const now = await this.#get(Key);
+        return now?.stamp === stamp ? now.etag : undefined;
+      }
+    }
+  }
+
+  async #list(Prefix: string): Promise<string[]> {
+    const { Contents = [] } = await this.#s3.listObjectsV2({ Bucket: this.#Bucket, Prefix });
+    return Contents.map(({ Key }) => Key!).sort();
+  }
+
+  #delete(Key: string): Promise<unknown> {
+    return this.#s3.deleteObject({ Bucket: this.#Bucket, Key });
+  }
+}
+
+/** A missing bucket is a failure, not an empty inventory. */
+const unlessNoKey = <T>(call: Promise<T>): Promise<T | undefined> =>
+  unless((error) => hasCode(error, 'NoSuchKey', 'NotFound'), call);
+
+async function inBatches<T>(keys: string[], work: (key: string) => Promise<T>): Promise<T[]> {
+  const results: T[] = [];
+  for (let at = 0; at < keys.length; at += 32)
+    results.push(...(await Promise.all(keys.slice(at, at + 32).map(work))));
+  return results;
+}

@@ -1,0 +1,90 @@
+import {
+  field,
+  isKnown,
+  TrueupError,
+  resource,
+  t,
+  task,
+  type ChangeSet,
+  type Context,
+  type Found,
+  type Resource,
+} from '../../../src/index.js';
+import { readSmall, removeFile, replaceFile, setRights } from '../system/disk.js';
+import { modeBits, modeOf, type FileMode } from './modes.js';
+import { inspectPath, PathTask, realPath, rightsFor, statAs } from './path-task.js';
+import { runUserProgram } from '../system/programs.js';
+
+/** A regular file. Missing directories above it are created. */
+@task('host.File')
+export class File extends PathTask {
+  /** Without it, a new file is empty and an existing one keeps what it holds. */
+  @field(t.resource) contents?: Resource;
+  /** Without it, a new file follows the umask, or is 0600 if its contents are secret. */
+  @field(t.fileMode) mode?: FileMode;
+  /** A command that must accept new contents before they go in. `{}` stands for their path. */
+  @field(t.list(t.string), { setting: true }) validate?: string[];
+
+  override async findNeeds(ctx: Context): Promise<string[]> {
+    return [
+      ...(await super.findNeeds(ctx)),
+      ...(this.contents ? [`${await this.locate(ctx)}#contents`] : []),
+    ];
+  }
+
+  async find(ctx: Context): Promise<Found<File> | undefined> {
+    const found = await inspectPath(ctx, this, 'regular file');
+    if (!found) return undefined;
+    const { path, stats, owner, group } = found;
+    const small = this.contents !== undefined && readSmall(path, stats.size);
+    return { contents: small || resource.file(path), mode: modeOf(stats), owner, group };
+  }
+
+  async apply(ctx: Context, changes: ChangeSet<File>): Promise<void> {
+    const path = await realPath(ctx, this);
+    const current = statAs(this, path, 'regular file');
+    const fallback = !current && changes.isSecret('contents') ? 0o600 : undefined;
+    const rights = await rightsFor(ctx, this, modeBits(this.mode) ?? fallback, current);
+    const rewrite = !current || (this.contents && changes.has('contents'));
+    if (rewrite)
+      await replaceFile(ctx, path, this.contents?.stream(ctx.signal) ?? [], rights, (draft) =>
+        this.#validate(ctx, draft, changes.isSecret('contents')),
+      );
+    else await setRights(ctx, path, rights);
+  }
+
+  override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
+    if (
+      this.validate &&
+      isKnown(this.validate) &&
+      !this.validate.some((word) => word.includes('{}'))
+    ) {
+      throw new TrueupError(
+        'INVALID_VALUE',
+        'validate does not say where the path of the new contents goes.',
+        {
+          hint: "Put {} there, as in ['visudo', '-cf', '{}'].",
+        },
+      );
+    }
+    await super.checkChanges(ctx, changes);
+  }
+
+  async #validate(ctx: Context, draft: string, secret: boolean): Promise<void> {
+    if (!this.validate) return;
+    const argv = this.validate.map((word) => word.replaceAll('{}', () => draft));
+    const { status, output } = await runUserProgram(ctx, argv);
+    if (status === 0) return;
+    throw new TrueupError(
+      'VALIDATION_FAILED',
+      `${argv[0]} refused the new contents.${secret ? ' Its output is withheld, since it may quote them.' : output}`,
+      {
+        hint: 'The file was left as it was.',
+      },
+    );
+  }
+
+  override async delete(ctx: Context): Promise<void> {
+    await removeFile(ctx, await realPath(ctx, this));
+  }
+}

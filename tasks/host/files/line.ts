@@ -1,0 +1,225 @@
+import {
+  field,
+  isKnown,
+  t,
+  Task,
+  task,
+  TrueupError,
+  type ChangeSet,
+  type Context,
+  type Default,
+  type Found,
+  type TaskLookup,
+} from '../../../src/index.js';
+import { archivesAbove } from './archive-manifest.js';
+import { File } from './file.js';
+import { addressOf, Host } from '../system/host.js';
+import { invalid, refuseIfNeeded, refuseRemovals } from '../system/errors.js';
+import { nearestDeclared, needsOfPath } from './path-task.js';
+import { cleanPath } from '../system/paths.js';
+import { TextFile } from './text-file.js';
+
+const linesOf = (text: string): string[] =>
+  text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
+
+const lines = t.custom({
+  name: 'lines',
+  canonical(value: unknown): string[] {
+    if (typeof value !== 'string') throw new Error('must be a string');
+    return linesOf(value);
+  },
+});
+
+/** One line, or one marked block, in a file whose other lines belong to others. */
+@task('host.Line')
+export class Line extends Task {
+  /** The file. It is created if it is missing, and a link to it is followed. */
+  @field(t.string, { identity: true, required: true }) path!: string;
+  /** Without `match`, another text is another line, and the old one goes by a prune. */
+  @field(t.string, { identity: true }) line?: string;
+  /** A regular expression that finds the line to replace. It must match `line` too. */
+  @field(t.string, { identity: true }) match?: string;
+  /** In place of `line`: text to keep between two markers that carry the task's name. */
+  @field(lines) block?: string;
+  /** What starts a comment in this file, for the markers. */
+  @field(t.string, { setting: true }) comment: Default<string> = '#';
+
+  override findDependencies(stack: TaskLookup): (Task | undefined)[] {
+    if ((this.line === undefined) === (this.block === undefined) && !stack.isAbsent(this))
+      throw invalid('It needs either line or block.');
+    if (typeof this.path !== 'string') return [];
+    const holder = nearestDeclared(stack, cleanPath(this.path));
+    if (
+      holder instanceof File &&
+      (holder.contents ?? undefined) !== undefined &&
+      cleanPath(holder.name) === cleanPath(this.path)
+    ) {
+      throw invalid(
+        `A File task declares all the contents of ${this.path}, and would undo this line.`,
+        'Put the line in those contents.',
+      );
+    }
+    const rival =
+      typeof this.match === 'string' &&
+      stack
+        .all(Line)
+        .find(
+          (other) =>
+            other !== this &&
+            other.path === this.path &&
+            typeof other.line === 'string' &&
+            this.#pattern().test(other.line) &&
+            !stack.isAbsent(other),
+        );
+    if (rival)
+      throw invalid(
+        `match also matches the line of ${rival.name}, so the two would undo each other.`,
+        'Make match stricter, or merge the tasks.',
+      );
+    return [holder, ...archivesAbove(stack, cleanPath(this.path))];
+  }
+
+  /** Two tasks can stand for the same text in different ways, so what they need is named by the text. */
+  override async findNeeds(ctx: Context): Promise<string[]> {
+    const file = new TextFile(await this.#realPath(ctx));
+    const declared = [this.line, this.block].flatMap((text) =>
+      typeof text === 'string' ? linesOf(text) : [],
+    );
+    const texts = [...declared, ...this.#positions(file).map((i) => file.lines[i])];
+    const address = addressOf(file.path);
+    const parts = texts.map(
+      (text) => `${address}#${this.#isBlock ? 'in a block' : 'as a line'} ${text}`,
+    );
+    return [address, ...parts, ...(await needsOfPath(ctx, this.path))];
+  }
+
+  override async checkDelete(ctx: Context, { line, block }: Found<Line>): Promise<void> {
+    const address = addressOf(await this.#realPath(ctx));
+    const parts =
+      line === undefined
+        ? linesOf(block ?? '').map((text) => `as a line ${text}`)
+        : [`as a line ${line}`, `in a block ${line}`];
+    for (const part of ['contents', ...parts]) refuseIfNeeded(ctx.neededBy(`${address}#${part}`));
+    if (this.line === undefined || line === this.line) return;
+    throw new TrueupError(
+      'DELETE_REFUSED',
+      'It has been changed to a line that this stack did not write.',
+      {
+        hint: 'To remove whatever matches, declare it absent with match and no line.',
+      },
+    );
+  }
+
+  #realPath(ctx: Context): Promise<string> {
+    return ctx.use(Host).resolve(ctx, this.path, { follow: true });
+  }
+
+  override async locate(ctx: Context): Promise<string> {
+    const what =
+      this.match !== undefined
+        ? `match ${this.match}`
+        : this.line !== undefined
+          ? `line ${this.line}`
+          : `block ${this.name}`;
+    return `${addressOf(await this.#realPath(ctx))}#${encodeURIComponent(what)}`;
+  }
+
+  async find(ctx: Context): Promise<Found<Line> | undefined> {
+    const file = new TextFile(await this.#realPath(ctx));
+    const found = this.#positions(file).map((i) => file.lines[i]);
+    if (found.length === 0) return undefined;
+    return this.#isBlock
+      ? {
+          block: found
+            .slice(1, -1)
+            .map((line) => `${line}\n`)
+            .join(''),
+        }
+      : { line: found[0] };
+  }
+
+  override async checkChanges(_: Context, changes: ChangeSet<Line>): Promise<void> {
+    const { line, block, match, name, comment } = this;
+    refuseRemovals(changes);
+    if ((line ?? block) === undefined || !comment)
+      throw invalid('It needs either line or block, and a comment that is not empty.');
+    if (/[\r\n\0]/.test(`${line}${name}${comment}`))
+      throw invalid(
+        'A line, its name and its comment cannot hold a line break.',
+        'For several lines, use block.',
+      );
+    if (match !== undefined && (line === undefined || !this.#pattern().test(line))) {
+      throw invalid('match does not match line, so the line could not be found again.');
+    }
+    if (block !== undefined && isKnown(block) && / (BEGIN|END) trueup: /.test(block))
+      throw invalid('block holds a marker of its own.');
+  }
+
+  apply(ctx: Context, changes: ChangeSet<Line>): Promise<void> {
+    const marker = (word: string): string => `${this.comment} ${word} trueup: ${this.name}`;
+    return this.#put(
+      ctx,
+      this.line !== undefined
+        ? [this.line]
+        : [marker('BEGIN'), ...linesOf(this.block ?? ''), marker('END')],
+      changes.isSecret('block') ? 0o600 : undefined,
+    );
+  }
+
+  override delete(ctx: Context): Promise<void> {
+    return this.#put(ctx, []);
+  }
+
+  /** The file is read again under the turn, so that two tasks never write over each other. */
+  async #put(ctx: Context, content: readonly string[], modeIfNew?: number): Promise<void> {
+    const path = await this.#realPath(ctx);
+    await ctx.exclusive(addressOf(path), async () => {
+      const file = new TextFile(path);
+      const positions = this.#positions(file);
+      if (positions.length + content.length > 0)
+        await file.rewrite(ctx, positions, content, modeIfNew);
+    });
+  }
+
+  get #isBlock(): boolean {
+    return this.line === undefined && this.match === undefined;
+  }
+
+  #pattern(): RegExp {
+    try {
+      return new RegExp(this.match ?? '');
+    } catch (error) {
+      throw invalid(`match is not valid: ${(error as Error).message}.`);
+    }
+  }
+
+  #positions({ lines }: TextFile): number[] {
+    const where = (test: (line: string) => boolean): number[] =>
+      lines.flatMap((line, i) => (test(line) ? i : []));
+    const ambiguous = (what: string, at: number[], hint: string): TrueupError =>
+      new TrueupError(
+        'AMBIGUOUS',
+        `${this.path} has ${what}, at line ${at
+          .slice(0, 10)
+          .map((i) => i + 1)
+          .join(', ')}.`,
+        { hint },
+      );
+    if (!this.#isBlock) {
+      const pattern = this.match === undefined ? undefined : this.#pattern();
+      const found = where((line) => pattern?.test(line) ?? line === this.line);
+      if (new Set(found.map((i) => lines[i])).size > 1)
+        throw ambiguous('different lines that match', found, 'Make match stricter.');
+      return found;
+    }
+    const [begins = [], ends = []] = ['BEGIN', 'END'].map((word) =>
+      where((line) => line.trimEnd().endsWith(` ${word} trueup: ${this.name}`)),
+    );
+    const [begin = -1, end = -1] = [begins[0], ends[0]];
+    if (begins.length + ends.length === 0) return [];
+    // Guessing where the block ends could cost other people their lines.
+    if (begins.length !== 1 || ends.length !== 1 || end < begin)
+      throw ambiguous('markers that do not pair up', [...begins, ...ends], 'Mend them by hand.');
+    return Array.from({ length: end - begin + 1 }, (_, i) => begin + i);
+  }
+}

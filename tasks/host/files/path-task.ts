@@ -1,0 +1,163 @@
+import type { Stats } from 'node:fs';
+import { posix } from 'node:path';
+import {
+  field,
+  Task,
+  isKnown,
+  type ChangeSet,
+  type Context,
+  type TaskLookup,
+} from '../../../src/index.js';
+import { account, idOf, nameOf, type Account } from '../accounts/database.js';
+import { accountAddress } from '../accounts/account-tools.js';
+import { archiveHolding, archivesAbove } from './archive-manifest.js';
+import type { Rights } from '../system/disk.js';
+import { Group } from '../accounts/group.js';
+import { addressOf, Host } from '../system/host.js';
+import { invalid, refuseRemovals } from '../system/errors.js';
+import { cleanPath, tidyPath, kindOfEntry, occupied, statOf } from '../system/paths.js';
+import { User } from '../accounts/user.js';
+
+const indexes = new WeakMap<readonly PathTask[], Map<string, PathTask>>();
+
+/** The task that declares this path, else the one for the nearest directory or link above it. */
+export function nearestDeclared(stack: TaskLookup, path: string): PathTask | undefined {
+  const all = stack.all(PathTask);
+  let byPath = indexes.get(all);
+  if (!byPath) indexes.set(all, (byPath = new Map(all.map((task) => [tidyPath(task.name), task]))));
+  for (let at = path; ; at = posix.dirname(at)) {
+    if (byPath.has(at) || at === '/') return byPath.get(at);
+  }
+}
+
+/** The tasks that make a path's owner and group, and the home directory that it lies in. */
+export function accountsBehind(
+  stack: TaskLookup,
+  { owner, group }: Ownership,
+  path: string,
+): Task[] {
+  const isHome = ({ home, name }: User): boolean =>
+    `${path}/`.startsWith(`${typeof home === 'string' ? home : `/home/${name}`}/`);
+  const named = (who: unknown, name: string, id: unknown): boolean =>
+    who !== undefined && (who === name || who === id);
+  return [
+    // A user also brings a group of its own name.
+    ...stack
+      .all(User)
+      .filter(
+        (user) =>
+          named(owner, user.name, user.uid) ||
+          group === user.name ||
+          (isHome(user) && !stack.isAbsent(user)),
+      ),
+    ...stack.all(Group).filter((one) => named(group, one.name, one.gid)),
+  ];
+}
+
+/** The directories and links on the way to a path, and its owner and group. */
+export async function needsOfPath(
+  ctx: Context,
+  path: string,
+  { owner, group }: Ownership = {},
+): Promise<string[]> {
+  const needs: string[] = [];
+  for (let at = posix.dirname(cleanPath(path)); at !== '/'; at = posix.dirname(at)) {
+    needs.push(addressOf(await ctx.use(Host).resolve(ctx, at)));
+  }
+  if (typeof owner === 'string') needs.push(await accountAddress(ctx, 'passwd', owner));
+  if (typeof group === 'string') needs.push(await accountAddress(ctx, 'group', group));
+  return needs;
+}
+
+export interface Ownership {
+  readonly owner?: Account | undefined;
+  readonly group?: Account | undefined;
+}
+
+/** What files, directories and links share. The task's name is the path on the host. */
+export abstract class PathTask extends Task {
+  /** A user's name or number. */
+  @field(account) owner?: Account;
+  /** A group's name or number. */
+  @field(account) group?: Account;
+
+  override findDependencies(stack: TaskLookup): (Task | undefined)[] {
+    const path = cleanPath(this.name);
+    const above = nearestDeclared(stack, posix.dirname(path));
+    if (above?.isLeaf && !stack.isAbsent(above))
+      throw invalid(`${above.name} is declared as a file, so nothing can lie below it.`);
+    return [above, ...archivesAbove(stack, path), ...accountsBehind(stack, this, path)];
+  }
+
+  /** @internal Whether nothing can lie below it. */
+  get isLeaf(): boolean {
+    return true;
+  }
+
+  override findNeeds(ctx: Context): Promise<string[]> {
+    return needsOfPath(ctx, this.name, this);
+  }
+
+  override async locate(ctx: Context): Promise<string> {
+    return addressOf(await realPath(ctx, this));
+  }
+
+  override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
+    refuseRemovals(changes);
+    const archive =
+      changes.actual &&
+      changes.changed &&
+      !ctx.provisional &&
+      archiveHolding(await realPath(ctx, this));
+    if (archive) {
+      throw invalid(
+        `It belongs to the archive that is unpacked in ${archive}, which would undo this.`,
+        "Add it to that archive's exclude, or prune the archive first.",
+      );
+    }
+    // A dependency that is still to be applied may create the account.
+    if (changes.changed && !ctx.provisional && isKnown([this.owner, this.group]))
+      await rightsFor(ctx, this);
+  }
+}
+
+export const realPath = (ctx: Context, task: PathTask): Promise<string> =>
+  ctx.use(Host).resolve(ctx, task.name);
+
+type Kind = 'regular file' | 'directory' | 'symbolic link';
+
+/** What is at a task's real path. It must be of this kind, if it is there. */
+export function statAs(task: PathTask, path: string, kind: Kind): Stats | undefined {
+  const stats = statOf(path);
+  if (!stats || kindOfEntry(stats) === kind) return stats;
+  throw occupied(`${task.name} is a ${kindOfEntry(stats)}, not a ${kind}.`);
+}
+
+/** The same, with its owner and group. */
+export async function inspectPath(
+  ctx: Context,
+  task: PathTask,
+  kind: Kind,
+): Promise<{ path: string; stats: Stats; owner: Account; group: Account } | undefined> {
+  const path = await realPath(ctx, task);
+  const stats = statAs(task, path, kind);
+  if (!stats) return undefined;
+  const owner = await nameOf(ctx, 'passwd', stats.uid, task.owner);
+  return { path, stats, owner, group: await nameOf(ctx, 'group', stats.gid, task.group) };
+}
+
+/** The declared rights, with what is don't care taken from `current`. */
+export async function rightsFor(
+  ctx: Context,
+  task: Ownership,
+  mode?: number,
+  current?: Stats,
+): Promise<Rights> {
+  const owner = task.owner ?? undefined;
+  const group = task.group ?? undefined;
+  return {
+    mode: mode ?? (current && current.mode & 0o7777),
+    uid: owner === undefined ? current?.uid : await idOf(ctx, 'passwd', owner),
+    gid: group === undefined ? current?.gid : await idOf(ctx, 'group', group),
+  };
+}

@@ -1,0 +1,61 @@
+import { readlinkSync } from 'node:fs';
+import { posix } from 'node:path';
+import {
+  field,
+  t,
+  task,
+  type ChangeSet,
+  type Context,
+  type Found,
+  type Task,
+  type TaskLookup,
+} from '../../../src/index.js';
+import { removeFile, replaceLink } from '../system/disk.js';
+import { knownInPlan } from '../system/host.js';
+import { invalid } from '../system/errors.js';
+import { inspectPath, nearestDeclared, PathTask, realPath, rightsFor } from './path-task.js';
+
+/** A symbolic link. It is switched in one step, after the task that declares its target. */
+@task('host.Symlink')
+export class Symlink extends PathTask {
+  /** Stored as written. It need not exist. */
+  @field(t.string, { required: true }) target!: string;
+
+  override findDependencies(stack: TaskLookup): (Task | undefined)[] {
+    const above = super.findDependencies(stack);
+    if (typeof this.target !== 'string') return above;
+    return [...above, nearestDeclared(stack, posix.resolve(posix.dirname(this.name), this.target))];
+  }
+
+  /** @internal */
+  override get isLeaf(): boolean {
+    return false;
+  }
+
+  async find(ctx: Context): Promise<Found<Symlink> | undefined> {
+    const found = await inspectPath(ctx, this, 'symbolic link');
+    return found && { target: readlinkSync(found.path), owner: found.owner, group: found.group };
+  }
+
+  override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
+    await super.checkChanges(ctx, changes);
+    const own = changes as ChangeSet<Symlink>;
+    // The paths that it leads to are stored in the inventory.
+    if (this.target === '' || own.isSecret('target'))
+      throw invalid('target cannot be empty or a secret.');
+    if (ctx.phase === 'plan' && own.has('target') && typeof this.target === 'string') {
+      (await knownInPlan(ctx)).links.set(await realPath(ctx, this), this.target);
+    }
+  }
+
+  async apply(ctx: Context): Promise<void> {
+    const path = await realPath(ctx, this);
+    const current = (await inspectPath(ctx, this, 'symbolic link'))?.stats;
+    const rights = await rightsFor(ctx, this, undefined, current);
+    await replaceLink(ctx, path, this.target ?? readlinkSync(path), rights);
+  }
+
+  override async delete(ctx: Context): Promise<void> {
+    await removeFile(ctx, await realPath(ctx, this));
+  }
+}

@@ -1,0 +1,157 @@
+import { readFileSync } from 'node:fs';
+import {
+  field,
+  isKnown,
+  milliseconds,
+  t,
+  task,
+  type ChangeSet,
+  type Context,
+  type Found,
+} from '../../../src/index.js';
+import { removeFile, replaceFile, setRights } from '../system/disk.js';
+import { Keypair } from './keypair.js';
+import { invalid } from '../system/errors.js';
+import { modeBits, modeOf, type FileMode } from '../files/modes.js';
+import { inspectPath, PathTask, realPath, rightsFor } from '../files/path-task.js';
+import { occupied } from '../system/paths.js';
+import { ipAddress, issueCertificate, readCertificate, type Reading, type Usage } from './x509.js';
+
+/** An X.509 certificate in a PEM file at the task's path. It is issued anew, for the same key, before it expires. */
+@task('host.Certificate')
+export class Certificate extends PathTask {
+  /** The key pair whose public key it certifies. */
+  @field(t.ref(() => Keypair), { required: true }) key!: Keypair;
+  /** The CA that signs it. Without one, it signs itself. */
+  @field(t.ref(() => Certificate)) issuer?: Certificate;
+  /** The subject's CN. */
+  @field(t.string, { required: true }) commonName!: string;
+  /** The subject's O. */
+  @field(t.string) organization?: string;
+  /** The DNS names among its alternative names. */
+  @field(t.set(t.dnsName)) dnsNames?: string[];
+  /** The addresses among its alternative names. */
+  @field(t.set(ipAddress)) ipAddresses?: string[];
+  /** A new certificate that is not a CA has both, unless this says otherwise. */
+  @field(t.set(t.enum(['server', 'client']))) usages?: Usage[];
+  /** Whether it may sign other certificates. */
+  @field(t.boolean) ca?: boolean;
+  /** The file's permissions. */
+  @field(t.fileMode) mode?: FileMode;
+  /** The default is 90 days, or 3650 for a CA. */
+  @field(t.duration, { setting: true }) validity?: string;
+  /** How long before its end it is renewed. The default is a third of `validity`. */
+  @field(t.duration, { setting: true }) renewBefore?: string;
+  /** An ISO 8601 time. */
+  @field(t.string, { output: true }) notAfter?: string;
+  /** The certificate itself. */
+  @field(t.string, { output: true }) pem?: string;
+
+  async find(ctx: Context): Promise<Found<Certificate> | undefined> {
+    const found = await inspectPath(ctx, this, 'regular file');
+    if (!found) return undefined;
+    const { path, stats, owner, group } = found;
+    const pem = readFileSync(path, 'utf8').replace(/^\ufeff/, '');
+    // A key in the same file would be lost on renewal, and would leak through the pem output.
+    const read = pem.includes('PRIVATE KEY')
+      ? undefined
+      : await readCertificate(pem).catch(() => undefined);
+    if (!read) throw occupied(`${this.name} holds something other than a certificate in PEM.`);
+    const publicKey = knownKeyOf(this);
+    const key = publicKey && read.hasKey(publicKey) ? this.key.name : 'another key';
+    const notAfter = read.notAfter.toISOString();
+    return {
+      ...read.claims,
+      key,
+      issuer: this.#issuerOf(read),
+      mode: modeOf(stats),
+      owner,
+      group,
+      notAfter,
+      pem,
+    };
+  }
+
+  /** A CA that is renewed keeps its key and name, so what it has signed stays good. */
+  #issuerOf(read: Reading): string | undefined {
+    const { issuer } = this;
+    const publicKey = knownKeyOf(issuer);
+    const named =
+      issuer?.commonName === read.issuer.commonName &&
+      (issuer?.organization ?? read.issuer.organization) === read.issuer.organization;
+    if (publicKey && named && read.isSignedBy(publicKey)) return issuer?.name;
+    return read.selfSigned ? undefined : 'another issuer';
+  }
+
+  #validityMs(ca: boolean | undefined): number {
+    return milliseconds(this.validity ?? (ca ? '3650d' : '90d'));
+  }
+
+  override async checkChanges(ctx: Context, all: ChangeSet<PathTask>): Promise<void> {
+    await super.checkChanges(ctx, all);
+    const changes = all as unknown as ChangeSet<Certificate>;
+    const { actual, merged } = changes;
+    if (this.issuer && isKnown(this.issuer) && !this.issuer.ca)
+      throw invalid(`The issuer ${this.issuer.name} is not a CA.`, 'Declare it with { ca: true }.');
+    if (this.commonName === '' || this.organization === '')
+      throw invalid('commonName and organization cannot be empty.');
+    if ([this, this.issuer].some((one) => one && one.key.publicKey === undefined)) {
+      throw invalid(
+        'Its key, or that of its issuer, was not read.',
+        "Give that Keypair a lifecycle other than 'Ignore'.",
+      );
+    }
+    if (!isKnown([this.validity, this.renewBefore])) return;
+    const validity = this.#validityMs(merged.ca);
+    const margin = this.renewBefore === undefined ? validity / 3 : milliseconds(this.renewBefore);
+    if (margin >= validity)
+      throw invalid(
+        'renewBefore is not shorter than validity, so it would be renewed every time.',
+        'Shorten it.',
+      );
+    if (actual?.notAfter !== undefined && Date.parse(actual.notAfter) - Date.now() < margin) {
+      changes.add({
+        path: 'notAfter',
+        actual: actual.notAfter,
+        expected: `in ${Math.round(validity / 3_600_000) / 24} days`,
+        reason: 'due for renewal',
+      });
+    }
+    if (actual?.issuer !== undefined && !this.issuer && needsIssuing(changes)) {
+      throw invalid(
+        'It has to be issued anew, but a CA signed it and none is declared.',
+        'Give its issuer, or delete the file to have it sign itself.',
+      );
+    }
+  }
+
+  async apply(ctx: Context, changes: ChangeSet<Certificate>): Promise<void> {
+    const path = await realPath(ctx, this);
+    const current = (await inspectPath(ctx, this, 'regular file'))?.stats;
+    const rights = await rightsFor(ctx, this, modeBits(this.mode), current);
+    if (!needsIssuing(changes)) return setRights(ctx, path, rights);
+    const pem = await issueCertificate({
+      claims: changes.merged,
+      publicKey: this.key.publicKey ?? '',
+      validityMs: this.#validityMs(changes.merged.ca),
+      signer: {
+        privateKey: (this.issuer ?? this).key.privateKey ?? '',
+        certificate: this.issuer?.pem,
+      },
+    });
+    await replaceFile(ctx, path, [Buffer.from(pem)], rights);
+  }
+
+  override async delete(ctx: Context): Promise<void> {
+    await removeFile(ctx, await realPath(ctx, this));
+  }
+}
+
+/** Undefined while the key is still to be made, and for a task that is only being pruned. */
+function knownKeyOf(certificate: Certificate | undefined): string | undefined {
+  const publicKey: unknown = certificate?.key?.publicKey;
+  return typeof publicKey === 'string' ? publicKey : undefined;
+}
+
+const needsIssuing = ({ actual, fields }: ChangeSet<Certificate>): boolean =>
+  !actual || fields.some(({ path }) => !['mode', 'owner', 'group'].includes(path));

@@ -1,0 +1,90 @@
+import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+import {
+  field,
+  t,
+  task,
+  type ChangeSet,
+  type Context,
+  type Default,
+  type Found,
+} from '../../../src/index.js';
+import { removeFile, replaceFile, setRights } from '../system/disk.js';
+import { modeBits, modeOf, type FileMode } from '../files/modes.js';
+import { inspectPath, PathTask, realPath, rightsFor } from '../files/path-task.js';
+import { occupied } from '../system/paths.js';
+
+const ALGORITHMS = ['ec-p256', 'ec-p384', 'rsa-2048', 'rsa-3072', 'rsa-4096'] as const;
+const CURVES: Record<string, string> = { prime256v1: 'ec-p256', secp384r1: 'ec-p384' };
+
+export function algorithmOf({
+  asymmetricKeyType: type,
+  asymmetricKeyDetails: details,
+}: KeyObject): string {
+  return (
+    CURVES[details?.namedCurve ?? ''] ??
+    [type, details?.modulusLength ?? details?.namedCurve].filter(Boolean).join('-')
+  );
+}
+
+async function generate(algorithm: string): Promise<string> {
+  const size = algorithm.replace(/\D/g, '');
+  const { privateKey } = algorithm.startsWith('rsa')
+    ? await promisify(generateKeyPair)('rsa', { modulusLength: Number(size) })
+    : await promisify(generateKeyPair)('ec', { namedCurve: `P-${size}` });
+  return privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+}
+
+/** A private key in a PEM file at the task's path. It is made once, and never changed in place. */
+@task('host.Keypair')
+export class Keypair extends PathTask {
+  /** A new key is `ec-p256` unless this says otherwise. */
+  @field(t.enum(ALGORITHMS), { immutable: true }) algorithm?: (typeof ALGORITHMS)[number];
+  /** The file's permissions. */
+  @field(t.fileMode) mode: Default<FileMode> = '0600';
+  /** In PEM. */
+  @field(t.string, { output: true, immutable: true }) publicKey?: string;
+  /** In PEM. */
+  @field(t.string, { output: true, immutable: true, secret: true }) privateKey?: string;
+
+  async find(ctx: Context): Promise<Found<Keypair> | undefined> {
+    const found = await inspectPath(ctx, this, 'regular file');
+    if (!found) return undefined;
+    const { path, stats, owner, group } = found;
+    const privateKey = readFileSync(path, 'utf8').replace(/^\ufeff/, '');
+    let key: KeyObject;
+    try {
+      // With a passphrase given, OpenSSL never asks the terminal for one.
+      key = createPrivateKey({ key: privateKey, passphrase: '' });
+    } catch {
+      throw occupied(`${this.name} does not hold a private key in PEM without a passphrase.`);
+    }
+    const publicKey = createPublicKey(key).export({ type: 'spki', format: 'pem' }).toString();
+    return {
+      algorithm: algorithmOf(key) as Keypair['algorithm'],
+      mode: modeOf(stats),
+      owner,
+      group,
+      publicKey,
+      privateKey,
+    };
+  }
+
+  async apply(ctx: Context, { actual }: ChangeSet<Keypair>): Promise<void> {
+    const path = await realPath(ctx, this);
+    const rights = await rightsFor(ctx, this, modeBits(this.mode ?? actual?.mode) ?? 0o600);
+    if (actual) await setRights(ctx, path, rights);
+    else
+      await replaceFile(
+        ctx,
+        path,
+        [Buffer.from(await generate(this.algorithm ?? 'ec-p256'))],
+        rights,
+      );
+  }
+
+  override async delete(ctx: Context): Promise<void> {
+    await removeFile(ctx, await realPath(ctx, this));
+  }
+}

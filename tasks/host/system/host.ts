@@ -1,0 +1,122 @@
+import { createHash } from 'node:crypto';
+import { readFileSync, realpathSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { posix, resolve } from 'node:path';
+import {
+  checkOptions,
+  Connection,
+  type ConnectionOptions,
+  type Context,
+  type ErrorClass,
+  type Feed,
+  type Target,
+} from '../../../src/index.js';
+import { HostFeed } from './feed.js';
+import { cleanPath, errorCode, resolveUnder } from './paths.js';
+
+/** The options of a `Host` connection. */
+export interface HostOptions extends ConnectionOptions {
+  /** The folder that stands for `/`. Nothing outside it is touched. The default is `/`. */
+  readonly root?: string;
+}
+
+let machine: string | undefined;
+
+/** systemd asks that the machine ID be kept private, so only a hash of it is used. */
+function machineId(): string {
+  if (machine !== undefined) return machine;
+  let id = '';
+  try {
+    id = readFileSync('/etc/machine-id', 'utf8').trim();
+  } catch {
+    // Not every system has one.
+  }
+  return (machine = createHash('sha256')
+    .update(`trueup ${id || hostname()}`)
+    .digest('hex')
+    .slice(0, 12));
+}
+
+/** The real path of a folder, or the one that it will have once it exists. */
+export function realFolder(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (errorCode(error) !== 'ENOENT') throw error;
+    return posix.join(realFolder(posix.dirname(path)), posix.basename(path));
+  }
+}
+
+/** The machine that trueup runs on, or a folder on it that stands for a machine. */
+export class Host extends Connection {
+  static override readonly kind = 'host';
+  readonly root: string;
+  readonly #feeds = new Set<HostFeed>();
+
+  constructor(options: HostOptions = {}) {
+    super(options);
+    checkOptions('Host', options, ['root'], ['name']);
+    this.root = resolve(options.root ?? '/');
+  }
+
+  async target(): Promise<Target> {
+    if (process.platform === 'win32') throw new Error('host tasks need Linux or another Unix');
+    const root = realFolder(this.root);
+    return { id: `${machineId()}:${root}`, label: `${hostname()} (${root})` };
+  }
+
+  override classify(error: unknown): ErrorClass | undefined {
+    const code = errorCode(error) ?? '';
+    if (code === 'EACCES' || code === 'EPERM') return 'denied';
+    return ['EAGAIN', 'EMFILE', 'ENFILE'].includes(code) ? 'retry' : undefined;
+  }
+
+  override watch(notice: (message: string) => void): Feed {
+    const prefix = addressOf('');
+    const feed: HostFeed = new HostFeed(
+      () => realFolder(this.root),
+      (address) => (address.startsWith(prefix) ? address.slice(prefix.length) : undefined),
+      notice,
+      () => this.#feeds.delete(feed),
+    );
+    this.#feeds.add(feed);
+    return feed;
+  }
+
+  /**
+   * Where a path of the host lies on this machine. Links in its directories are followed without
+   * leaving the root; a link at its end is followed only with `follow`.
+   */
+  async resolve(ctx: Context, path: string, { follow = false } = {}): Promise<string> {
+    // What is about to be written is looked up afresh, in case a link has changed since the plan.
+    const known = ctx.phase === 'plan' ? await knownInPlan(ctx) : undefined;
+    const real = this.#resolve(cleanPath(path), follow, known);
+    for (const feed of this.#feeds) feed.reading(ctx, real);
+    return real;
+  }
+
+  #resolve(clean: string, follow: boolean, known: Known | undefined): string {
+    if (follow || clean === '/') return resolveUnder(realFolder(this.root), clean, known?.links);
+    const cut = clean.lastIndexOf('/');
+    const parent = clean.slice(0, cut);
+    let real = known?.folders.get(parent);
+    if (real === undefined) {
+      real = resolveUnder(realFolder(this.root), `${parent}/`, known?.links);
+      known?.folders.set(parent, real);
+    }
+    return real === parent ? clean : (real === '/' ? '' : real) + clean.slice(cut);
+  }
+}
+
+/** Names a real path on this machine, whatever root it was reached through. */
+export const addressOf = (realPath: string): string => `host:${machineId()}:${realPath}`;
+
+interface Known {
+  /** The targets that links will have, by real path, so that a plan reads what an apply will find. */
+  readonly links: Map<string, string>;
+  /** Where the folders that have been asked for lie. */
+  readonly folders: Map<string, string>;
+}
+
+export const knownInPlan = (ctx: Context): Promise<Known> =>
+  ctx.share('host paths', async () => ({ links: new Map(), folders: new Map() }));

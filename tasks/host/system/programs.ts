@@ -1,0 +1,155 @@
+import { spawn } from 'node:child_process';
+import { TrueupError, type Context } from '../../../src/index.js';
+import { Host, realFolder } from './host.js';
+import { errorCode, resolveUnder, statOf } from './paths.js';
+
+export interface Outcome {
+  /** Undefined if a signal ended it. */
+  readonly status: number | undefined;
+  readonly stdout: string;
+  readonly stderr: string;
+  /** Its last lines, each after a line break, to end an error message with. */
+  readonly output: string;
+}
+
+interface RunOptions {
+  readonly cwd?: string;
+  readonly env?: Readonly<Record<string, string>>;
+  readonly signal: AbortSignal;
+}
+
+/** Only so much of each stream is kept, so that a talkative program cannot exhaust memory. */
+const KEPT = 32 * 1024 * 1024;
+
+/** Runs a program with no shell and no input. Rejects only if it cannot start, or `signal` aborts. */
+function execute(
+  [program = '', ...args]: readonly string[],
+  { cwd, env, signal }: RunOptions,
+): Promise<Outcome> {
+  signal.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    // In a process group of its own, Ctrl-C does not reach it, and a running task can finish.
+    const child = spawn(program, args, {
+      cwd,
+      env: { ...process.env, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+      detached: true,
+    });
+    const text = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr'] as const) {
+      child[name].setEncoding('utf8').on('data', (chunk: string) => {
+        text[name] = text[name].length > KEPT ? chunk : text[name] + chunk;
+      });
+    }
+    const abort = (): void => {
+      if (child.pid !== undefined && child.exitCode === null && child.signalCode === null)
+        process.kill(-child.pid, 'SIGTERM');
+      reject(signal.reason as Error);
+    };
+    signal.addEventListener('abort', abort, { once: true });
+    const finish = (status: number | null): void => {
+      signal.removeEventListener('abort', abort);
+      const lines = (text.stderr.trim() || text.stdout.trim())
+        .split('\n')
+        .filter(Boolean)
+        .slice(-15);
+      resolve({
+        status: status ?? undefined,
+        ...text,
+        output: lines.map((line) => `\n${line}`).join(''),
+      });
+    };
+    child.on('close', finish).on('error', (error) => {
+      const missing = new TrueupError('NOT_FOUND', `There is no program ${program}.`, {
+        hint: 'Install it, or put it on PATH.',
+      });
+      reject(errorCode(error) === 'ENOENT' ? missing : error);
+    });
+    // A daemon that it started may hold the pipes open for good.
+    child.on('exit', () => {
+      const letGo = setTimeout(
+        () => setImmediate(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy())),
+        1000,
+      );
+      child.once('close', () => clearTimeout(letGo));
+    });
+  });
+}
+
+/** Runs a program that the user named. It starts in the host's root, but is not confined to it. */
+export async function runUserProgram(
+  ctx: Context,
+  argv: readonly string[],
+  {
+    cwd = '/',
+    env,
+  }: { cwd?: string | undefined; env?: Readonly<Record<string, string>> | undefined } = {},
+): Promise<Outcome> {
+  const host = ctx.use(Host);
+  if (!argv[0])
+    throw new TrueupError('INVALID_VALUE', 'A command needs at least the name of a program.');
+  const dir = await host.resolve(ctx, cwd, { follow: true });
+  if (!statOf(dir)?.isDirectory())
+    throw new TrueupError('NOT_FOUND', `There is no directory ${cwd} to run ${argv[0]} in.`);
+  return execute(argv, { cwd: dir, env: { TRUEUP_ROOT: host.root, ...env }, signal: ctx.signal });
+}
+
+/** Runs one of the system's tools, in a locale whose output can be read. */
+export function runTool(
+  argv: readonly string[],
+  signal: AbortSignal,
+  env: Record<string, string> = {},
+): Promise<Outcome> {
+  if (process.platform !== 'linux') {
+    throw new TrueupError(
+      'CONNECTION_FAILED',
+      `This task needs Linux, for ${argv[0]}, and this is ${process.platform}.`,
+    );
+  }
+  return execute(argv, {
+    signal,
+    env: { LC_ALL: 'C', PATH: `${process.env.PATH}:/usr/sbin:/sbin`, ...env },
+  });
+}
+
+export const failed = (program: string | undefined, { status, output }: Outcome): TrueupError =>
+  new TrueupError(
+    'TASK_FAILED',
+    `${program} ${status === undefined ? 'was killed' : `exited with ${status}`}.${output}`,
+  );
+
+/** As `runTool`, for one that must succeed. Resolves to what it printed. */
+export async function readTool(
+  argv: readonly string[],
+  signal: AbortSignal,
+  env?: Record<string, string>,
+): Promise<string> {
+  const outcome = await runTool(argv, signal, env);
+  if (outcome.status !== 0) throw failed(argv[0], outcome);
+  return outcome.stdout;
+}
+
+export function needRoot(ctx: Context, action: string): void {
+  ctx.assertWritable(action);
+  if (process.geteuid?.() === 0) return;
+  throw new TrueupError('ACCESS_DENIED', `It takes root rights to ${action}.`, {
+    hint: 'Run trueup as root.',
+  });
+}
+
+/** For tools that only put the root before their paths: refuses if a link would lead them out of it. */
+export function refuseLinksOut({ root }: Host, paths: readonly string[]): void {
+  const real = realFolder(root);
+  const escaping =
+    root === '/'
+      ? undefined
+      : paths.find((path) => realFolder(real + path) !== resolveUnder(real, path));
+  if (escaping === undefined) return;
+  throw new TrueupError(
+    'OCCUPIED',
+    `A symbolic link makes ${escaping} lead out of the root ${root}.`,
+    {
+      hint: 'Make the link relative, so that it stays inside.',
+    },
+  );
+}

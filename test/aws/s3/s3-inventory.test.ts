@@ -1,0 +1,107 @@
+import { expect } from 'chai';
+import { apply, destroy, plan } from '../../../src/index.js';
+import { Queue, S3Inventory } from '../../../tasks/aws/index.js';
+import { failure, gate } from '../../support/expect.js';
+import { stored } from '../../support/stored.js';
+import { createBucket, intercept, moto, refusal, REGION, s3, stacks, useMoto } from '../moto.js';
+
+const store = (bucket = 'state') =>
+  new S3Inventory({ bucket, prefix: '/team/', region: REGION, endpoint: moto.endpoint });
+const keys = async () =>
+  (await s3.listObjectsV2({ Bucket: 'state' })).Contents.map(({ Key }) => Key);
+const loseAnswer = (name) =>
+  intercept(name, (call) => call.forward().then(() => Promise.reject(new Error('lost'))), 1);
+const queues = (...names) =>
+  stacks({ inventory: store() })((stack) => names.forEach((name) => stack.add(Queue, name)));
+
+describe('aws: S3Inventory', () => {
+  useMoto();
+  beforeEach(() => createBucket('state'));
+
+  it('lets another machine prune and destroy', async () => {
+    await apply(queues('a', 'b'));
+    expect(await keys()).to.eql(['team/web/inventory', 'team/web/lock']);
+    expect((await apply(queues('a'), { prune: true })).summary.delete).to.equal(1);
+    expect((await destroy(queues())).summary.delete).to.equal(1);
+    expect(await keys()).to.eql(['team/web/lock']);
+  });
+
+  it('reads the objects of version 1', async () => {
+    for (const one of JSON.parse(stored('s3-objects.json')))
+      await s3.putObject({ Bucket: 'state', ...one });
+    expect(await store().read('web')).to.equal(stored('web.jsonl'));
+  });
+
+  it('keeps a second apply out', async () => {
+    const [arrived, released] = [gate(), gate()];
+    intercept('CreateQueue', () => (arrived.open(), released.opened.then(() => undefined)));
+    const first = apply(queues('a'));
+    await arrived.opened;
+    await failure(apply(queues('a')), 'LOCKED').finally(released.open);
+    await first;
+  });
+
+  it('swaps the lock only from its current version, which never recurs', async () => {
+    const [one, other] = [store(), store()];
+    const { version: start } = await one.readLock('web');
+    const held = (await one.swapLock('web', start, 'one'))!;
+    expect(await other.swapLock('web', start, 'other')).to.equal(undefined);
+    const free = (await one.swapLock('web', held, undefined))!;
+    expect(await other.readLock('web')).to.eql({ text: undefined, version: free });
+    expect(await one.swapLock('web', free, 'one'))
+      .to.be.a('string')
+      .and.not.equal(held);
+    expect(await other.swapLock('web', held, 'other')).to.equal(undefined);
+  });
+
+  it('knows its own write when the answer was lost', async () => {
+    const one = store();
+    loseAnswer('PUT /state/team/web/lock');
+    const version = await one.swapLock('web', (await one.readLock('web')).version, 'one');
+    expect(await one.readLock('web')).to.eql({ text: 'one', version });
+    await one.write('web', 'a');
+    loseAnswer(/^PUT .*journal/);
+    await one.append('web', 'b');
+    expect(await one.read('web')).to.equal('ab');
+  });
+
+  it('tries again after a conflict, which is no failed condition', async () => {
+    const one = store();
+    intercept(/^PUT/, (call) => refusal(call, 'ConditionalRequestConflict', 409), 1);
+    const version = await one.swapLock('web', (await one.readLock('web')).version, 'one');
+    expect(await one.readLock('web')).to.eql({ text: 'one', version });
+  });
+
+  it('appends in order without sending the whole text, and a write drops the additions', async () => {
+    const [one, other] = [store(), store()];
+    await one.write('web', 'x'.repeat(10_000));
+    moto.calls = [];
+    for (const [index, letter] of [...'abcdefghijkl'].entries())
+      await (index % 5 ? one : other).append('web', letter);
+    expect(Math.max(...moto.calls.map(({ body }) => body.length))).to.be.below(100);
+    expect(await store().read('web')).to.equal(`${'x'.repeat(10_000)}abcdefghijkl`);
+    await other.write('web', 'new');
+    await one.append('web', '!');
+    expect(await one.read('web')).to.equal('new!');
+  });
+
+  it('reads again if the journal is compacted under it', async () => {
+    const one = store();
+    await one.write('web', 'a');
+    await one.append('web', 'b');
+    intercept('GET /state/', () => one.write('web', 'abc').then(() => undefined), 1);
+    expect(await store().read('web')).to.equal('abc');
+  });
+
+  it('does not take a missing bucket for an empty inventory', () =>
+    failure(plan(stacks({ inventory: store('missing') })()), 'INVENTORY_FAILED', 'NoSuchBucket'));
+
+  it('refuses bad options', async () => {
+    await failure(() => store('s3://state'), 'INVALID_OPTION', 'name of a bucket');
+    await failure(
+      () => new S3Inventory({ bucket: 'state', key: 'x' } as any),
+      'INVALID_OPTION',
+      'no option key',
+    );
+  });
+});

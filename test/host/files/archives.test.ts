@@ -1,0 +1,173 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect } from 'chai';
+import { Header } from 'tar';
+import { apply, destroy, plan } from '../../../src/index.js';
+import { checkTask } from '../../../src/testing/index.js';
+import { Archive, Directory, File } from '../../../tasks/host/index.js';
+import { failure } from '../../support/expect.js';
+import { asRoot, converge, scratchHost } from '../../support/host.js';
+import { scratch, tree } from '../../support/scratch.js';
+
+function sourceOf(bytes: Buffer) {
+  const source = join(scratch(), 'a.tar.gz');
+  writeFileSync(source, bytes);
+  return { source, sha256: createHash('sha256').update(bytes).digest('hex') };
+}
+
+/** Text makes a file; an object gives the header of any other entry. */
+function tarball(entries: Record<string, string | object>) {
+  const blocks = Object.entries(entries).flatMap(([path, entry]) => {
+    const body = Buffer.from(typeof entry === 'string' ? entry : '');
+    const header = new Header({
+      path,
+      type: 'File',
+      mode: 0o4755,
+      size: body.length,
+      ...(typeof entry === 'object' && entry),
+    });
+    header.encode();
+    return [header.block!, body, Buffer.alloc((512 - (body.length % 512)) % 512)];
+  });
+  return sourceOf(gzipSync(Buffer.concat([...blocks, Buffer.alloc(1024)])));
+}
+
+describe('archives', () => {
+  let host: ReturnType<typeof scratchHost>;
+  beforeEach(() => (host = scratchHost()));
+  const one = tarball({
+    'app-1/bin/app': 'x'.repeat(200_000),
+    'app-1/old/é': '',
+    'app-1/conf': 'shipped',
+    'app-1/link': { type: 'SymbolicLink', linkpath: 'bin/app' },
+    'app-1/copy': { type: 'Link', linkpath: 'app-1/conf' },
+  });
+  const two = tarball({
+    'app-2/bin/app': '2',
+    'app-2/link/now-a-folder': '',
+    'app-2/conf': 'shipped',
+  });
+  const archive = (props) => host.stack((s) => s.add(Archive, '/opt/app', props));
+  const unpacked = () => tree(host.at('/opt/app')).filter((name) => !name.startsWith('.'));
+
+  asRoot('pass checkTask', () =>
+    checkTask(
+      Archive,
+      {
+        name: '/opt/app',
+        props: { ...one, strip: 1, exclude: [], owner: 1, group: 1 },
+        changes: [two, { strip: 0 }, { exclude: ['old'] }, { owner: 2 }, { group: 2 }],
+        drift: () => host.put('/opt/app/conf', 'edited'),
+      },
+      host.options,
+    ),
+  );
+
+  it('unpack files, links and modes but no set-user-ID bit, and on an upgrade drop what is gone', async () => {
+    await converge(archive({ ...one, strip: 1 }));
+    expect([
+      host.mode('/opt/app/bin/app'),
+      readlinkSync(host.at('/opt/app/link')),
+      host.read('/opt/app/copy'),
+    ]).to.deep.equal(['755', 'bin/app', 'shipped']);
+    host.put('/opt/app/bin/theirs');
+    await converge(archive({ ...two, strip: 1 }));
+    expect(unpacked()).to.deep.equal([
+      'bin',
+      'bin/app',
+      'bin/theirs',
+      'conf',
+      'link',
+      'link/now-a-folder',
+    ]);
+    await destroy(archive(two));
+    expect(tree(host.at('/opt/app'))).to.deep.equal(['bin', 'bin/theirs']);
+  });
+
+  it('leave excluded files to other tasks, and go with their directory', async () => {
+    const stack = host.stack((s) => [
+      s.add(Directory, '/opt'),
+      s.add(Archive, '/opt/app', { ...two, strip: 1, exclude: ['conf'] }),
+      s.add(File, '/opt/app/conf', { contents: 'ours' }),
+    ]);
+    await converge(stack);
+    await destroy(stack);
+    expect(tree(host.root)).to.deep.equal([]);
+  });
+
+  it('come from a URL, only to be unpacked, and only with the right digest', async () => {
+    let requests = 0;
+    const server = createServer((_, response) =>
+      response.end((requests++, readFileSync(two.source))),
+    ).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    try {
+      const source = `http://127.0.0.1:${(server.address() as any).port}/a.tar.gz`;
+      await failure(
+        apply(archive({ source, sha256: one.sha256 })),
+        'RESOURCE_UNREADABLE',
+        two.sha256,
+      );
+      expect(tree(host.root)).to.deep.equal([]);
+      await converge(archive({ ...two, source }));
+      expect(requests).to.equal(2);
+    } finally {
+      server.close().closeAllConnections();
+    }
+  });
+
+  it('with an entry that could land outside are refused whole', async () => {
+    const outside = scratch();
+    const unsafe = [
+      { '../escape': 'x' },
+      { 'a/../../escape': 'x' },
+      { [`${outside}/escape`]: 'x' },
+      { out: { type: 'SymbolicLink', linkpath: outside }, 'out/escape': 'x' },
+      { 'out/escape': 'x', out: { type: 'SymbolicLink', linkpath: outside } },
+      { hard: { type: 'Link', linkpath: '../../f' } },
+      { hard: { type: 'Link', linkpath: 'not-in-the-archive' } },
+      { pipe: { type: 'FIFO' } },
+      { '.trueup-archive.json': '{}' },
+    ];
+    for (const entries of unsafe)
+      await failure(
+        apply(archive(tarball({ good: 'x', ...entries }))),
+        'INVALID_VALUE',
+        'The archive holds',
+      );
+    for (const bytes of [
+      Buffer.from('<html>'.repeat(200)),
+      readFileSync(one.source).subarray(0, 200),
+    ]) {
+      await failure(apply(archive(sourceOf(bytes))), 'INVALID_VALUE', 'not a tar.gz');
+    }
+    expect([tree(host.root), tree(outside)]).to.deep.equal([[], []]);
+  });
+
+  it('never write or delete through a link in their folder, nor over a foreign file', async () => {
+    const outside = scratch();
+    writeFileSync(join(outside, 'app'), 'theirs');
+    const stack = archive({ ...two, strip: 1 });
+    const swap = () => (
+      rmSync(host.at('/opt/app/bin'), { recursive: true, force: true }),
+      symlinkSync(outside, host.at('/opt/app/bin'))
+    );
+    host.put('/opt/app/conf', 'theirs');
+    await failure(apply(stack), 'OCCUPIED', 'did not put there');
+    rmSync(host.at('/opt/app/conf'));
+    swap();
+    await failure(apply(stack), 'OCCUPIED');
+    rmSync(host.at('/opt/app/bin'));
+    await converge(stack);
+    swap();
+    expect((await plan(stack)).summary.update).to.equal(1);
+    await converge(stack);
+    swap();
+    await destroy(stack);
+    expect(readFileSync(join(outside, 'app'), 'utf8')).to.equal('theirs');
+  });
+});
