@@ -65,18 +65,18 @@ describe('aws: the cluster example', () => {
     );
 
     // The gateway is made, and the run dies before it hears of that.
-    const doomed = app.launch(`apply --yes ${args}`, moto.env);
+    const killed = app.launch(`apply --yes ${args}`, moto.env);
     intercept(
       'CreateNatGateway',
       async (call) => {
         const answer = await call.forward();
-        doomed.child.kill('SIGKILL');
-        await doomed.done;
+        killed.child.kill('SIGKILL');
+        await killed.done;
         return answer;
       },
       1,
     );
-    expect((await doomed.done).signal, doomed.output.stderr).to.equal('SIGKILL');
+    expect((await killed.done).signal, killed.output.stderr).to.equal('SIGKILL');
     await succeed('apply --yes');
     expect(await census()).to.eql(built);
     await succeed('plan --detailed-exitcode');

@@ -8,11 +8,11 @@ import {
   type Context,
   type Found,
 } from '../../../src/index.js';
-import { autoScaling, listing } from '../client/api.js';
+import { autoScaling, sharedRead } from '../client/api.js';
 import { invalid } from '../client/errors.js';
 import { LaunchTemplate } from '../ec2/launch-template.js';
 import { FORMS } from '../base/limits.js';
-import { FINGERPRINT_TAG, fingerprintTag, reviewRoll } from './instance-refresh.js';
+import { FINGERPRINT_TAG, fingerprintTag, instanceRefreshChange } from './instance-refresh.js';
 import { pascalCase } from '../client/key-case.js';
 import { Subnet } from '../ec2/subnet.js';
 import { TaggedTask } from '../base/tagged-task.js';
@@ -64,9 +64,9 @@ export class AutoScalingGroup extends TaggedTask {
   protected override readonly neededToCreate = ['launchTemplate', 'subnets', 'minSize', 'maxSize'];
 
   async find(ctx: Context): Promise<Group | undefined> {
-    const { AutoScalingGroups = [] } = await listing(ctx, 'groups', (signal, narrow) =>
+    const { AutoScalingGroups = [] } = await sharedRead(ctx, 'groups', (signal, single) =>
       autoScaling(ctx, signal).describeAutoScalingGroups(
-        narrow ? { AutoScalingGroupNames: [this.name] } : { MaxRecords: 100 },
+        single ? { AutoScalingGroupNames: [this.name] } : { MaxRecords: 100 },
       ),
     );
     const group = AutoScalingGroups.find(
@@ -90,7 +90,7 @@ export class AutoScalingGroup extends TaggedTask {
     );
   }
 
-  protected override review(_: Context, changes: ChangeSet<AutoScalingGroup>): void {
+  protected override checkFields(_: Context, changes: ChangeSet<AutoScalingGroup>): void {
     const { actual, merged } = changes;
     const sizes = [merged.minSize, this.desiredCapacity, merged.maxSize].flatMap((n) => n ?? []);
     if (isKnown(sizes) && sizes.some((size, index) => size < (sizes[index - 1] ?? 0))) {
@@ -124,8 +124,8 @@ export class AutoScalingGroup extends TaggedTask {
         reason,
       });
     }
-    const roll = this.instanceRefresh && reviewRoll(this.launchTemplate, actual.tags);
-    if (roll) changes.add({ path: 'instanceRefresh', ...roll });
+    const refresh = this.instanceRefresh && instanceRefreshChange(this.launchTemplate, actual.tags);
+    if (refresh) changes.add({ path: 'instanceRefresh', ...refresh });
   }
 
   protected async create(ctx: Context, tags: Tags): Promise<void> {
@@ -145,17 +145,17 @@ export class AutoScalingGroup extends TaggedTask {
     actual: Group,
   ): Promise<void> {
     const [api, AutoScalingGroupName] = [autoScaling(ctx), this.name];
-    const follows = changes.has('launchTemplate') || changes.has('launchTemplateVersion');
-    const due = settings(changes.values, follows ? this.launchTemplate : undefined);
-    if (Object.values(due).some((value) => value !== undefined))
-      await api.updateAutoScalingGroup({ ...due, AutoScalingGroupName });
+    const templateChanged = changes.has('launchTemplate') || changes.has('launchTemplateVersion');
+    const changed = settings(changes.values, templateChanged ? this.launchTemplate : undefined);
+    if (Object.values(changed).some((value) => value !== undefined))
+      await api.updateAutoScalingGroup({ ...changed, AutoScalingGroupName });
     if (!changes.has('instanceRefresh')) return;
     if (actual.tags?.[FINGERPRINT_TAG] !== undefined) {
       const Preferences = { ...pascalCase<object>(this.instanceRefresh), SkipMatching: true };
       await api.startInstanceRefresh({ AutoScalingGroupName, Preferences });
     }
-    // Recorded last, so that a run which dies here still owes the refresh. SkipMatching makes a
-    // second one harmless.
+    // Record the fingerprint last, so that after a crash the next run starts the refresh again.
+    // SkipMatching makes a second refresh harmless.
     await this.setTags(ctx, fingerprintTag(this.launchTemplate!), actual);
   }
 
@@ -186,12 +186,12 @@ export class AutoScalingGroup extends TaggedTask {
 
   /** A deleted group keeps its name, and is listed, until its last instance has ended. */
   async #awaitDeletion(ctx: Context): Promise<void> {
-    const isOver = async (): Promise<boolean> => {
+    const isGone = async (): Promise<boolean> => {
       const input = { AutoScalingGroupNames: [this.name] };
       const { AutoScalingGroups = [] } = await autoScaling(ctx).describeAutoScalingGroups(input);
       return !AutoScalingGroups.some(isDeleting);
     };
-    await waitFor('the instances of the deleted group to end', isOver, { signal: ctx.signal });
+    await waitFor('the instances of the deleted group to end', isGone, { signal: ctx.signal });
   }
 }
 

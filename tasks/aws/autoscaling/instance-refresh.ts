@@ -2,7 +2,7 @@ import { fingerprint, matchesFingerprint, TrueupError } from '../../../src/index
 import type { LaunchTemplate } from '../ec2/launch-template.js';
 import type { Tags } from '../base/tags.js';
 
-/** On a group: the fingerprint of the template that its instances were last brought to. */
+/** A group's tag that holds the template's fingerprint at its creation or last instance refresh. */
 export const FINGERPRINT_TAG = 'trueup:fingerprint';
 
 export const fingerprintTag = (template: LaunchTemplate): Tags => ({
@@ -10,7 +10,7 @@ export const fingerprintTag = (template: LaunchTemplate): Tags => ({
 });
 
 /** The change that a group with these tags needs for its instances to match the template, if any. */
-export function reviewRoll(
+export function instanceRefreshChange(
   template: LaunchTemplate,
   tags: Tags | undefined,
 ): { actual: unknown; expected: unknown; reason: string } | undefined {

@@ -1,4 +1,5 @@
-// What AWS refuses only in the write itself. By then a replacement may have deleted the old object.
+// Checks AWS's limits in the plan. AWS checks them only on the write, and by then a replacement may
+// have deleted the old object.
 import { invalid } from '../client/errors.js';
 import { RESERVED_TAGS, type Tags } from './tags.js';
 
@@ -28,7 +29,7 @@ export const FORMS = {
   vpcBlock: [/^[\d.]+\/(?:1[6-9]|2[0-8])$/, 'an IPv4 block from /16 to /28'],
 } as const satisfies Record<string, Form>;
 
-/** What is left out or not known yet passes. The text is not quoted, since it may be a secret. */
+/** Skips a value that is unset or unknown. The text is not quoted, since it may be a secret. */
 export function checkText(what: string, text: unknown, [pattern, words]: Form): void {
   if (typeof text !== 'string' || pattern.test(text)) return;
   throw invalid(`${what} must be ${words}.`, 'Change it: AWS takes nothing else.');

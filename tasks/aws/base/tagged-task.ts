@@ -16,7 +16,7 @@ import {
   RESERVED_TAGS,
   STACK_TAG,
   TASK_TAG,
-  taskMark,
+  taskTagValue,
   type Tags,
 } from './tags.js';
 
@@ -42,7 +42,7 @@ export abstract class TaggedTask extends Task {
   /** Makes the create call, and returns the ID field if there is one. `update` does the rest. */
   protected abstract create(ctx: Context, tags: Tags): Promise<object | void>;
 
-  /** Writes what differs, but for tags. It may be cut short at any call, and is then called again. */
+  /** Writes all changes except tags. It may be interrupted at any call, and is then called again. */
   protected update?(ctx: Context, changes: object, actual: object): Promise<void>;
 
   protected abstract setTags(ctx: Context, tags: Tags, actual: object): Promise<unknown>;
@@ -53,7 +53,7 @@ export abstract class TaggedTask extends Task {
   protected abstract remove(ctx: Context, actual: object): Promise<unknown>;
 
   /** This type's part of `checkChanges`. */
-  protected review?(ctx: Context, changes: object): void | Promise<void>;
+  protected checkFields?(ctx: Context, changes: object): void | Promise<void>;
 
   override isMarked(ctx: Context, { tags }: Tagged): boolean {
     return hasTags(tags, markerOf(ctx));
@@ -62,14 +62,14 @@ export abstract class TaggedTask extends Task {
   override async checkChanges(ctx: Context, changeSet: object): Promise<void> {
     const changes = changeSet as ChangeSet<TaggedTask>;
     checkTags(this.tags);
-    // AWS makes no difference between empty text and none.
+    // AWS treats empty text as unset, so there is nothing to remove.
     for (const path of changes.removed)
       if ((changes.actual as Record<string, unknown>)[path] === '') changes.drop(path as never);
-    await this.review?.(ctx, changes);
+    await this.checkFields?.(ctx, changes);
     if (!changes.actual) this.#checkCreation();
-    else if (carriesFormerName(ctx, changes.actual)) {
+    else if (hasOldTaskTag(ctx, changes.actual)) {
       const actual = changes.actual.tags?.[TASK_TAG];
-      changes.add({ path: 'marker', actual, expected: taskMark(ctx), reason: 'it was renamed' });
+      changes.add({ path: 'marker', actual, expected: taskTagValue(ctx), reason: 'it was renamed' });
     }
   }
 
@@ -77,7 +77,7 @@ export abstract class TaggedTask extends Task {
     if (this.nameForm) checkText('Its name', this.name, this.nameForm);
     const fields = this as Record<string, unknown>;
     const missing = this.neededToCreate.filter((name) => fields[name] === undefined);
-    // An ID that matches nothing is the engine's to report.
+    // If a declared ID matches nothing, the engine reports that.
     if (missing.length === 0 || fields.id !== undefined) return;
     throw invalid(
       `It does not exist, and cannot be created without ${missing.join(' and ')}.`,
@@ -88,22 +88,22 @@ export abstract class TaggedTask extends Task {
   async apply(ctx: Context, changeSet: object): Promise<object | void> {
     const changes = changeSet as ChangeSet<TaggedTask>;
     if (changes.actual) {
-      const marker = carriesFormerName(ctx, changes.actual) ? markerOf(ctx) : {};
-      return this.#converge(ctx, changes, { ...changes.values.tags, ...marker });
+      const marker = hasOldTaskTag(ctx, changes.actual) ? markerOf(ctx) : {};
+      return this.#updateExisting(ctx, changes, { ...changes.values.tags, ...marker });
     }
     const tags = { ...this.tags, ...markerOf(ctx) };
     const created = await this.create(ctx, tags);
     if (!this.update) return created;
-    // From here on `find` asks for this very object, and not for one that it replaces.
+    // Set the new ID, so that `find` reads the new object and not the one that it replaces.
     Object.assign(this, created);
     const read = async (): Promise<Tagged | undefined> => (await this.#findAll(ctx))[0];
     const actual = await waitFor('it to appear', read, { signal: ctx.signal });
-    await this.#converge(ctx, buildChanges<TaggedTask>(actual, this), tags);
+    await this.#updateExisting(ctx, buildChanges<TaggedTask>(actual, this), tags);
     return created;
   }
 
-  /** For a create call that succeeds on an object that exists, which would then be marked as ours. */
-  protected async checkVacant(ctx: Context): Promise<void> {
+  /** Call it before a create that would succeed on an existing object, and so mark a foreign one. */
+  protected async checkNameIsFree(ctx: Context): Promise<void> {
     const [found] = await this.#findAll(ctx);
     if (found && !this.isMarked(ctx, found)) throw occupied();
   }
@@ -112,13 +112,13 @@ export abstract class TaggedTask extends Task {
     return [(await this.find(ctx)) ?? []].flat();
   }
 
-  async #converge(ctx: Context, changes: ChangeSet<TaggedTask>, tags: Tags): Promise<void> {
+  async #updateExisting(ctx: Context, changes: ChangeSet<TaggedTask>, tags: Tags): Promise<void> {
     const actual = changes.actual!;
     // Removals go first, since an object holds only so many tags.
     const keys = changes.removedKeys('tags');
     if (keys.length > 0) await this.removeTags(ctx, keys, actual);
-    const due = Object.entries(tags).filter(([key, value]) => actual.tags?.[key] !== value);
-    if (due.length > 0) await this.setTags(ctx, Object.fromEntries(due), actual);
+    const changed = Object.entries(tags).filter(([key, value]) => actual.tags?.[key] !== value);
+    if (changed.length > 0) await this.setTags(ctx, Object.fromEntries(changed), actual);
     if (changes.fields.some(({ path }) => !/^(?:tags|marker)\b/.test(path)))
       await this.update?.(ctx, changes, actual);
   }
@@ -135,7 +135,7 @@ export abstract class TaggedTask extends Task {
   /** This type's part of `checkDelete`. */
   protected checkContents?(
     ctx: Context,
-    doomed: ReadonlySet<string>,
+    deleting: ReadonlySet<string>,
     actual: object,
   ): Promise<void>;
 
@@ -148,5 +148,5 @@ export abstract class TaggedTask extends Task {
   }
 }
 
-const carriesFormerName = (ctx: Context, { tags }: Tagged): boolean =>
-  tags?.[STACK_TAG] === ctx.stack && tags[TASK_TAG] !== taskMark(ctx);
+const hasOldTaskTag = (ctx: Context, { tags }: Tagged): boolean =>
+  tags?.[STACK_TAG] === ctx.stack && tags[TASK_TAG] !== taskTagValue(ctx);

@@ -9,12 +9,12 @@ export const TASK_TAG = 'trueup:task';
 export const RESERVED_TAGS = /^(?:aws|trueup):/i;
 
 /** The task's key, or a hash of one that some service would refuse as a tag's value. */
-export const taskMark = ({ task }: Context): string =>
+export const taskTagValue = ({ task }: Context): string =>
   /^[\w.:/=+@-]{1,256}$/.test(task) ? task : digest(task);
 
 export const markerOf = (ctx: Context): Tags => ({
   [STACK_TAG]: ctx.stack,
-  [TASK_TAG]: taskMark(ctx),
+  [TASK_TAG]: taskTagValue(ctx),
 });
 
 /** Refuses to delete what is marked as another stack's. `marker` says where the mark is. */

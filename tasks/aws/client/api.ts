@@ -21,7 +21,7 @@ export const iam = api<IAM>('iam');
 export const route53 = api<Route53>('route-53');
 export const sqs = api<SQS>('sqs');
 
-/** Bucket names are global, so each call says whose bucket it means. */
+/** Bucket names are global, so each call names the account that must own the bucket. */
 export const s3 = (ctx: Context): S3 =>
   operations(async (operation, input) => {
     const aws = ctx.use(Aws);
@@ -29,13 +29,13 @@ export const s3 = (ctx: Context): S3 =>
   });
 
 /**
- * A plan lists a kind of object once for all its tasks. An apply has to see its own writes, so there
- * `read` is called each time, with `narrow`, and should ask for this task's object alone.
+ * In a plan, calls `read` once for all tasks, to list every object of a kind. An apply must see its
+ * own writes, so there `read` is called each time, with `single`, to ask for this task's object alone.
  */
-export function listing<T>(
+export function sharedRead<T>(
   ctx: Context,
   key: string,
-  read: (signal: AbortSignal, narrow: boolean) => Promise<T>,
+  read: (signal: AbortSignal, single: boolean) => Promise<T>,
 ): Promise<T> {
   ctx.use(Aws);
   if (ctx.phase !== 'plan') return read(ctx.signal, true);
@@ -46,7 +46,7 @@ export const digest = (...parts: unknown[]): string =>
   createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
 
 /** Adds an idempotency token. It covers the input, since AWS refuses a used one with other input. */
-export function once<const Input extends object>(
+export function withClientToken<const Input extends object>(
   ctx: Context,
   input: Input,
   salt = '',
@@ -55,30 +55,30 @@ export function once<const Input extends object>(
 }
 
 /**
- * Creates an object with an idempotency token. The token of an earlier run brings back that run's
- * object even if it has failed or been deleted, and then another token is tried.
+ * Creates an object with an idempotency token. For a token that an earlier run used, AWS returns that
+ * run's object, even if it has failed or been deleted. In that case a new token is tried.
  */
-export async function createOnce<const Input extends object>(
+export async function createIdempotently<const Input extends object>(
   ctx: Context,
   input: Input,
   create: (input: Input) => Promise<{ id: string | undefined; hasEnded: boolean }>,
 ): Promise<{ id: string | undefined }> {
   for (let ended: string | undefined; ;) {
-    const { id, hasEnded } = await create(once(ctx, input, ended));
+    const { id, hasEnded } = await create(withClientToken(ctx, input, ended));
     if (!hasEnded || id === ended) return { id };
     ended = id;
   }
 }
 
-/** Waits for reads to show a write, but only so long: a lasting difference is for the engine to report. */
-export async function catchUp(
+/** Waits up to `limit` for reads to show a write. It then returns, and the engine reports the diff. */
+export async function waitUntilVisible(
   ctx: Context,
   isVisible: () => Promise<boolean>,
   limit: Duration = ctx.use(Aws).consistencyWindow,
 ): Promise<void> {
   const end = performance.now() + milliseconds(limit);
-  const isOver = async (): Promise<boolean> => performance.now() >= end || isVisible();
-  await waitFor('reads to show the write', isOver, { signal: ctx.signal });
+  const isDone = async (): Promise<boolean> => performance.now() >= end || isVisible();
+  await waitFor('reads to show the write', isDone, { signal: ctx.signal });
 }
 
 /** The address of an object that every region of the account reaches. */

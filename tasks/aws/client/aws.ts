@@ -36,7 +36,7 @@ export class Aws extends Connection {
   }
 
   /** @internal Whether this connection has written so recently that a read may not show it. */
-  get lagging(): boolean {
+  get wroteRecently(): boolean {
     return performance.now() - this.#wroteAt < milliseconds(this.consistencyWindow);
   }
 
@@ -87,12 +87,12 @@ export class Aws extends Connection {
   async target(): Promise<Target> {
     const [account, region] = [await this.account(), await this.region()];
     const { endpoint } = this.#options;
-    const place = endpoint === undefined ? region : `${region} at ${new URL(endpoint).host}`;
-    return { id: `${account}/${region}`, label: `${account} (${place})` };
+    const where = endpoint === undefined ? region : `${region} at ${new URL(endpoint).host}`;
+    return { id: `${account}/${region}`, label: `${account} (${where})` };
   }
 
   override classify(error: unknown): ErrorClass | undefined {
-    return classifyError(error, this.lagging);
+    return classifyError(error, this.wroteRecently);
   }
 
   override async close(): Promise<void> {

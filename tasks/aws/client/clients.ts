@@ -29,16 +29,16 @@ const CLIENTS = {
 export type AwsService = keyof typeof CLIENTS;
 
 type Page = Record<string, unknown>;
-type Sending = { abortSignal?: AbortSignal | undefined };
-type Paginator = (config: { client: Client }, input: object, how: Sending) => AsyncIterable<Page>;
+type SendOptions = { abortSignal?: AbortSignal | undefined };
+type Paginator = (config: { client: Client }, input: object, options: SendOptions) => AsyncIterable<Page>;
 
 interface Client {
   readonly config: { region(): Promise<string> };
-  send: (command: object, how: Sending) => Promise<Page>;
+  send: (command: object, options: SendOptions) => Promise<Page>;
   destroy(): void;
 }
 
-const FORMS: Readonly<Record<keyof ClientOptions, readonly [RegExp, string]>> = {
+const OPTION_FORMS: Readonly<Record<keyof ClientOptions, readonly [RegExp, string]>> = {
   region: [/^[a-z\d]+(?:-[a-z\d]+)*$/, 'a region, such as eu-west-1'],
   profile: [/\S/, 'the name of a profile'],
   endpoint: [/^https?:\/\/[^\s@]+$/, 'an http(s) URL without a password'],
@@ -50,8 +50,8 @@ export function checkClientOptions(
   options: ClientOptions,
   others: readonly string[],
 ): void {
-  checkOptions(owner, options, Object.keys(FORMS), others);
-  for (const [key, [form, expected]] of Object.entries(FORMS)) {
+  checkOptions(owner, options, Object.keys(OPTION_FORMS), others);
+  for (const [key, [form, expected]] of Object.entries(OPTION_FORMS)) {
     const value = options[key as keyof ClientOptions];
     if (value !== undefined && !form.test(value))
       throw new TrueupError('INVALID_OPTION', `The ${key} of ${owner} must be ${expected}.`);
@@ -147,27 +147,27 @@ export class Clients {
         cause,
       });
     });
-    if (this.maxAttempts === 1) client.send = outlastThrottling(client.send.bind(client));
+    if (this.maxAttempts === 1) client.send = retryThrottled(client.send.bind(client));
     return { sdk, client };
   }
 }
 
-/** In milliseconds, before jitter. Throttling that lasts longer is for the engine to wait out. */
-const PAUSES = [100, 400, 1600];
+/** In milliseconds, before jitter. If throttling lasts longer, the engine retries the hook. */
+const BACKOFF_MS = [100, 400, 1600];
 
-/** Repeats one request. The engine would start over, and a long listing might then never end. */
-const outlastThrottling =
+/** Retries one throttled request. The engine's retry would restart a listing, which might never end. */
+const retryThrottled =
   (send: Client['send']): Client['send'] =>
-  async (command, how) => {
-    for (const pause of PAUSES) {
+  async (command, options) => {
+    for (const pause of BACKOFF_MS) {
       try {
-        return await send(command, how);
+        return await send(command, options);
       } catch (error) {
         if (!isThrottled(error as Error)) throw error;
       }
-      await sleep(pause * (0.5 + Math.random()), undefined, { signal: how.abortSignal });
+      await sleep(pause * (0.5 + Math.random()), undefined, { signal: options.abortSignal });
     }
-    return send(command, how);
+    return send(command, options);
   };
 
 async function joinPages(pages: AsyncIterable<Page>): Promise<Page> {

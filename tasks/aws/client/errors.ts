@@ -16,7 +16,7 @@ export class AwsError extends Error {
     const { name, code, message, $metadata } = failure as SdkError;
     const kind = code ?? name;
     const status = $metadata?.httpStatusCode;
-    // The answer to a HEAD request has no body, so its status is all that there is to tell.
+    // The answer to a HEAD request has no body, so only its status can be reported.
     const text = message === 'UnknownError' ? `HTTP status ${status}` : message;
     super(`${operation} failed with ${kind}: ${text.split(/\s*The Canonical String/)[0]}`);
     this.name = kind;
@@ -29,7 +29,7 @@ const oneOf = (...codes: string[]): RegExp =>
   new RegExp(`^(?:${codes.join('|')})(?:Exception|Fault)?$`);
 
 const THROTTLED = /Throttl|^(?:RequestLimitExceeded|TooManyRequests|SlowDown|PriorRequestNot)/;
-const CUT_OFF = oneOf('ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN', 'TimeoutError');
+const CONNECTION_LOST = oneOf('ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN', 'TimeoutError');
 const BUSY = oneOf(
   'ConcurrentModification',
   'ConcurrentTagAccess',
@@ -51,8 +51,8 @@ const DENIED = /^(?:AccessDenied|UnauthorizedOperation|AuthorizationError|Forbid
 /** An object whose KMS key is missing is unreadable, not absent. */
 const MISSING = /^(?!KMS|Kms).*NotFound|^NoSuch|NonExistentQueue|QueueDoesNotExist/;
 
-/** How a service says, under a general code, that it cannot see a recent write yet. */
-const UNSEEN = new RegExp(
+/** AWS's messages, under general error codes, that mean that a recent write is not visible yet. */
+const NOT_VISIBLE_YET = new RegExp(
   [
     'belong to different networks',
     'BlockPublicPolicy',
@@ -65,15 +65,15 @@ const UNSEEN = new RegExp(
   'i',
 );
 
-/** What a write meets if the read that led to it was behind. */
-const OUTDATED = oneOf(
+/** The errors of a write that was based on a stale read. */
+const STALE_READ = oneOf(
   'DeleteConflict',
   'InvalidPermission.Duplicate',
   'Resource.AlreadyAssociated',
   'RouteAlreadyExists',
 );
 
-/** Whether AWS turned a request away unread, so that sending it again is safe. */
+/** Whether AWS throttled a request. It then had no effect, so sending it again is safe. */
 export const isThrottled = ({ name }: Error): boolean => THROTTLED.test(name);
 
 /** Whether AWS says that what the call names does not exist. */
@@ -85,13 +85,13 @@ export const isMissing = (error: unknown): boolean =>
 export const hasCode = (error: unknown, ...codes: string[]): boolean =>
   error instanceof AwsError && codes.includes(error.name);
 
-/** `lagging`: a write is so recent that an object which AWS cannot see may be on its way. */
-export function classifyError(error: unknown, lagging: boolean): ErrorClass | undefined {
+/** With `wroteRecently`, errors that eventual consistency can explain are retried too. */
+export function classifyError(error: unknown, wroteRecently: boolean): ErrorClass | undefined {
   if (!(error instanceof AwsError)) return undefined;
   const { name, status = 0, message } = error;
-  if ([THROTTLED, CUT_OFF, BUSY].some((kind) => kind.test(name))) return 'retry';
+  if ([THROTTLED, CONNECTION_LOST, BUSY].some((kind) => kind.test(name))) return 'retry';
   if (status === 429 || (status >= 500 && status !== 501)) return 'retry';
-  if (lagging && (isMissing(error) || UNSEEN.test(message) || OUTDATED.test(name))) return 'retry';
+  if (wroteRecently && (isMissing(error) || NOT_VISIBLE_YET.test(message) || STALE_READ.test(name))) return 'retry';
   // The answer to a HEAD request has no body, and so no code.
   if (DENIED.test(name) || (status === 403 && /^(?:Unknown|403)/.test(name))) return 'denied';
   return undefined;

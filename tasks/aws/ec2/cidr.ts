@@ -2,7 +2,7 @@ import ipaddr from 'ipaddr.js';
 import { t } from '../../../src/index.js';
 
 /** A CIDR block. AWS would store `10.0.0.5/16` as `10.0.0.0/16`, so host bits are refused. */
-export const network = t.custom({
+export const networkCidr = t.custom({
   name: 'network',
   canonical: (value: unknown): string => {
     const block = t.cidr.canonical(value);

@@ -1,5 +1,5 @@
 import { field, isKnown, t, TrueupError, type Context } from '../../../src/index.js';
-import { ec2, listing } from '../client/api.js';
+import { ec2, sharedRead } from '../client/api.js';
 import { TaggedTask, type Tagged } from '../base/tagged-task.js';
 import { hasTags, markerOf, STACK_TAG, tagList, type Tags } from '../base/tags.js';
 
@@ -30,7 +30,7 @@ export abstract class Ec2Task extends TaggedTask {
   /** The filter of the describe call that matches an ID. */
   protected abstract readonly idFilter: string;
 
-  /** The result is shared, so it must not depend on this task's fields. */
+  /** Lists the objects that match. Tasks share the result, so it must not depend on their fields. */
   protected abstract describe(
     ctx: Context,
     query: Query,
@@ -48,10 +48,10 @@ export abstract class Ec2Task extends TaggedTask {
     const exact =
       id === undefined ? byTags(tags) : { Filters: [{ Name: this.idFilter, Values: [id] }] };
     const among = async (scope: string, query: Query): Promise<Ec2Object[]> => {
-      const listed = await listing(ctx, `${this.idFilter} ${scope}`, (signal, narrow) =>
-        this.describe(ctx, narrow ? exact : query, signal),
+      const listed = await sharedRead(ctx, `${this.idFilter} ${scope}`, (signal, single) =>
+        this.describe(ctx, single ? exact : query, signal),
       );
-      // Filters take wildcards, so what they let through is no proof of a match.
+      // EC2's filters treat * and ? as wildcards, so check each result for an exact match.
       return (listed ?? []).filter((one) =>
         id === undefined ? hasTags(one.tags, tags) : one.id === id,
       );

@@ -1,5 +1,5 @@
 import { field, t, task, type Context, type Found } from '../../../src/index.js';
-import { ec2, listing } from '../client/api.js';
+import { ec2, sharedRead } from '../client/api.js';
 import { removeEc2Tags, setEc2Tags } from './ec2-task.js';
 import { FORMS } from '../base/limits.js';
 import { TaggedTask } from '../base/tagged-task.js';
@@ -29,10 +29,10 @@ export class KeyPair extends TaggedTask {
   protected override readonly neededToCreate = ['publicKeyMaterial'];
 
   async find(ctx: Context): Promise<Found<KeyPair> | undefined> {
-    const { KeyPairs = [] } = await listing(ctx, 'key pairs', (signal, narrow) =>
+    const { KeyPairs = [] } = await sharedRead(ctx, 'key pairs', (signal, single) =>
       ec2(ctx, signal).describeKeyPairs({
         IncludePublicKey: true,
-        ...(narrow && { Filters: [{ Name: 'key-name', Values: [this.name] }] }),
+        ...(single && { Filters: [{ Name: 'key-name', Values: [this.name] }] }),
       }),
     );
     const pair = KeyPairs.find(({ KeyName }) => KeyName === this.name);

@@ -26,8 +26,8 @@ export function foundSettings(data: ResponseLaunchTemplateData): Found<LaunchSet
 }
 
 /**
- * The data of the next version: the last one's, with what differs laid over it. So all that the
- * task does not declare, or has no field for, is kept.
+ * The data of the next version: that of the last one, with the changes applied. Settings that the
+ * task does not declare, or has no field for, are kept.
  */
 export async function nextData(
   last: ResponseLaunchTemplateData,

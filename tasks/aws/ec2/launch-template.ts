@@ -9,7 +9,7 @@ import {
   type Context,
   type Found,
 } from '../../../src/index.js';
-import { ec2, listing, once } from '../client/api.js';
+import { ec2, sharedRead, withClientToken } from '../client/api.js';
 import type { Query } from './ec2-task.js';
 import { unlessMissing } from '../client/errors.js';
 import { foundSettings, nextData } from './launch-data.js';
@@ -43,8 +43,8 @@ export class LaunchTemplate extends LaunchSettings {
 
   override async find(ctx: Context): Promise<Listed[]> {
     const Filters = [{ Name: this.idFilter, Values: [this.name] }];
-    const listed = await listing(ctx, 'launch templates', (signal, narrow) =>
-      this.describe(ctx, narrow ? { Filters } : {}, signal),
+    const listed = await sharedRead(ctx, 'launch templates', (signal, single) =>
+      this.describe(ctx, single ? { Filters } : {}, signal),
     );
     const found = listed.find(({ launchTemplateName }) => launchTemplateName === this.name);
     if (!found) return [];
@@ -56,7 +56,7 @@ export class LaunchTemplate extends LaunchSettings {
 
   protected async create(ctx: Context, tags: Tags): Promise<Found<LaunchTemplate>> {
     const { LaunchTemplate } = await ec2(ctx).createLaunchTemplate(
-      once(ctx, {
+      withClientToken(ctx, {
         LaunchTemplateName: this.name,
         LaunchTemplateData: await nextData({}, buildChanges<LaunchSettings>(undefined, this)),
         TagSpecifications: tagSpecifications('launch-template', tags),
@@ -73,7 +73,7 @@ export class LaunchTemplate extends LaunchSettings {
   ): Promise<void> {
     const LaunchTemplateData = await nextData(await latestData(ctx, actual), changes);
     await ec2(ctx).createLaunchTemplateVersion(
-      once(ctx, { LaunchTemplateId: actual.id, LaunchTemplateData }),
+      withClientToken(ctx, { LaunchTemplateId: actual.id, LaunchTemplateData }),
     );
   }
 

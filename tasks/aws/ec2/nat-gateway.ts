@@ -9,7 +9,7 @@ import {
   type Task,
   type TaskLookup,
 } from '../../../src/index.js';
-import { createOnce, ec2 } from '../client/api.js';
+import { createIdempotently, ec2 } from '../client/api.js';
 import { Ec2Task, type Query } from './ec2-task.js';
 import { ElasticIp } from './elastic-ip.js';
 import { unlessMissing } from '../client/errors.js';
@@ -17,7 +17,7 @@ import { InternetGateway } from './internet-gateway.js';
 import { Subnet } from './subnet.js';
 import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 
-/** AWS lists a gateway for about an hour after its end. */
+/** AWS lists a gateway for about an hour after it is deleted or has failed. */
 const ENDED: readonly (string | undefined)[] = ['deleting', 'deleted', 'failed'];
 
 /** A NAT gateway in one subnet. One that has failed counts as absent in the next run. */
@@ -47,7 +47,7 @@ export class NatGateway extends Ec2Task {
     signal: AbortSignal,
   ): Promise<Found<NatGateway>[]> {
     const { NatGateways = [] } = await ec2(ctx, signal).describeNatGateways({ Filter: Filters });
-    // The failure of one that was just created is for `isReady` to report.
+    // Just after the create, keep a failed gateway in the list, so that `isReady` can report why.
     return NatGateways.filter(
       ({ State }) => !ENDED.includes(State) || (State === 'failed' && ctx.phase === 'verify'),
     ).map(({ NatGatewayAddresses: addresses = [], ...gateway }) => ({
@@ -67,7 +67,7 @@ export class NatGateway extends Ec2Task {
       ConnectivityType: this.elasticIp ? 'public' : 'private',
       TagSpecifications: tagSpecifications('natgateway', tags),
     } as const;
-    return createOnce(ctx, input, async (request) => {
+    return createIdempotently(ctx, input, async (request) => {
       const { NatGateway } = await ec2(ctx).createNatGateway(request);
       return { id: NatGateway?.NatGatewayId, hasEnded: ENDED.includes(NatGateway?.State) };
     });
@@ -80,7 +80,7 @@ export class NatGateway extends Ec2Task {
     });
   }
 
-  /** It holds on to its address and its subnet until it is quite gone. */
+  /** Waits for the state `deleted`: until then the gateway keeps its address and its subnet in use. */
   protected async remove(ctx: Context, { id }: Found<NatGateway>): Promise<void> {
     await ec2(ctx).deleteNatGateway({ NatGatewayId: id });
     const isDeleted = async (): Promise<boolean> => {

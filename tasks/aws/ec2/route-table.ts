@@ -7,7 +7,7 @@ import {
   type Found,
   type TaskLookup,
 } from '../../../src/index.js';
-import { ec2, once } from '../client/api.js';
+import { ec2, withClientToken } from '../client/api.js';
 import { Ec2Task, type Query } from './ec2-task.js';
 import { invalid, unlessMissing } from '../client/errors.js';
 import { destination, foundRoute, route, target, targetIds, type Route } from './routes.js';
@@ -17,7 +17,7 @@ import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 import { Vpc } from './vpc.js';
 
 /** Routes of these origins can be neither replaced nor deleted. */
-const LEARNED: readonly unknown[] = ['EnableVgwRoutePropagation', 'Advertisement'];
+const PROPAGATED_ORIGINS: readonly unknown[] = ['EnableVgwRoutePropagation', 'Advertisement'];
 
 /** A route table, with its routes and its subnets. */
 @task('aws.RouteTable')
@@ -56,7 +56,7 @@ export class RouteTable extends Ec2Task {
     return RouteTables.map(({ Routes = [], Associations = [], ...table }) => ({
       id: table.RouteTableId,
       vpc: table.VpcId,
-      routes: Routes.filter(({ Origin }) => !LEARNED.includes(Origin))
+      routes: Routes.filter(({ Origin }) => !PROPAGATED_ORIGINS.includes(Origin))
         .filter(({ GatewayId }) => GatewayId !== 'local')
         .map(foundRoute)
         .filter(({ destinationCidrBlock }) => destinationCidrBlock !== undefined),
@@ -65,7 +65,7 @@ export class RouteTable extends Ec2Task {
     }));
   }
 
-  protected override review(): void {
+  protected override checkFields(): void {
     for (const one of itemsOf(this.routes)) {
       if (typeof one.destinationCidrBlock !== 'string' || targetIds(target(one)).length === 1)
         continue;
@@ -81,7 +81,7 @@ export class RouteTable extends Ec2Task {
       VpcId: this.vpc?.id,
       TagSpecifications: tagSpecifications('route-table', tags),
     };
-    const { RouteTable } = await ec2(ctx).createRouteTable(once(ctx, input));
+    const { RouteTable } = await ec2(ctx).createRouteTable(withClientToken(ctx, input));
     return { id: RouteTable?.RouteTableId };
   }
 
@@ -114,7 +114,7 @@ export class RouteTable extends Ec2Task {
 const isCurrent = (association: { AssociationState?: { State?: string } }): boolean =>
   (association.AssociationState?.State ?? 'associated').startsWith('associat');
 
-/** Two tables may hand a subnet over in one run, so each takes its turn and looks afresh. */
+/** A subnet may move between two tables in one run, so its association is reread under a lock. */
 function associate(
   ctx: Context,
   RouteTableId: string,

@@ -1,7 +1,7 @@
 import { field, t, type Found } from '../../../src/index.js';
 import { InternetGateway } from './internet-gateway.js';
 import { NatGateway } from './nat-gateway.js';
-import { isIpv6, network } from './cidr.js';
+import { isIpv6, networkCidr } from './cidr.js';
 
 /** A destination, and exactly one target. */
 export interface Route {
@@ -23,7 +23,7 @@ type ApiRoute = Partial<
 >;
 
 export const route = t.object({
-  destinationCidrBlock: field(network, { required: true }),
+  destinationCidrBlock: field(networkCidr, { required: true }),
   internetGateway: t.ref(() => InternetGateway),
   natGateway: t.ref(() => NatGateway),
   transitGatewayId: t.string,

@@ -1,11 +1,11 @@
 import type { IpPermission, SecurityGroupRule as ApiRule } from '@aws-sdk/client-ec2';
 import { isKnown, t, type Context, type Found } from '../../../src/index.js';
-import { ec2, listing } from '../client/api.js';
+import { ec2, sharedRead } from '../client/api.js';
 import { invalid, unlessMissing } from '../client/errors.js';
 import { checkText, FORMS } from '../base/limits.js';
 import type { Rule } from './security-group.js';
 
-const NAMES = new Map(Object.entries({ all: '-1', 1: 'icmp', 6: 'tcp', 17: 'udp', 58: 'icmpv6' }));
+const PROTOCOL_NAMES = new Map(Object.entries({ all: '-1', 1: 'icmp', 6: 'tcp', 17: 'udp', 58: 'icmpv6' }));
 const WITH_PORTS = ['tcp', 'udp', 'icmp', 'icmpv6'];
 
 /** A protocol by its name or its number. */
@@ -13,7 +13,7 @@ export const protocol = t.custom({
   name: 'protocol',
   canonical: (value: unknown): string => {
     const text = String(value).toLowerCase();
-    const name = NAMES.get(text) ?? text;
+    const name = PROTOCOL_NAMES.get(text) ?? text;
     if (WITH_PORTS.includes(name) || (/^(?:-1|0|[1-9]\d*)$/.test(name) && Number(name) < 256))
       return name;
     throw new Error('must be tcp, udp, icmp, icmpv6, a protocol number, or -1 for all');
@@ -27,39 +27,39 @@ type FoundRule = Found<Rule> & { id?: string | undefined };
 type AnyRule = Partial<Rule> | FoundRule;
 
 /** Refuses a rule that AWS would reject, or would read as a wider one than it seems. */
-export function checkRule(rule: Partial<Rule>, place: string): void {
+export function checkRule(rule: Partial<Rule>, label: string): void {
   const { ipProtocol, fromPort, toPort, cidrIpv4, cidrIpv6, prefixListId, referencedGroup } = rule;
-  checkText(`${place} has a description that`, rule.description, FORMS.description);
+  checkText(`${label} has a description that`, rule.description, FORMS.description);
   if (ipProtocol === undefined || !isKnown([ipProtocol, fromPort, toPort])) return;
   const peers = [cidrIpv4, cidrIpv6, prefixListId, referencedGroup, rule.self].filter(Boolean);
   if (peers.length !== 1) {
     throw invalid(
-      `${place} names ${peers.length} peers, and needs exactly one.`,
+      `${label} names ${peers.length} peers, and needs exactly one.`,
       'Give cidrIpv4, cidrIpv6, prefixListId or referencedGroup; in a list, self is one too.',
     );
   }
   if (hasPorts(ipProtocol)) {
     if (fromPort !== undefined && toPort !== undefined) return;
     throw invalid(
-      `${place} needs fromPort and toPort for the protocol ${ipProtocol}.`,
+      `${label} needs fromPort and toPort for the protocol ${ipProtocol}.`,
       'For ICMP they are the type and the code, with -1 for any.',
     );
   }
   if (!fromPort && !toPort) return;
   throw invalid(
-    `${place} gives ports for the protocol ${ipProtocol}, for which AWS opens every port.`,
+    `${label} gives ports for the protocol ${ipProtocol}, for which AWS opens every port.`,
     'Use tcp or udp, or leave the ports out.',
   );
 }
 
 /** A protocol without ports is given those from 0 to 0, which is how many tools spell "none". */
 export function foundRule(rule: ApiRule): FoundRule {
-  const ported = hasPorts(rule.IpProtocol);
+  const withPorts = hasPorts(rule.IpProtocol);
   return {
     id: rule.SecurityGroupRuleId,
     ipProtocol: rule.IpProtocol,
-    fromPort: ported ? rule.FromPort : 0,
-    toPort: ported ? rule.ToPort : 0,
+    fromPort: withPorts ? rule.FromPort : 0,
+    toPort: withPorts ? rule.ToPort : 0,
     cidrIpv4: rule.CidrIpv4,
     cidrIpv6: rule.CidrIpv6,
     prefixListId: rule.PrefixListId,
@@ -84,26 +84,26 @@ export function permission(rule: AnyRule, groupId: string): IpPermission {
 }
 
 /**
- * Equal for two rules that AWS counts as one, or undefined if that cannot be told yet. A group that
- * has no ID yet goes by its task's name.
+ * A key that is equal for two rules that AWS counts as one. Undefined while part of it is unknown.
+ * A group that has no ID yet is identified by its task's name.
  */
 export function ruleKey(rule: AnyRule, groupId: string): string | undefined {
   const { ipProtocol, fromPort, toPort, cidrIpv4, cidrIpv6, prefixListId, self } = rule;
   const group = rule.referencedGroup;
   const referencedGroup = typeof group === 'object' ? groupKey(group) : group;
-  const essence = { ipProtocol, fromPort, toPort, cidrIpv4, cidrIpv6, prefixListId, self };
-  if (ipProtocol === undefined || !isKnown(essence) || (group && !referencedGroup))
+  const identity = { ipProtocol, fromPort, toPort, cidrIpv4, cidrIpv6, prefixListId, self };
+  if (ipProtocol === undefined || !isKnown(identity) || (group && !referencedGroup))
     return undefined;
-  return JSON.stringify(permission({ ...essence, referencedGroup }, groupId));
+  return JSON.stringify(permission({ ...identity, referencedGroup }, groupId));
 }
 
 export const groupKey = ({ id, name }: { id?: string; name: string }): string =>
   typeof id === 'string' ? id : name;
 
 export async function rulesOf(ctx: Context, groupId: string): Promise<ApiRule[]> {
-  const { SecurityGroupRules = [] } = await listing(ctx, 'rules', (signal, narrow) =>
+  const { SecurityGroupRules = [] } = await sharedRead(ctx, 'rules', (signal, single) =>
     ec2(ctx, signal).describeSecurityGroupRules(
-      narrow ? { Filters: [{ Name: 'group-id', Values: [groupId] }] } : {},
+      single ? { Filters: [{ Name: 'group-id', Values: [groupId] }] } : {},
     ),
   );
   return SecurityGroupRules.filter(({ GroupId }) => GroupId === groupId);
@@ -125,14 +125,14 @@ export async function changeRules(
     GroupId,
     IpPermissions: rules.map((rule) => permission(rule, GroupId)),
   });
-  const fresh = added.filter((rule) => !before.has(key(rule)));
-  const reworded = added.filter((rule) => before.has(key(rule)));
-  const stale = removed.filter((rule) => !after.has(key(rule)));
-  if (fresh.length > 0) await ec2(ctx)[`authorizeSecurityGroup${direction}`](input(fresh));
-  if (reworded.length > 0)
-    await ec2(ctx)[`updateSecurityGroupRuleDescriptions${direction}`](input(reworded));
-  if (stale.length === 0) return;
-  const SecurityGroupRuleIds = stale.map(({ id }) => id!);
+  const toAuthorize = added.filter((rule) => !before.has(key(rule)));
+  const toDescribe = added.filter((rule) => before.has(key(rule)));
+  const toRevoke = removed.filter((rule) => !after.has(key(rule)));
+  if (toAuthorize.length > 0) await ec2(ctx)[`authorizeSecurityGroup${direction}`](input(toAuthorize));
+  if (toDescribe.length > 0)
+    await ec2(ctx)[`updateSecurityGroupRuleDescriptions${direction}`](input(toDescribe));
+  if (toRevoke.length === 0) return;
+  const SecurityGroupRuleIds = toRevoke.map(({ id }) => id!);
   await unlessMissing(
     ec2(ctx)[`revokeSecurityGroup${direction}`]({ GroupId, SecurityGroupRuleIds }),
   );

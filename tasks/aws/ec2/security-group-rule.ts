@@ -11,7 +11,7 @@ import {
 } from '../../../src/index.js';
 import { ec2 } from '../client/api.js';
 import { Ec2Task, type Query } from './ec2-task.js';
-import { network } from './cidr.js';
+import { networkCidr } from './cidr.js';
 import {
   checkRule,
   directionOf,
@@ -24,31 +24,31 @@ import {
 } from './rules.js';
 import { SecurityGroup } from './security-group.js';
 import { itemsOf } from '../client/key-case.js';
-import { TASK_TAG, taskMark, tagMap, tagSpecifications, type Tags } from '../base/tags.js';
+import { TASK_TAG, taskTagValue, tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 
-const FIXED = { immutable: true } as const;
+const IMMUTABLE = { immutable: true } as const;
 
 /** One rule as a task of its own, so that two groups can refer to each other. */
 @task('aws.SecurityGroupRule')
 export class SecurityGroupRule extends Ec2Task {
   /** The group that has the rule. */
-  @field(t.ref(() => SecurityGroup), { ...FIXED, required: true }) group!: SecurityGroup;
+  @field(t.ref(() => SecurityGroup), { ...IMMUTABLE, required: true }) group!: SecurityGroup;
   /** Whether it is an outbound rule. */
-  @field(t.boolean, FIXED) isEgress: Default<boolean> = false;
+  @field(t.boolean, IMMUTABLE) isEgress: Default<boolean> = false;
   /** `tcp`, `udp`, `icmp`, `icmpv6`, a protocol number, or -1 for all. */
-  @field(protocol, { ...FIXED, required: true }) ipProtocol!: string | number;
+  @field(protocol, { ...IMMUTABLE, required: true }) ipProtocol!: string | number;
   /** The first port, or the ICMP type. */
-  @field(t.integer, FIXED) fromPort?: number;
+  @field(t.integer, IMMUTABLE) fromPort?: number;
   /** The last port, or the ICMP code. */
-  @field(t.integer, FIXED) toPort?: number;
+  @field(t.integer, IMMUTABLE) toPort?: number;
   /** The peer is this IPv4 block. */
-  @field(network, FIXED) cidrIpv4?: string;
+  @field(networkCidr, IMMUTABLE) cidrIpv4?: string;
   /** The peer is this IPv6 block. */
-  @field(network, FIXED) cidrIpv6?: string;
+  @field(networkCidr, IMMUTABLE) cidrIpv6?: string;
   /** The peer is this managed prefix list. */
-  @field(t.string, FIXED) prefixListId?: string;
+  @field(t.string, IMMUTABLE) prefixListId?: string;
   /** The peer is whatever is in this group. */
-  @field(t.ref(() => SecurityGroup), FIXED) referencedGroup?: SecurityGroup;
+  @field(t.ref(() => SecurityGroup), IMMUTABLE) referencedGroup?: SecurityGroup;
   /** Up to 255 letters, digits, spaces and `._-:/()#,@[]+=&;{}!$*`. */
   @field(t.string) description?: string;
 
@@ -68,8 +68,8 @@ export class SecurityGroupRule extends Ec2Task {
     }));
   }
 
-  /** AWS holds a rule only once, so it can be neither in its group's list nor there already. */
-  protected override async review(
+  /** AWS refuses duplicates, so the rule must not be in the group's declared list or exist already. */
+  protected override async checkFields(
     ctx: Context,
     { actual }: ChangeSet<SecurityGroupRule>,
   ): Promise<void> {
@@ -85,11 +85,11 @@ export class SecurityGroupRule extends Ec2Task {
       });
     }
     if (actual || !isKnown(group) || ctx.provisional) return;
-    const twin = (await rulesOf(ctx, groupId)).find(
+    const duplicate = (await rulesOf(ctx, groupId)).find(
       (one) => one.IsEgress === isEgress && ruleKey(foundRule(one), groupId) === key,
     );
-    if (!twin || tagMap(twin.Tags)[TASK_TAG] === taskMark(ctx)) return;
-    throw new TrueupError('OCCUPIED', `Its group has it already, as ${twin.SecurityGroupRuleId}.`, {
+    if (!duplicate || tagMap(duplicate.Tags)[TASK_TAG] === taskTagValue(ctx)) return;
+    throw new TrueupError('OCCUPIED', `Its group has it already, as ${duplicate.SecurityGroupRuleId}.`, {
       hint: 'Leave this task out, or revoke that rule. If a task was renamed, give it renamedFrom.',
     });
   }

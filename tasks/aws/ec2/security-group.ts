@@ -8,11 +8,11 @@ import {
   type FieldType,
   type Found,
 } from '../../../src/index.js';
-import { catchUp, ec2 } from '../client/api.js';
+import { waitUntilVisible, ec2 } from '../client/api.js';
 import { Ec2Task, type Query } from './ec2-task.js';
 import { invalid } from '../client/errors.js';
 import { checkText, FORMS } from '../base/limits.js';
-import { network } from './cidr.js';
+import { networkCidr } from './cidr.js';
 import {
   changeRules,
   checkRule,
@@ -53,8 +53,8 @@ const rules: FieldType = t.set(
     ipProtocol: field(protocol, { required: true }),
     fromPort: t.integer,
     toPort: t.integer,
-    cidrIpv4: network,
-    cidrIpv6: network,
+    cidrIpv4: networkCidr,
+    cidrIpv6: networkCidr,
     prefixListId: t.string,
     referencedGroup: t.ref(() => SecurityGroup),
     self: t.boolean,
@@ -105,7 +105,7 @@ export class SecurityGroup extends Ec2Task {
     return Promise.all((await super.find(ctx)).map(withRules));
   }
 
-  protected override async review(ctx: Context, changes: ChangeSet<SecurityGroup>): Promise<void> {
+  protected override async checkFields(ctx: Context, changes: ChangeSet<SecurityGroup>): Promise<void> {
     if (!changes.actual || changes.has('groupName'))
       checkText('groupName', this.#groupName(ctx), FORMS.securityGroupName);
     if (changes.has('description')) checkText('description', this.description, FORMS.description);
@@ -114,18 +114,18 @@ export class SecurityGroup extends Ec2Task {
     for (const list of LISTS) {
       const seen = new Set<string>();
       for (const [index, rule] of itemsOf(this[list]).entries()) {
-        const place = `${list}[${index}]`;
-        checkRule(rule, place);
+        const label = `${list}[${index}]`;
+        checkRule(rule, label);
         const key = ruleKey(rule, id ?? this.name);
         if (key === undefined) continue;
-        if (seen.has(key)) throw invalid(`${place} repeats an earlier rule.`, 'Remove one.');
+        if (seen.has(key)) throw invalid(`${label} repeats an earlier rule.`, 'Remove one.');
         seen.add(key);
-        const twin = existing.find(
+        const duplicate = existing.find(
           (one) => one.IsEgress === (list === 'egress') && ruleKey(foundRule(one), id!) === key,
         );
-        const owner = tagMap(twin?.Tags)[TASK_TAG];
+        const owner = tagMap(duplicate?.Tags)[TASK_TAG];
         if (owner === undefined) continue;
-        throw new TrueupError('OCCUPIED', `${place} exists already, as the rule of ${owner}.`, {
+        throw new TrueupError('OCCUPIED', `${label} exists already, as the rule of ${owner}.`, {
           hint: 'Keep one of the two. To move the rule into the list, prune that task first.',
         });
       }
@@ -143,8 +143,8 @@ export class SecurityGroup extends Ec2Task {
       Description: this.description ?? 'Managed by trueup',
       TagSpecifications: tagSpecifications('security-group', tags),
     });
-    // The rule that allows all has to be seen to be revoked.
-    if (this.egress) await catchUp(ctx, async () => (await rulesOf(ctx, GroupId!)).length > 0);
+    // AWS adds an allow-all egress rule. Wait until reads show it, so that `update` can revoke it.
+    if (this.egress) await waitUntilVisible(ctx, async () => (await rulesOf(ctx, GroupId!)).length > 0);
     return { id: GroupId };
   }
 

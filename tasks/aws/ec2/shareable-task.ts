@@ -32,7 +32,7 @@ export abstract class ShareableTask extends Ec2Task {
     });
   }
 
-  protected override review(_: Context, changes: ChangeSet<{ cidrBlock?: string }>): void {
+  protected override checkFields(_: Context, changes: ChangeSet<{ cidrBlock?: string }>): void {
     checkText('cidrBlock', changes.values.cidrBlock, FORMS.vpcBlock);
   }
 

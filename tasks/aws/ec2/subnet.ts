@@ -1,7 +1,7 @@
 import { field, t, task, type Context, type Found } from '../../../src/index.js';
 import { ec2 } from '../client/api.js';
 import type { Query } from './ec2-task.js';
-import { network } from './cidr.js';
+import { networkCidr } from './cidr.js';
 import { ShareableTask } from './shareable-task.js';
 import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 import { Vpc } from './vpc.js';
@@ -12,7 +12,7 @@ export class Subnet extends ShareableTask {
   /** With `findByTags`, only this VPC is searched. */
   @field(t.ref(() => Vpc), { immutable: true }) vpc?: Vpc;
   /** An IPv4 block from /16 to /28. */
-  @field(network, { immutable: true }) cidrBlock?: string;
+  @field(networkCidr, { immutable: true }) cidrBlock?: string;
   /** Such as `eu-west-1a`. Without it, AWS chooses. */
   @field(t.string, { immutable: true }) availabilityZone?: string;
   /** Whether new instances get a public IPv4 address. */
@@ -40,7 +40,7 @@ export class Subnet extends ShareableTask {
     }));
   }
 
-  /** Tags such as a role's recur in every VPC, so a declared `vpc` narrows the search. */
+  /** Subnets in several VPCs may have the same tags, so a declared `vpc` narrows the search. */
   override async find(ctx: Context): Promise<Found<Subnet>[]> {
     const matches: Found<Subnet>[] = await super.find(ctx);
     return this.findByTags && this.vpc

@@ -9,7 +9,7 @@ import {
   type Context,
   type Found,
 } from '../../../src/index.js';
-import { createOnce, ec2, listing } from '../client/api.js';
+import { createIdempotently, ec2, sharedRead } from '../client/api.js';
 import { Ec2Task, type Query } from './ec2-task.js';
 import { invalid, unlessDenied, unlessMissing } from '../client/errors.js';
 import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
@@ -59,7 +59,7 @@ export class Volume extends Ec2Task {
     }));
   }
 
-  protected override async review(ctx: Context, changes: ChangeSet<Volume>): Promise<void> {
+  protected override async checkFields(ctx: Context, changes: ChangeSet<Volume>): Promise<void> {
     const { size, kmsKeyId, snapshotId, id } = this;
     if (typeof kmsKeyId === 'string' && !/^arn:.*:key\//.test(kmsKeyId)) {
       throw invalid(
@@ -73,8 +73,8 @@ export class Volume extends Ec2Task {
       throw invalid('It does not exist, and has no size.', 'Declare size or snapshotId.');
     if (size !== undefined && isKnown(size) && size < (changes.actual?.size ?? 0))
       changes.demandReplacement('size', 'a volume cannot shrink');
-    // Otherwise every apply would replace it with another encrypted one.
-    if (this.encrypted === false && changes.has('encrypted') && (await encryptsAll(ctx))) {
+    // Where the account encrypts by default, each apply would replace it with another encrypted volume.
+    if (this.encrypted === false && changes.has('encrypted') && (await encryptsByDefault(ctx))) {
       throw invalid(
         'encrypted is false, but the account encrypts every new volume in this region.',
         'Leave encrypted out, or set it to true.',
@@ -92,7 +92,7 @@ export class Volume extends Ec2Task {
       SnapshotId: this.snapshotId,
       TagSpecifications: tagSpecifications('volume', tags),
     };
-    return createOnce(ctx, input, async (request) => {
+    return createIdempotently(ctx, input, async (request) => {
       const { VolumeId, State } = await ec2(ctx).createVolume(request);
       return { id: VolumeId, hasEnded: isDeleted(State) };
     });
@@ -127,9 +127,9 @@ export class Volume extends Ec2Task {
 const isDeleted = (state: string | undefined): boolean =>
   state === 'deleting' || state === 'deleted';
 
-/** Credentials that may not ask get the benefit of the doubt. */
-async function encryptsAll(ctx: Context): Promise<boolean> {
-  const read = listing(ctx, 'encryption by default', (signal) =>
+/** Whether the account encrypts every new volume. False if the credentials may not read that. */
+async function encryptsByDefault(ctx: Context): Promise<boolean> {
+  const read = sharedRead(ctx, 'encryption by default', (signal) =>
     ec2(ctx, signal).getEbsEncryptionByDefault({}),
   );
   return (await unlessDenied(read))?.EbsEncryptionByDefault ?? false;

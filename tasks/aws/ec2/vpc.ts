@@ -2,7 +2,7 @@ import { field, t, task, type ChangeSet, type Context, type Found } from '../../
 import { ec2 } from '../client/api.js';
 import type { Query } from './ec2-task.js';
 import { unlessMissing } from '../client/errors.js';
-import { network } from './cidr.js';
+import { networkCidr } from './cidr.js';
 import { ShareableTask } from './shareable-task.js';
 import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 
@@ -16,7 +16,7 @@ const ATTRIBUTES = [
 @task('aws.Vpc')
 export class Vpc extends ShareableTask {
   /** An IPv4 block from /16 to /28. */
-  @field(network, { immutable: true }) cidrBlock?: string;
+  @field(networkCidr, { immutable: true }) cidrBlock?: string;
   /** Whether AWS's resolver answers in it. */
   @field(t.boolean) enableDnsSupport?: boolean;
   /** Whether instances get DNS names. It needs `enableDnsSupport`. */

@@ -33,7 +33,7 @@ export class InstanceProfile extends TaggedTask {
     return { role: Roles?.[0]?.RoleId, path, arn, tags: tagMap(Tags) };
   }
 
-  protected override review(): void {
+  protected override checkFields(): void {
     checkText('path', this.path, FORMS.iamPath);
   }
 
@@ -43,13 +43,13 @@ export class InstanceProfile extends TaggedTask {
   }
 
   protected override async update(ctx: Context): Promise<void> {
-    await this.#empty(ctx);
+    await this.#removeRoles(ctx);
     if (!this.role) return;
     const input = { InstanceProfileName: this.name, RoleName: this.role.name };
     await iam(ctx).addRoleToInstanceProfile(input);
   }
 
-  async #empty(ctx: Context): Promise<void> {
+  async #removeRoles(ctx: Context): Promise<void> {
     const InstanceProfileName = this.name;
     const { InstanceProfile } = await iam(ctx).getInstanceProfile({ InstanceProfileName });
     for (const { RoleName } of InstanceProfile?.Roles ?? [])
@@ -66,21 +66,21 @@ export class InstanceProfile extends TaggedTask {
     return iam(ctx).untagInstanceProfile({ InstanceProfileName: this.name, TagKeys });
   }
 
-  /** IAM would delete it from under its instances, which would lose their credentials. */
+  /** Refuses while an instance uses the profile. IAM would allow it, and cut off its credentials. */
   protected async remove(ctx: Context, { arn }: Found<InstanceProfile>): Promise<void> {
     const { Reservations = [] } = await ec2(ctx).describeInstances({
       Filters: [{ Name: 'instance-state-name', Values: LIVE_STATES }],
       MaxResults: 1000,
     });
-    const user = Reservations.flatMap(({ Instances = [] }) => Instances).find(
+    const instance = Reservations.flatMap(({ Instances = [] }) => Instances).find(
       ({ IamInstanceProfile }) => IamInstanceProfile?.Arn === arn,
     );
-    if (user) {
-      throw new TrueupError('DELETE_REFUSED', `The instance ${user.InstanceId} uses it.`, {
+    if (instance) {
+      throw new TrueupError('DELETE_REFUSED', `The instance ${instance.InstanceId} uses it.`, {
         hint: 'Replace that instance, or give it another profile.',
       });
     }
-    await this.#empty(ctx);
+    await this.#removeRoles(ctx);
     await iam(ctx).deleteInstanceProfile({ InstanceProfileName: this.name });
   }
 }

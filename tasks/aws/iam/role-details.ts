@@ -1,18 +1,18 @@
 import type { AttachedPolicy, PolicyDetail, Role } from '@aws-sdk/client-iam';
 import type { Context } from '../../../src/index.js';
-import { iam, listing } from '../client/api.js';
+import { iam, sharedRead } from '../client/api.js';
 import { unlessDenied, unlessMissing } from '../client/errors.js';
 
-export interface WholeRole extends Role {
+export interface RoleDetails extends Role {
   RolePolicyList?: PolicyDetail[] | undefined;
   AttachedManagedPolicies?: AttachedPolicy[] | undefined;
 }
 
 /** A role with its policies. IAM ignores the case of a name. */
-export async function readRole(ctx: Context, name: string): Promise<WholeRole | undefined> {
-  // Some credentials may read only certain roles.
-  const all = await listing(ctx, 'roles', async (signal, narrow) =>
-    narrow ? undefined : unlessDenied(readAll(ctx, signal)),
+export async function readRole(ctx: Context, name: string): Promise<RoleDetails | undefined> {
+  // Credentials that may not list all roles fall back to reading this one.
+  const all = await sharedRead(ctx, 'roles', async (signal, single) =>
+    single ? undefined : unlessDenied(readAll(ctx, signal)),
   );
   return all ? all.get(name.toLowerCase()) : readOne(ctx, name);
 }
@@ -20,14 +20,14 @@ export async function readRole(ctx: Context, name: string): Promise<WholeRole | 
 async function readAll(
   ctx: Context,
   signal: AbortSignal,
-): Promise<Map<string, WholeRole> | undefined> {
+): Promise<Map<string, RoleDetails> | undefined> {
   const [{ RoleDetailList = [] }, { Roles = [] }] = await Promise.all([
     iam(ctx, signal).getAccountAuthorizationDetails({ Filter: ['Role'], MaxItems: 1000 }),
-    // Only this one tells a role's description and session length.
+    // Only ListRoles gives a role's description and session length.
     iam(ctx, signal).listRoles({ MaxItems: 1000 }),
   ]);
   const details = new Map(RoleDetailList.map((role) => [role.RoleId, role]));
-  // One listing is behind the other, and half a role would pass for one that has drifted.
+  // If the listings disagree, one is stale. A role with half its data would look like drift.
   if (Roles.length !== details.size || Roles.some(({ RoleId }) => !details.has(RoleId)))
     return undefined;
   return new Map(
@@ -35,7 +35,7 @@ async function readAll(
   );
 }
 
-async function readOne(ctx: Context, RoleName: string): Promise<WholeRole | undefined> {
+async function readOne(ctx: Context, RoleName: string): Promise<RoleDetails | undefined> {
   const [role, inline, attached] = await Promise.all([
     unlessMissing(iam(ctx).getRole({ RoleName })),
     unlessMissing(iam(ctx).listRolePolicies({ RoleName })),

@@ -68,7 +68,7 @@ export class Role extends TaggedTask {
     };
   }
 
-  protected override review(): void {
+  protected override checkFields(): void {
     checkText('path', this.path, FORMS.iamPath);
   }
 
@@ -103,7 +103,7 @@ export class Role extends TaggedTask {
       const { description = '', maxSessionDuration: MaxSessionDuration } = changes.merged;
       await api.updateRole({ RoleName, Description: description, MaxSessionDuration });
     }
-    // New policies come before old ones go, so that a permission which moves is never missing.
+    // Add new policies before removing old ones, so that a permission which moves is never missing.
     for (const [PolicyName, document] of Object.entries(inlinePolicies)) {
       const found = actual.inlinePolicies?.[PolicyName];
       if (found && policy.canonical(found) === policy.canonical(document)) continue;
@@ -111,12 +111,12 @@ export class Role extends TaggedTask {
     }
     const { added, removed } = changes.members('attachedPolicies');
     for (const PolicyArn of added) await api.attachRolePolicy({ RoleName, PolicyArn });
-    await this.#strip(ctx, changes.removedKeys('inlinePolicies'), removed);
+    await this.#removePolicies(ctx, changes.removedKeys('inlinePolicies'), removed);
     if (changes.removed.includes('permissionsBoundary'))
       await api.deleteRolePermissionsBoundary({ RoleName });
   }
 
-  async #strip(ctx: Context, inline: string[], attached: string[]): Promise<void> {
+  async #removePolicies(ctx: Context, inline: string[], attached: string[]): Promise<void> {
     for (const PolicyName of inline)
       await unlessMissing(iam(ctx).deleteRolePolicy({ RoleName: this.name, PolicyName }));
     for (const PolicyArn of attached)
@@ -131,17 +131,17 @@ export class Role extends TaggedTask {
     return iam(ctx).untagRole({ RoleName: this.name, TagKeys });
   }
 
-  /** IAM refuses to delete a role that is in use only once its policies are gone, so ask first. */
+  /** Checks for profiles first. IAM would refuse only at DeleteRole, after the policies are removed. */
   protected async remove(ctx: Context, actual: Found<Role>): Promise<void> {
     const { InstanceProfiles = [] } = await iam(ctx).listInstanceProfilesForRole({
       RoleName: this.name,
     });
     if (InstanceProfiles.length > 0) {
       const detail = `It is in the instance profile ${InstanceProfiles[0]?.InstanceProfileName}.`;
-      if (ctx.use(Aws).lagging) throw new TryAgainLater(detail);
+      if (ctx.use(Aws).wroteRecently) throw new TryAgainLater(detail);
       throw new TrueupError('DELETE_REFUSED', detail, { hint: 'Take it out of that profile.' });
     }
-    await this.#strip(ctx, Object.keys(actual.inlinePolicies ?? {}), actual.attachedPolicies ?? []);
+    await this.#removePolicies(ctx, Object.keys(actual.inlinePolicies ?? {}), actual.attachedPolicies ?? []);
     await iam(ctx).deleteRole({ RoleName: this.name });
   }
 }

@@ -14,7 +14,7 @@ import {
 import { route53 } from '../client/api.js';
 import { invalid } from '../client/errors.js';
 import { HostedZone } from './hosted-zone.js';
-import { plainName, recordAddress, recordSets } from './record-sets.js';
+import { canonicalName, recordAddress, recordSets } from './record-sets.js';
 
 const TYPES = [
   'A',
@@ -50,17 +50,17 @@ const addresses = (values: Iterable<string>): string =>
     .sort()
     .join();
 
-const NAMING = { identity: true, required: true } as const;
+const IDENTITY = { identity: true, required: true } as const;
 
 /** A Route 53 record set with simple routing. It has no marker: only the inventory says whose it is. */
 @task('aws.DnsRecord')
 export class DnsRecord extends Task {
   /** The zone that holds it. */
-  @field(t.ref(() => HostedZone), NAMING) hostedZone!: HostedZone;
+  @field(t.ref(() => HostedZone), IDENTITY) hostedZone!: HostedZone;
   /** The whole name, such as `api.example.com`. */
-  @field(t.dnsName, NAMING) recordName!: string;
+  @field(t.dnsName, IDENTITY) recordName!: string;
   /** With the zone and the name, it identifies the record. */
-  @field(t.enum(TYPES), NAMING) type!: (typeof TYPES)[number];
+  @field(t.enum(TYPES), IDENTITY) type!: (typeof TYPES)[number];
   /** In seconds. Without it, a new record has 300. */
   @field(t.integer) ttl?: number;
   /** The values, as in a zone file: TXT values have their own double quotes. */
@@ -105,21 +105,21 @@ export class DnsRecord extends Task {
     if (this.type === 'AAAA' && found && declared && isKnown(declared))
       if (addresses(found) === addresses(declared)) changes.drop('resourceRecords');
     const { changed, merged } = changes;
-    const plain = this.resourceRecords !== undefined || this.ttl !== undefined;
-    if (plain && this.aliasTarget)
+    const hasValues = this.resourceRecords !== undefined || this.ttl !== undefined;
+    if (hasValues && this.aliasTarget)
       throw invalid(
         'An alias has neither resourceRecords nor a ttl.',
         'Give those, or aliasTarget.',
       );
-    if (changed && (plain || !merged.aliasTarget) && (merged.resourceRecords ?? []).length === 0)
+    if (changed && (hasValues || !merged.aliasTarget) && (merged.resourceRecords ?? []).length === 0)
       throw invalid('It would have no value.', 'Give resourceRecords or aliasTarget.');
   }
 
   async apply(ctx: Context, { actual, merged }: ChangeSet<DnsRecord>): Promise<void> {
     const alias = this.resourceRecords ? undefined : merged.aliasTarget;
-    // CREATE fails if somebody else has made the record since it was looked for.
+    // Unlike UPSERT, CREATE fails if somebody else has made the record since `find`.
     await this.#change(ctx, actual ? 'UPSERT' : 'CREATE', {
-      Name: plainName(this.recordName),
+      Name: canonicalName(this.recordName),
       Type: this.type,
       ...(alias
         ? {

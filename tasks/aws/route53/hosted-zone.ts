@@ -8,10 +8,10 @@ import {
   type Context,
   type Found,
 } from '../../../src/index.js';
-import { digest, listing, route53 } from '../client/api.js';
+import { digest, sharedRead, route53 } from '../client/api.js';
 import { Aws } from '../client/aws.js';
 import { invalid, unlessMissing } from '../client/errors.js';
-import { plainName, recordAddress, recordSets } from './record-sets.js';
+import { canonicalName, recordAddress, recordSets } from './record-sets.js';
 import { TaggedTask } from '../base/tagged-task.js';
 import { hasTags, markerOf, STACK_TAG, tagList, tagMap, TASK_TAG, type Tags } from '../base/tags.js';
 import { Vpc } from '../ec2/vpc.js';
@@ -42,7 +42,7 @@ export class HostedZone extends TaggedTask {
     if (this.id?.includes('/'))
       throw invalid('id must be the bare ID.', `Write ${bareId(this.id)}.`);
     if (this.id !== undefined) return [(await unlessMissing(readZone(ctx, this.id))) ?? []].flat();
-    const { HostedZones = [] } = await listing(ctx, 'zones', (signal) =>
+    const { HostedZones = [] } = await sharedRead(ctx, 'zones', (signal) =>
       route53(ctx, signal).listHostedZones({}),
     );
     const own = HostedZones.filter((zone) => zone.CallerReference?.startsWith(stackReference(ctx)));
@@ -50,7 +50,7 @@ export class HostedZone extends TaggedTask {
     return zones.flatMap((zone) => (zone && hasTags(zone.tags, markerOf(ctx)) ? zone : []));
   }
 
-  protected override review(_: Context, changes: ChangeSet<HostedZone>): void {
+  protected override checkFields(_: Context, changes: ChangeSet<HostedZone>): void {
     const { actual } = changes;
     if (
       !actual &&
@@ -72,13 +72,13 @@ export class HostedZone extends TaggedTask {
   protected async create(ctx: Context, tags: Tags): Promise<Found<HostedZone>> {
     const [first] = this.vpcs ?? [];
     const { HostedZone } = await route53(ctx).createHostedZone({
-      Name: plainName(this.zoneName ?? this.name),
+      Name: canonicalName(this.zoneName ?? this.name),
       CallerReference: taskReference(ctx) + ctx.idempotencyToken,
       HostedZoneConfig: { Comment: this.comment ?? '', PrivateZone: first !== undefined },
       VPC: first && (await vpcOf(ctx, first.id)),
     });
     const created = { id: bareId(HostedZone?.Id) };
-    // Only tags tell another stack whose zone this is.
+    // Tag it at once: the caller reference holds only hashes, so other stacks learn the owner from tags.
     await this.setTags(ctx, tags, created);
     return created;
   }
@@ -108,15 +108,15 @@ export class HostedZone extends TaggedTask {
 
   protected override async checkContents(
     ctx: Context,
-    doomed: ReadonlySet<string>,
+    deleting: ReadonlySet<string>,
     { id, zoneName }: Found<HostedZone>,
   ): Promise<void> {
     for (const { Name, Type } of await recordSets(ctx, id!)) {
-      const builtIn = (Type === 'NS' || Type === 'SOA') && plainName(Name) === plainName(zoneName);
-      if (builtIn || doomed.has(recordAddress(id!, Name, Type))) continue;
+      const builtIn = (Type === 'NS' || Type === 'SOA') && canonicalName(Name) === canonicalName(zoneName);
+      if (builtIn || deleting.has(recordAddress(id!, Name, Type))) continue;
       throw new TrueupError(
         'DELETE_REFUSED',
-        `It holds the ${Type} record ${plainName(Name)}, which this run does not delete.`,
+        `It holds the ${Type} record ${canonicalName(Name)}, which this run does not delete.`,
         { hint: 'Delete that record yourself, or leave the zone be with trueup forget.' },
       );
     }
@@ -133,7 +133,7 @@ const vpcOf = async (ctx: Context, VPCId: string | undefined): Promise<object> =
 });
 
 async function readZone(ctx: Context, id: string): Promise<Found<HostedZone>> {
-  const [{ HostedZone: zone, VPCs = [], DelegationSet }, { ResourceTagSet }] = await listing(
+  const [{ HostedZone: zone, VPCs = [], DelegationSet }, { ResourceTagSet }] = await sharedRead(
     ctx,
     `zone ${id}`,
     (signal) =>
@@ -154,14 +154,14 @@ async function readZone(ctx: Context, id: string): Promise<Found<HostedZone>> {
   };
 }
 
-/** What a caller reference says of the marker. Tags, which a rename sets, go before it. */
+/** The marker that a caller reference implies. Real tags override it, since a rename changes them. */
 function impliedMarker(ctx: Context, reference = ''): Tags {
   if (reference.startsWith(taskReference(ctx))) return markerOf(ctx);
-  const formerly = { [STACK_TAG]: ctx.stack, [TASK_TAG]: 'another task' };
-  return reference.startsWith(stackReference(ctx)) ? formerly : {};
+  const otherTask = { [STACK_TAG]: ctx.stack, [TASK_TAG]: 'another task' };
+  return reference.startsWith(stackReference(ctx)) ? otherTask : {};
 }
 
-/** Route 53 takes ten at a time. */
+/** Route 53 changes at most ten tags in one call. */
 async function changeTags(
   ctx: Context,
   ResourceId: string | undefined,

@@ -1,10 +1,10 @@
 import type { ResourceRecordSet, RRType } from '@aws-sdk/client-route-53';
 import { t, type Context } from '../../../src/index.js';
-import { listing, route53 } from '../client/api.js';
+import { sharedRead, route53 } from '../client/api.js';
 import { unlessMissing } from '../client/errors.js';
 
 /** Route 53 may hold names that `t.dnsName` refuses. Those equal no declared name. */
-export function plainName(name: string | undefined): string {
+export function canonicalName(name: string | undefined): string {
   try {
     return t.dnsName.canonical(name);
   } catch {
@@ -16,7 +16,7 @@ export const recordAddress = (
   zoneId: string,
   name: string | undefined,
   type: string | undefined,
-): string => `route53://${zoneId}/${plainName(name)}/${type}`;
+): string => `route53://${zoneId}/${canonicalName(name)}/${type}`;
 
 /** The record sets of a zone. With `wanted`, those of that name and type. */
 export async function recordSets(
@@ -24,10 +24,11 @@ export async function recordSets(
   HostedZoneId: string,
   wanted?: { name: string; type: string },
 ): Promise<ResourceRecordSet[]> {
-  const name = wanted && plainName(wanted.name);
-  const all = await listing(ctx, `records of ${HostedZoneId}`, async (signal, narrow) => {
-    // Where an escaped character sorts is not worth relying on: a miss would pass for "absent".
-    const one = narrow && /^[\w.-]+$/.test(name ?? '') && wanted;
+  const name = wanted && canonicalName(wanted.name);
+  const all = await sharedRead(ctx, `records of ${HostedZoneId}`, async (signal, single) => {
+    // Seek only to names that need no escaping. The sort order of the others is uncertain, and a
+    // missed record would look absent.
+    const one = single && /^[\w.-]+$/.test(name ?? '') && wanted;
     const sets: ResourceRecordSet[] = [];
     let from: object = one
       ? { StartRecordName: name, StartRecordType: one.type as RRType, MaxItems: 1 }
@@ -45,5 +46,5 @@ export async function recordSets(
       };
     }
   });
-  return all.filter((set) => !wanted || (set.Type === wanted.type && plainName(set.Name) === name));
+  return all.filter((set) => !wanted || (set.Type === wanted.type && canonicalName(set.Name) === name));
 }

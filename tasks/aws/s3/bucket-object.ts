@@ -18,8 +18,8 @@ import { checkOwner } from '../base/tags.js';
 /** The marker of an object is in its metadata, which is written and read with the object itself. */
 const STACK_METADATA = 'trueup-stack';
 
-/** What a write would otherwise reset, and no field stands for. */
-const KEPT = [
+/** Settings that have no field, and that PutObject resets unless they are sent again. */
+const PRESERVED_ON_WRITE = [
   'Metadata',
   'BucketKeyEnabled',
   'ContentDisposition',
@@ -46,7 +46,7 @@ export class BucketObject extends Task {
   /** Its `Cache-Control` header. */
   @field(t.string) cacheControl?: string;
 
-  #place(): { Bucket: string; Key: string } {
+  #location(): { Bucket: string; Key: string } {
     return { Bucket: this.bucket.name, Key: this.key };
   }
 
@@ -55,8 +55,8 @@ export class BucketObject extends Task {
   }
 
   async find(ctx: Context): Promise<(Found<BucketObject> & { stack?: string }) | undefined> {
-    const whole = this.body && (await unlessMissing(s3(ctx).getObject(this.#place())));
-    const found = this.body ? whole : await unlessMissing(s3(ctx).headObject(this.#place()));
+    const whole = this.body && (await unlessMissing(s3(ctx).getObject(this.#location())));
+    const found = this.body ? whole : await unlessMissing(s3(ctx).headObject(this.#location()));
     return (
       found && {
         body: await whole?.Body?.transformToByteArray(),
@@ -72,14 +72,14 @@ export class BucketObject extends Task {
   }
 
   async apply(ctx: Context, { actual, merged }: ChangeSet<BucketObject>): Promise<void> {
-    const before = actual && (await s3(ctx).getObject(this.#place()));
-    const held = await before?.Body?.transformToByteArray();
+    const before = actual && (await s3(ctx).getObject(this.#location()));
+    const currentBody = await before?.Body?.transformToByteArray();
     const put = s3(ctx).putObject({
-      ...this.#place(),
+      ...this.#location(),
       ...(before
-        ? { ...Object.fromEntries(KEPT.map((key) => [key, before[key]])), IfMatch: before.ETag }
+        ? { ...Object.fromEntries(PRESERVED_ON_WRITE.map((key) => [key, before[key]])), IfMatch: before.ETag }
         : { Metadata: { [STACK_METADATA]: ctx.stack }, IfNoneMatch: '*' }),
-      Body: (await this.body?.bytes()) ?? held ?? new Uint8Array(),
+      Body: (await this.body?.bytes()) ?? currentBody ?? new Uint8Array(),
       ContentType: merged.contentType,
       CacheControl: merged.cacheControl,
     });
@@ -93,30 +93,30 @@ export class BucketObject extends Task {
     checkOwner(ctx, stack, `its ${STACK_METADATA} metadata`);
   }
 
-  /** In a versioned bucket, the versions that this stack wrote go for good. Any others are kept. */
+  /** In a versioned bucket, the versions that this stack wrote are deleted permanently. Any others are kept. */
   override async delete(ctx: Context): Promise<void> {
-    const place = this.#place();
+    const location = this.#location();
     const versions: ObjectVersion[] = [];
-    for await (const version of versionsIn(ctx, place.Bucket, place.Key))
-      if (version.Key === place.Key) versions.push(version);
+    for await (const version of versionsIn(ctx, location.Bucket, location.Key))
+      if (version.Key === location.Key) versions.push(version);
     const own: ObjectVersion[] = [];
     for (const version of versions) {
-      // A sole version is the current one, and that is read without s3:GetObjectVersion.
+      // A sole version is read as the current object, which does not need s3:GetObjectVersion.
       const VersionId = versions.length > 1 ? version.VersionId : undefined;
-      if (!version.isDeleteMarker && (await this.#wrote(ctx, VersionId))) own.push(version);
+      if (!version.isDeleteMarker && (await this.#isOwnVersion(ctx, VersionId))) own.push(version);
     }
-    const shared = own.length < versions.length;
-    // First, so that an older version of somebody else's never comes back to the top.
-    if (shared && (await unlessMissing(s3(ctx).headObject(place))))
-      await s3(ctx).deleteObject(place);
+    const hasOtherVersions = own.length < versions.length;
+    // Add a delete marker first, so that an older foreign version never becomes the current one.
+    if (hasOtherVersions && (await unlessMissing(s3(ctx).headObject(location))))
+      await s3(ctx).deleteObject(location);
     for (const { VersionId } of own.toReversed()) {
-      // While versioning is suspended, `null` now names the delete marker.
-      if (!shared || VersionId !== 'null') await s3(ctx).deleteObject({ ...place, VersionId });
+      // While versioning is suspended, the new delete marker has taken the ID `null`.
+      if (!hasOtherVersions || VersionId !== 'null') await s3(ctx).deleteObject({ ...location, VersionId });
     }
   }
 
-  async #wrote(ctx: Context, VersionId: string | undefined): Promise<boolean> {
-    const head = await unlessMissing(s3(ctx).headObject({ ...this.#place(), VersionId }));
+  async #isOwnVersion(ctx: Context, VersionId: string | undefined): Promise<boolean> {
+    const head = await unlessMissing(s3(ctx).headObject({ ...this.#location(), VersionId }));
     return head?.Metadata?.[STACK_METADATA] === ctx.stack;
   }
 }

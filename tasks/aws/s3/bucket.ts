@@ -68,10 +68,10 @@ export class Bucket extends TaggedTask {
 
   protected async create(ctx: Context, tags: Tags): Promise<void> {
     const region = await ctx.use(Aws).region();
-    // S3's first region must not be named, and there it is no error to create a bucket twice.
-    const isFirst = region === 'us-east-1';
-    if (isFirst) await this.checkVacant(ctx);
-    const LocationConstraint = isFirst ? undefined : (region as BucketLocationConstraint);
+    // In us-east-1, S3 refuses a LocationConstraint, and creating an existing bucket succeeds.
+    const isUsEast1 = region === 'us-east-1';
+    if (isUsEast1) await this.checkNameIsFree(ctx);
+    const LocationConstraint = isUsEast1 ? undefined : (region as BucketLocationConstraint);
     const CreateBucketConfiguration = { LocationConstraint, Tags: tagList(tags) };
     await s3(ctx).createBucket({ Bucket: this.name, CreateBucketConfiguration });
   }
@@ -82,7 +82,7 @@ export class Bucket extends TaggedTask {
       const VersioningConfiguration = { Status: this.versioning };
       await api.putBucketVersioning({ Bucket, VersioningConfiguration });
     }
-    // The block goes before the policy, which it may forbid.
+    // Write the public access block first, since the old one may forbid the new policy.
     if (changes.removed.includes('publicAccessBlock'))
       await api.deletePublicAccessBlock({ Bucket });
     else if (changes.has('publicAccessBlock')) {
@@ -94,7 +94,7 @@ export class Bucket extends TaggedTask {
     else await api.deleteBucketPolicy({ Bucket });
   }
 
-  /** S3 takes only the whole set, and a read may lag, so `actual` is kept as the set now stands. */
+  /** S3 takes only the whole set. A fresh read may lag, so this uses `actual`, which `removeTags` edits. */
   protected async setTags(ctx: Context, tags: Tags, actual: Found<Bucket>): Promise<void> {
     const TagSet = tagList({ ...actual.tags, ...tags });
     if (TagSet.length === 0) await s3(ctx).deleteBucketTagging({ Bucket: this.name });
@@ -106,9 +106,9 @@ export class Bucket extends TaggedTask {
     return this.setTags(ctx, {}, actual);
   }
 
-  protected override async checkContents(ctx: Context, doomed: ReadonlySet<string>): Promise<void> {
+  protected override async checkContents(ctx: Context, deleting: ReadonlySet<string>): Promise<void> {
     for await (const { Key } of versionsIn(ctx, this.name))
-      if (!doomed.has(objectAddress(this.name, Key))) throw notEmpty(Key);
+      if (!deleting.has(objectAddress(this.name, Key))) throw notEmpty(Key);
   }
 
   protected async remove(ctx: Context): Promise<void> {

@@ -19,20 +19,20 @@ export interface S3InventoryOptions extends ClientOptions {
   readonly lockExpiry?: Duration;
 }
 
-interface Stored {
+interface StoredObject {
   readonly text: string;
   readonly etag: string;
-  /** New for each write. */
-  readonly stamp: string | undefined;
+  /** A random ID that each write stores in the object's metadata. */
+  readonly writeId: string | undefined;
 }
 
 const ATTEMPTS = 5;
 const NEVER_LOCKED = 'none';
-const STAMP = 'trueup-stamp';
+const WRITE_ID_METADATA = 'trueup-stamp';
 
 /**
  * Keeps inventories in S3. An object cannot be appended to, so each addition is an object of its
- * own, in a folder named by the stamp of the text that it extends. A whole write thus drops all
+ * own, in a folder named by the write ID of the text that it extends. A whole write thus drops all
  * additions at once.
  */
 export class S3Inventory implements InventoryStore {
@@ -68,17 +68,17 @@ export class S3Inventory implements InventoryStore {
     for (;;) {
       const base = await this.#get(this.#key(stack, 'inventory'));
       if (!base) return undefined;
-      const keys = await this.#list(this.#journal(stack, base.stamp));
+      const keys = await this.#list(this.#journal(stack, base.writeId));
       const additions = await inBatches(keys, (key) => this.#get(key));
       // A plan takes no lock, so an apply may have compacted the journal meanwhile.
-      if ((await this.#stampOf(stack)) === base.stamp && additions.every(Boolean))
+      if ((await this.#writeIdOf(stack)) === base.writeId && additions.every(Boolean))
         return [base, ...additions].map((part) => part?.text).join('');
     }
   }
 
   async write(stack: string, text: string | undefined): Promise<void> {
     const Key = this.#key(stack, 'inventory');
-    // Listed first: what turns up later may extend the new text.
+    // List the journal before the write: an addition made after it may belong to the new text.
     const obsolete = await this.#list(this.#key(stack, 'journal/'));
     if (text === undefined) await this.#delete(Key);
     else await this.#put(Key, text, {});
@@ -86,7 +86,7 @@ export class S3Inventory implements InventoryStore {
   }
 
   async append(stack: string, text: string): Promise<void> {
-    const folder = this.#journal(stack, await this.#stampOf(stack));
+    const folder = this.#journal(stack, await this.#writeIdOf(stack));
     const last = this.#journals.get(stack);
     let length = last?.folder === folder ? last.length : (await this.#list(folder)).length;
     const next = (): string => folder + String(++length).padStart(10, '0');
@@ -110,26 +110,26 @@ export class S3Inventory implements InventoryStore {
     return [...this.#prefix.split('/').filter(Boolean), stack, name].join('/');
   }
 
-  #journal(stack: string, stamp: string | undefined): string {
-    return this.#key(stack, `journal/${stamp}/`);
+  #journal(stack: string, writeId: string | undefined): string {
+    return this.#key(stack, `journal/${writeId}/`);
   }
 
-  async #stampOf(stack: string): Promise<string | undefined> {
+  async #writeIdOf(stack: string): Promise<string | undefined> {
     const head = this.#s3.headObject({ Bucket: this.#Bucket, Key: this.#key(stack, 'inventory') });
-    return (await unlessNoKey(head))?.Metadata?.[STAMP];
+    return (await unlessNoKey(head))?.Metadata?.[WRITE_ID_METADATA];
   }
 
-  async #get(Key: string): Promise<Stored | undefined> {
+  async #get(Key: string): Promise<StoredObject | undefined> {
     const found = await unlessNoKey(this.#s3.getObject({ Bucket: this.#Bucket, Key }));
     if (!found) return undefined;
     const text = await found.Body!.transformToString();
-    return { text, etag: found.ETag!, stamp: found.Metadata?.[STAMP] };
+    return { text, etag: found.ETag!, writeId: found.Metadata?.[WRITE_ID_METADATA] };
   }
 
   /** Resolves to the new ETag, or to undefined if the condition does not hold. */
   async #put(Key: string, Body: string, condition: object): Promise<string | undefined> {
-    const stamp = randomUUID();
-    const input = { Bucket: this.#Bucket, Key, Body, Metadata: { [STAMP]: stamp }, ...condition };
+    const writeId = randomUUID();
+    const input = { Bucket: this.#Bucket, Key, Body, Metadata: { [WRITE_ID_METADATA]: writeId }, ...condition };
     for (let attempt = 1; ; attempt++) {
       try {
         return (await this.#s3.putObject(input)).ETag;
@@ -137,9 +137,9 @@ export class S3Inventory implements InventoryStore {
         // Two writes overlapped, which says nothing of the condition.
         if (hasCode(error, 'ConditionalRequestConflict') && attempt < ATTEMPTS) continue;
         if (!hasCode(error, 'PreconditionFailed', 'NoSuchKey')) throw error;
-        // When an answer is lost the SDK tries again, and then loses to its own first try.
+        // If a response is lost, the SDK's retry fails the condition because the first try succeeded.
         const now = await this.#get(Key);
-        return now?.stamp === stamp ? now.etag : undefined;
+        return now?.writeId === writeId ? now.etag : undefined;
       }
     }
   }

@@ -7,7 +7,7 @@ import {
   type Context,
   type Found,
 } from '../../../src/index.js';
-import { catchUp, sqs } from '../client/api.js';
+import { waitUntilVisible, sqs } from '../client/api.js';
 import { invalid, unlessMissing } from '../client/errors.js';
 import { FORMS } from '../base/limits.js';
 import { foundPolicy, policy, type Policy } from '../iam/policy.js';
@@ -26,7 +26,7 @@ const redrivePolicy = t.object({
   maxReceiveCount: field(t.integer, { required: true }),
 });
 
-/** SQS holds every attribute as text. These read it back. */
+/** SQS holds every attribute as text. These functions parse it. */
 const ATTRIBUTES = {
   visibilityTimeout: Number,
   messageRetentionPeriod: Number,
@@ -100,7 +100,7 @@ export class Queue extends TaggedTask {
     };
   }
 
-  protected override review(): void {
+  protected override checkFields(): void {
     if (this.contentBasedDeduplication === undefined || this.name.endsWith('.fifo')) return;
     throw invalid(
       'contentBasedDeduplication is for FIFO queues.',
@@ -109,7 +109,7 @@ export class Queue extends TaggedTask {
   }
 
   protected async create(ctx: Context, tags: Tags): Promise<void> {
-    await this.checkVacant(ctx);
+    await this.checkNameIsFree(ctx);
     const given = this.#attributes(NAMES.filter((name) => this[name] !== undefined));
     const Attributes = { ...given, ...(this.name.endsWith('.fifo') && { FifoQueue: 'true' }) };
     await sqs(ctx).createQueue({ QueueName: this.name, Attributes, tags });
@@ -126,12 +126,12 @@ export class Queue extends TaggedTask {
     await sqs(ctx).setQueueAttributes({ QueueUrl: url, Attributes });
     const isVisible = async (): Promise<boolean> => {
       const found = await this.#read(ctx);
-      const left = buildChanges<Queue>(found, this);
-      const isDue = (name: Attribute): boolean =>
-        this[name] === undefined ? changes.has(name) && Boolean(found[name]) : left.has(name);
-      return !NAMES.some(isDue);
+      const remaining = buildChanges<Queue>(found, this);
+      const differs = (name: Attribute): boolean =>
+        this[name] === undefined ? changes.has(name) && Boolean(found[name]) : remaining.has(name);
+      return !NAMES.some(differs);
     };
-    await catchUp(ctx, isVisible, PROPAGATION);
+    await waitUntilVisible(ctx, isVisible, PROPAGATION);
   }
 
   /** Empty text removes an attribute. */

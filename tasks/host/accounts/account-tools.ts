@@ -2,7 +2,7 @@ import { TrueupError, TryAgainLater, type Context } from '../../../src/index.js'
 import { replaceFile } from '../system/disk.js';
 import { addressOf, Host } from '../system/host.js';
 import { statOf } from '../system/paths.js';
-import { failed, needRoot, runTool } from '../system/programs.js';
+import { programFailed, requireRoot, runTool } from '../system/programs.js';
 
 export function checkAccountName(name: string): void {
   if (/^[A-Za-z_][\w.-]{0,31}\$?$/.test(name)) return;
@@ -24,23 +24,23 @@ export const flags = (values: Record<string, string | number | undefined>): stri
   );
 
 /**
- * Runs useradd or one of its kin, one at a time, since they lock the same files. Under a root they
- * chroot into it: with --prefix they would still write this machine's login records.
+ * Runs an account tool such as useradd. The tools lock the same files, so they run one at a time.
+ * Under a root they get --root, since with --prefix they would write this machine's login records.
  */
 export function changeAccounts(ctx: Context, tool: string, args: readonly string[]): Promise<void> {
   const host = ctx.use(Host);
-  needRoot(ctx, `run ${tool}`);
+  requireRoot(ctx, `run ${tool}`);
   return ctx.exclusive('host accounts', async () => {
     for (const file of host.root === '/' ? [] : ['/etc/passwd', '/etc/group']) {
       const path = await host.resolve(ctx, file, { follow: true });
       if (!statOf(path)) await replaceFile(ctx, path, [], { mode: 0o644 });
     }
-    const outcome = await runTool(
+    const result = await runTool(
       [tool, ...(host.root === '/' ? [] : ['--root', host.root]), ...args],
       ctx.signal,
     );
-    if (outcome.stderr.includes('try again later'))
+    if (result.stderr.includes('try again later'))
       throw new TryAgainLater('Another program is changing accounts.');
-    if (outcome.status !== 0) throw failed(tool, outcome);
+    if (result.status !== 0) throw programFailed(tool, result);
   });
 }

@@ -45,15 +45,15 @@ const idIn = (row: readonly string[] | undefined): number | undefined => row && 
 export const membersIn = (row: readonly string[] | undefined): string[] =>
   row?.[3]?.split(',').filter(Boolean) ?? [];
 
-const SHARED = { passwd: 'host passwd', group: 'host group' };
+const SHARE_KEYS = { passwd: 'host passwd', group: 'host group' };
 
-/** The files are read again after every write, and are nearly always as they were. */
+/** Caches the last parse: the files are read again after every write, and have rarely changed. */
 const parsed: Partial<Record<Database, { text: string; rows: Rows }>> = {};
 
-/** The host's own accounts: under a root, those in its /etc and not this machine's. */
+/** The accounts in the host's passwd or group file. Under a root, that is the file in the root. */
 export function accounts(ctx: Context, database: Database): Promise<Rows> {
   const host = ctx.use(Host);
-  return ctx.share(SHARED[database], async () => {
+  return ctx.share(SHARE_KEYS[database], async () => {
     try {
       const path = await host.resolve(ctx, `/etc/${database}`, { follow: true });
       const text = readFileSync(path, 'utf8');
@@ -66,7 +66,7 @@ export function accounts(ctx: Context, database: Database): Promise<Rows> {
   });
 }
 
-/** Accounts from a directory service are in no file. */
+/** Looks an account up with getent, which also finds those of a directory service such as LDAP. */
 function askNameService(
   ctx: Context,
   database: Database,
@@ -106,7 +106,7 @@ export async function idOf(ctx: Context, database: Database, who: Account): Prom
   );
 }
 
-/** What to call an account that was found. One number may have several names, so `declared` comes first. */
+/** The name to report for an ID. One ID may have several names, so `declared` is preferred. */
 export async function nameOf(
   ctx: Context,
   database: Database,

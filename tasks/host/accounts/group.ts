@@ -45,10 +45,11 @@ export class Group extends Task {
     const primary = [...(await accounts(ctx, 'passwd'))].flatMap(([user, row]) =>
       Number(row[3]) === gid ? user : [],
     );
-    // A member may be a user of a directory service, and so be in no other file.
+    // Members come from the group file, since a user of a directory service is not in passwd.
     for (const user of [...primary, ...membersIn((await accounts(ctx, 'group')).get(this.name))]) {
       const address = await accountAddress(ctx, 'passwd', user);
-      // A member that is declared may leave the group before a prune, so only the apply can tell.
+      // A declared user may leave the group earlier in the run, so the plan lets it pass. The apply
+      // checks again.
       const mayLeave = ctx.phase === 'plan' && !primary.includes(user) && ctx.neededBy(address);
       if (mayLeave || doomed.has(address)) continue;
       throw new TrueupError('DELETE_REFUSED', `It still has the user ${user}.`, {

@@ -16,7 +16,7 @@ import { addressOf, Host } from '../system/host.js';
 import { invalid, refuseRemovals } from '../system/errors.js';
 
 /** usermod drops a final slash, and useradd keeps it. */
-const bare = (path = ''): string => path.replace(/(?<=.)\/+$/, '');
+const withoutFinalSlash = (path = ''): string => path.replace(/(?<=.)\/+$/, '');
 
 /** A local user. Deleting it leaves its home directory, its files and its groups. */
 @task('host.User')
@@ -81,7 +81,7 @@ export class User extends Task {
       group,
       groups: memberships.map(([name]) => name),
       comment,
-      home: typeof this.home === 'string' && bare(this.home) === bare(home) ? this.home : home,
+      home: typeof this.home === 'string' && withoutFinalSlash(this.home) === withoutFinalSlash(home) ? this.home : home,
       shell,
     };
   }
@@ -99,12 +99,12 @@ export class User extends Task {
         throw invalid('shell must be an absolute path.');
     }
     if (!isKnown(values)) return;
-    const unnamed = [...(values.groups ?? [])].find(
+    const notAName = [...(values.groups ?? [])].find(
       (name) => isNumeric(name) || /^-|^$|,/.test(name),
     );
-    if (unnamed !== undefined)
+    if (notAName !== undefined)
       throw invalid(
-        `groups cannot hold ${JSON.stringify(unnamed)}.`,
+        `groups cannot hold ${JSON.stringify(notAName)}.`,
         'List each group by its name.',
       );
     if (ctx.provisional) return;
@@ -147,7 +147,7 @@ export class User extends Task {
     if (!(await this.find(ctx))) return;
     const gid = (await accounts(ctx, 'group')).get(this.name)?.[2];
     await changeAccounts(ctx, 'userdel', [this.name]);
-    // userdel takes the group of that name along, although another task may declare it.
+    // userdel also deletes the group of the user's name. Another task may declare it, so restore it.
     if (gid !== undefined)
       await changeAccounts(ctx, 'groupadd', ['--force', '--gid', gid, this.name]);
   }

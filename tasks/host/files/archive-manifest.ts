@@ -4,11 +4,11 @@ import { dirname, join, relative } from 'node:path';
 import { TrueupError, Task, type TaskLookup } from '../../../src/index.js';
 import { statOf } from '../system/paths.js';
 
-/** Lies in an archive's folder, and tells its files from those of others. */
+/** The file in an archive's folder that lists what was unpacked there. */
 export const MANIFEST = '.trueup-archive.json';
 
 /** `directory`, `link TARGET`, or `file MODE SHA256`. */
-export type Description = string;
+export type MemberDescription = string;
 
 export interface Manifest {
   readonly format: 1;
@@ -16,10 +16,10 @@ export interface Manifest {
   readonly sha256?: string | undefined;
   readonly strip: number;
   readonly exclude: readonly string[];
-  /** Members that were there before, just as the archive has them. They are never deleted with it. */
+  /** Members that already existed with the same content. Deleting the archive leaves them. */
   readonly found?: Manifest['entries'];
-  /** By path below the folder, parents first. */
-  readonly entries: readonly (readonly [path: string, description: Description])[];
+  /** The members that were unpacked, by path below the folder, parents first. */
+  readonly entries: readonly (readonly [path: string, description: MemberDescription])[];
 }
 
 export const isInside = (path: string): boolean =>
@@ -31,7 +31,7 @@ export function readManifest(folder: string): Manifest | undefined {
   const text = readFileSync(path, 'utf8');
   try {
     const manifest = JSON.parse(text.replace(/^\ufeff/, '')) as Manifest;
-    // Its paths say what gets deleted, and whoever owns the folder can edit them.
+    // The paths are checked because they decide what is deleted, and the folder's owner can edit them.
     if (
       manifest.format === 1 &&
       [...manifest.entries, ...(manifest.found ?? [])].every(([inner]) => isInside(inner))
@@ -45,7 +45,7 @@ export function readManifest(folder: string): Manifest | undefined {
   });
 }
 
-/** Whether an entry can be reached without passing through a link or a file. */
+/** Whether a member can be reached without passing through a link or a file. */
 export function isReachable(folder: string, path: string): boolean {
   let at = folder;
   return path
@@ -54,14 +54,14 @@ export function isReachable(folder: string, path: string): boolean {
     .every((part) => statOf((at = join(at, part)))?.isDirectory() ?? true);
 }
 
-export const describeFile = (mode: number, sha256: string): Description =>
+export const describeFile = (mode: number, sha256: string): MemberDescription =>
   `file ${(mode & 0o777).toString(8)} ${sha256}`;
 
-/** What is at an entry's path now. */
-export async function describeEntry(
+/** Describes what is on disk at a member's path. */
+export async function describeMember(
   folder: string,
   path: string,
-): Promise<Description | undefined> {
+): Promise<MemberDescription | undefined> {
   const real = join(folder, path);
   const stats = isReachable(folder, path) ? statOf(real) : undefined;
   if (!stats?.isFile())
@@ -89,7 +89,7 @@ export function archiveHolding(path: string): string | undefined {
   return undefined;
 }
 
-/** Lets paths find the archives that they lie in, without importing what imports them. */
+/** The base of `Archive`. Path tasks look archives up by it, which avoids an import circle. */
 export abstract class UnpackingTask extends Task {}
 
 export const archivesAbove = (stack: TaskLookup, path: string): Task[] =>

@@ -19,7 +19,7 @@ import {
 } from '../../../src/index.js';
 import { account, nameOf, type Account } from '../accounts/database.js';
 import {
-  describeEntry,
+  describeMember,
   isInside,
   MANIFEST,
   readManifest,
@@ -28,9 +28,9 @@ import {
 import { removeFile } from '../system/disk.js';
 import { addressOf, Host } from '../system/host.js';
 import { invalid, refuseRemovals } from '../system/errors.js';
-import { accountsBehind, nearestDeclared, needsOfPath, rightsFor } from './path-task.js';
+import { accountTasksFor, nearestDeclared, needsOfPath, permissionsFor } from './path-task.js';
 import { cleanPath, statOf } from '../system/paths.js';
-import { removeEntries, unpack } from './unpack.js';
+import { removeMembers, unpack } from './unpack.js';
 
 const digest = t.custom({
   name: 'sha256',
@@ -58,7 +58,7 @@ export class Archive extends UnpackingTask {
 
   override findDependencies(stack: TaskLookup): (Task | undefined)[] {
     const path = cleanPath(this.name);
-    return [nearestDeclared(stack, path), ...accountsBehind(stack, this, path)];
+    return [nearestDeclared(stack, path), ...accountTasksFor(stack, this, path)];
   }
 
   #folder(ctx: Context): Promise<string> {
@@ -97,14 +97,14 @@ export class Archive extends UnpackingTask {
   /** Every unpacked file is read, so that one that was edited or removed shows as drift. */
   override async checkChanges(ctx: Context, changes: ChangeSet<Archive>): Promise<void> {
     if (changes.changed && !ctx.provisional && isKnown([this.owner, this.group]))
-      await rightsFor(ctx, this);
+      await permissionsFor(ctx, this);
     refuseRemovals(changes);
-    const stray = [...(changes.values.exclude ?? [])].find(
+    const outside = [...(changes.values.exclude ?? [])].find(
       (path) => typeof path === 'string' && !isInside(path),
     );
-    if (stray !== undefined)
+    if (outside !== undefined)
       throw invalid(
-        `exclude holds ${JSON.stringify(stray)}.`,
+        `exclude holds ${JSON.stringify(outside)}.`,
         'Give paths below the folder, such as etc/app.conf.',
       );
     if (!changes.changed) await this.#checkFiles(ctx, changes);
@@ -119,25 +119,25 @@ export class Archive extends UnpackingTask {
   async #checkFiles(ctx: Context, changes: ChangeSet<Archive>): Promise<void> {
     const folder = await this.#folder(ctx);
     const { entries = [], found = [] } = readManifest(folder) ?? {};
-    const own = statOf(join(folder, MANIFEST));
+    const manifestStats = statOf(join(folder, MANIFEST));
     for (const [index, [path, expected]] of [...entries, ...found].entries()) {
-      const actual = await describeEntry(folder, path);
+      const actual = await describeMember(folder, path);
       const at = `files[${JSON.stringify(path)}]`;
       const stats =
         actual === expected && index < entries.length && actual !== 'directory'
           ? statOf(join(folder, path))
           : undefined;
-      const givenAway =
+      const ownerChanged =
         stats &&
-        ((this.owner !== undefined && stats.uid !== own?.uid) ||
-          (this.group !== undefined && stats.gid !== own?.gid));
+        ((this.owner !== undefined && stats.uid !== manifestStats?.uid) ||
+          (this.group !== undefined && stats.gid !== manifestStats?.gid));
       if (actual !== expected)
         changes.add({ path: at, actual, expected, reason: 'not as it was unpacked' });
-      else if (givenAway)
+      else if (ownerChanged)
         changes.add({
           path: at,
           actual: `${stats.uid}:${stats.gid}`,
-          expected: `${own?.uid}:${own?.gid}`,
+          expected: `${manifestStats?.uid}:${manifestStats?.gid}`,
           reason: 'its owner has changed',
         });
     }
@@ -150,13 +150,13 @@ export class Archive extends UnpackingTask {
       strip: merged.strip ?? 0,
       exclude: [...(merged.exclude ?? [])],
     };
-    const owner = await rightsFor(
+    const owner = await permissionsFor(
       ctx,
       this,
       undefined,
       statOf(folder) && statOf(join(folder, MANIFEST)),
     );
-    // A private copy, so that what is unpacked is what was checked.
+    // Unpack a private copy, so that the source cannot change after its digest is checked.
     const dir = mkdtempSync(join(tmpdir(), 'trueup-archive-'));
     try {
       await this.#fetch(ctx, join(dir, 'archive'), wanted.sha256);
@@ -188,7 +188,7 @@ export class Archive extends UnpackingTask {
 
   override async delete(ctx: Context): Promise<void> {
     const folder = await this.#folder(ctx);
-    await removeEntries(ctx, folder, readManifest(folder)?.entries ?? []);
+    await removeMembers(ctx, folder, readManifest(folder)?.entries ?? []);
     await removeFile(ctx, join(folder, MANIFEST));
   }
 }

@@ -2,10 +2,10 @@ import { readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { field, t, task, TrueupError, type Context, type Found } from '../../../src/index.js';
 import { MANIFEST, readManifest } from './archive-manifest.js';
-import { flushDirectory, isDraft, makeDirectory, setRights, writing } from '../system/disk.js';
+import { flushDirectory, isTempFile, makeDirectory, setPermissions, guardedWrite } from '../system/disk.js';
 import { addressOf } from '../system/host.js';
 import { modeBits, modeOf, type FileMode } from './modes.js';
-import { inspectPath, PathTask, realPath, rightsFor } from './path-task.js';
+import { inspectPath, PathTask, realPath, permissionsFor } from './path-task.js';
 import { errorCode, statOf } from '../system/paths.js';
 
 /** A directory. What is in it is no part of it, and is never deleted with it. */
@@ -26,9 +26,9 @@ export class Directory extends PathTask {
 
   async apply(ctx: Context): Promise<void> {
     const path = await realPath(ctx, this);
-    const rights = await rightsFor(ctx, this, modeBits(this.mode));
-    await writing(ctx, `create ${path}`, () => makeDirectory(path, rights.mode));
-    await setRights(ctx, path, rights);
+    const permissions = await permissionsFor(ctx, this, modeBits(this.mode));
+    await guardedWrite(ctx, `create ${path}`, () => makeDirectory(path, permissions.mode));
+    await setPermissions(ctx, path, permissions);
   }
 
   override async checkDelete(ctx: Context, _: object, doomed: ReadonlySet<string>): Promise<void> {
@@ -39,7 +39,7 @@ export class Directory extends PathTask {
 
   override async delete(ctx: Context): Promise<void> {
     const path = await realPath(ctx, this);
-    await writing(ctx, `delete ${path}`, async () => {
+    await guardedWrite(ctx, `delete ${path}`, async () => {
       if (!statOf(path)) return;
       try {
         removeEmptyTree(path);
@@ -58,44 +58,44 @@ const holdsForeign = (what: string): TrueupError =>
 
 const ancestorsOf = new WeakMap<ReadonlySet<string>, Set<string>>();
 
-/** Whether a directory lies above something doomed, and so may have been made for its sake. */
-function leadsToDoomed(address: string, doomed: ReadonlySet<string>): boolean {
-  let ancestors = ancestorsOf.get(doomed);
+/** Whether a directory is above something that the run deletes, and so may be its implicit parent. */
+function isAboveDeleted(address: string, deleting: ReadonlySet<string>): boolean {
+  let ancestors = ancestorsOf.get(deleting);
   if (!ancestors) {
-    ancestorsOf.set(doomed, (ancestors = new Set()));
-    for (let each of doomed)
+    ancestorsOf.set(deleting, (ancestors = new Set()));
+    for (let each of deleting)
       while (each.includes('/') && !ancestors.has((each = dirname(each)))) ancestors.add(each);
   }
   return ancestors.has(address);
 }
 
-/** The first thing below `path` that would outlast the run. */
+/** The first path below `path` that the run does not delete. */
 function firstForeign(
   path: string,
-  doomed: ReadonlySet<string>,
+  deleting: ReadonlySet<string>,
   unpacked = new Set<string>(),
 ): string | undefined {
-  if (doomed.has(addressOf(join(path, MANIFEST)))) {
+  if (deleting.has(addressOf(join(path, MANIFEST)))) {
     for (const [inner] of readManifest(path)?.entries ?? []) unpacked.add(join(path, inner));
   }
   const entries = statOf(path) ? readdirSync(path, { withFileTypes: true }) : [];
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const inner = join(path, entry.name);
-    if (doomed.has(addressOf(inner)) || isDraft(entry.name)) continue;
+    if (deleting.has(addressOf(inner)) || isTempFile(entry.name)) continue;
     if (unpacked.has(inner) && !entry.isDirectory()) continue;
-    const ours = unpacked.has(inner) || leadsToDoomed(addressOf(inner), doomed);
-    if (!entry.isDirectory() || !ours) return inner;
-    const deeper = firstForeign(inner, doomed, unpacked);
+    const madeByStack = unpacked.has(inner) || isAboveDeleted(addressOf(inner), deleting);
+    if (!entry.isDirectory() || !madeByStack) return inner;
+    const deeper = firstForeign(inner, deleting, unpacked);
     if (deeper !== undefined) return deeper;
   }
   return undefined;
 }
 
-/** It unlinks nothing but trueup's own drafts, so no mistake here can cost anyone a file. */
+/** Removes empty directories and trueup's temporary files. Any other file makes it fail. */
 function removeEmptyTree(path: string): void {
   for (const entry of readdirSync(path, { withFileTypes: true })) {
     if (entry.isDirectory()) removeEmptyTree(join(path, entry.name));
-    else if (isDraft(entry.name)) unlinkSync(join(path, entry.name));
+    else if (isTempFile(entry.name)) unlinkSync(join(path, entry.name));
   }
   rmdirSync(path);
 }

@@ -10,9 +10,9 @@ import {
   type Found,
   type Resource,
 } from '../../../src/index.js';
-import { readSmall, removeFile, replaceFile, setRights } from '../system/disk.js';
+import { readSmall, removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { modeBits, modeOf, type FileMode } from './modes.js';
-import { inspectPath, PathTask, realPath, rightsFor, statAs } from './path-task.js';
+import { inspectPath, PathTask, realPath, permissionsFor, statAs } from './path-task.js';
 import { runUserProgram } from '../system/programs.js';
 
 /** A regular file. Missing directories above it are created. */
@@ -44,13 +44,13 @@ export class File extends PathTask {
     const path = await realPath(ctx, this);
     const current = statAs(this, path, 'regular file');
     const fallback = !current && changes.isSecret('contents') ? 0o600 : undefined;
-    const rights = await rightsFor(ctx, this, modeBits(this.mode) ?? fallback, current);
+    const permissions = await permissionsFor(ctx, this, modeBits(this.mode) ?? fallback, current);
     const rewrite = !current || (this.contents && changes.has('contents'));
     if (rewrite)
-      await replaceFile(ctx, path, this.contents?.stream(ctx.signal) ?? [], rights, (draft) =>
-        this.#validate(ctx, draft, changes.isSecret('contents')),
+      await replaceFile(ctx, path, this.contents?.stream(ctx.signal) ?? [], permissions, (tempPath) =>
+        this.#validate(ctx, tempPath, changes.isSecret('contents')),
       );
-    else await setRights(ctx, path, rights);
+    else await setPermissions(ctx, path, permissions);
   }
 
   override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
@@ -70,9 +70,9 @@ export class File extends PathTask {
     await super.checkChanges(ctx, changes);
   }
 
-  async #validate(ctx: Context, draft: string, secret: boolean): Promise<void> {
+  async #validate(ctx: Context, tempPath: string, secret: boolean): Promise<void> {
     if (!this.validate) return;
-    const argv = this.validate.map((word) => word.replaceAll('{}', () => draft));
+    const argv = this.validate.map((word) => word.replaceAll('{}', () => tempPath));
     const { status, output } = await runUserProgram(ctx, argv);
     if (status === 0) return;
     throw new TrueupError(

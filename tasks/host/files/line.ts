@@ -48,18 +48,18 @@ export class Line extends Task {
     if ((this.line === undefined) === (this.block === undefined) && !stack.isAbsent(this))
       throw invalid('It needs either line or block.');
     if (typeof this.path !== 'string') return [];
-    const holder = nearestDeclared(stack, cleanPath(this.path));
+    const nearest = nearestDeclared(stack, cleanPath(this.path));
     if (
-      holder instanceof File &&
-      (holder.contents ?? undefined) !== undefined &&
-      cleanPath(holder.name) === cleanPath(this.path)
+      nearest instanceof File &&
+      (nearest.contents ?? undefined) !== undefined &&
+      cleanPath(nearest.name) === cleanPath(this.path)
     ) {
       throw invalid(
         `A File task declares all the contents of ${this.path}, and would undo this line.`,
         'Put the line in those contents.',
       );
     }
-    const rival =
+    const conflicting =
       typeof this.match === 'string' &&
       stack
         .all(Line)
@@ -71,15 +71,15 @@ export class Line extends Task {
             this.#pattern().test(other.line) &&
             !stack.isAbsent(other),
         );
-    if (rival)
+    if (conflicting)
       throw invalid(
-        `match also matches the line of ${rival.name}, so the two would undo each other.`,
+        `match also matches the line of ${conflicting.name}, so the two would undo each other.`,
         'Make match stricter, or merge the tasks.',
       );
-    return [holder, ...archivesAbove(stack, cleanPath(this.path))];
+    return [nearest, ...archivesAbove(stack, cleanPath(this.path))];
   }
 
-  /** Two tasks can stand for the same text in different ways, so what they need is named by the text. */
+  /** Needs are addressed by text, since a line, a match and a block can all cover the same text. */
   override async findNeeds(ctx: Context): Promise<string[]> {
     const file = new TextFile(await this.#realPath(ctx));
     const declared = [this.line, this.block].flatMap((text) =>
@@ -157,7 +157,7 @@ export class Line extends Task {
 
   apply(ctx: Context, changes: ChangeSet<Line>): Promise<void> {
     const marker = (word: string): string => `${this.comment} ${word} trueup: ${this.name}`;
-    return this.#put(
+    return this.#write(
       ctx,
       this.line !== undefined
         ? [this.line]
@@ -167,11 +167,11 @@ export class Line extends Task {
   }
 
   override delete(ctx: Context): Promise<void> {
-    return this.#put(ctx, []);
+    return this.#write(ctx, []);
   }
 
-  /** The file is read again under the turn, so that two tasks never write over each other. */
-  async #put(ctx: Context, content: readonly string[], modeIfNew?: number): Promise<void> {
+  /** Reads and rewrites the file under a lock, so that two tasks cannot lose each other's edits. */
+  async #write(ctx: Context, content: readonly string[], modeIfNew?: number): Promise<void> {
     const path = await this.#realPath(ctx);
     await ctx.exclusive(addressOf(path), async () => {
       const file = new TextFile(path);
@@ -217,7 +217,7 @@ export class Line extends Task {
     );
     const [begin = -1, end = -1] = [begins[0], ends[0]];
     if (begins.length + ends.length === 0) return [];
-    // Guessing where the block ends could cost other people their lines.
+    // Do not guess where the block ends: a wrong guess would delete lines that belong to others.
     if (begins.length !== 1 || ends.length !== 1 || end < begin)
       throw ambiguous('markers that do not pair up', [...begins, ...ends], 'Mend them by hand.');
     return Array.from({ length: end - begin + 1 }, (_, i) => begin + i);

@@ -11,11 +11,11 @@ import {
 import { account, idOf, nameOf, type Account } from '../accounts/database.js';
 import { accountAddress } from '../accounts/account-tools.js';
 import { archiveHolding, archivesAbove } from './archive-manifest.js';
-import type { Rights } from '../system/disk.js';
+import type { Permissions } from '../system/disk.js';
 import { Group } from '../accounts/group.js';
 import { addressOf, Host } from '../system/host.js';
 import { invalid, refuseRemovals } from '../system/errors.js';
-import { cleanPath, tidyPath, kindOfEntry, occupied, statOf } from '../system/paths.js';
+import { cleanPath, normalizePath, fileTypeOf, occupied, statOf } from '../system/paths.js';
 import { User } from '../accounts/user.js';
 
 const indexes = new WeakMap<readonly PathTask[], Map<string, PathTask>>();
@@ -24,14 +24,14 @@ const indexes = new WeakMap<readonly PathTask[], Map<string, PathTask>>();
 export function nearestDeclared(stack: TaskLookup, path: string): PathTask | undefined {
   const all = stack.all(PathTask);
   let byPath = indexes.get(all);
-  if (!byPath) indexes.set(all, (byPath = new Map(all.map((task) => [tidyPath(task.name), task]))));
+  if (!byPath) indexes.set(all, (byPath = new Map(all.map((task) => [normalizePath(task.name), task]))));
   for (let at = path; ; at = posix.dirname(at)) {
     if (byPath.has(at) || at === '/') return byPath.get(at);
   }
 }
 
 /** The tasks that make a path's owner and group, and the home directory that it lies in. */
-export function accountsBehind(
+export function accountTasksFor(
   stack: TaskLookup,
   { owner, group }: Ownership,
   path: string,
@@ -86,7 +86,7 @@ export abstract class PathTask extends Task {
     const above = nearestDeclared(stack, posix.dirname(path));
     if (above?.isLeaf && !stack.isAbsent(above))
       throw invalid(`${above.name} is declared as a file, so nothing can lie below it.`);
-    return [above, ...archivesAbove(stack, path), ...accountsBehind(stack, this, path)];
+    return [above, ...archivesAbove(stack, path), ...accountTasksFor(stack, this, path)];
   }
 
   /** @internal Whether nothing can lie below it. */
@@ -117,42 +117,42 @@ export abstract class PathTask extends Task {
     }
     // A dependency that is still to be applied may create the account.
     if (changes.changed && !ctx.provisional && isKnown([this.owner, this.group]))
-      await rightsFor(ctx, this);
+      await permissionsFor(ctx, this);
   }
 }
 
 export const realPath = (ctx: Context, task: PathTask): Promise<string> =>
   ctx.use(Host).resolve(ctx, task.name);
 
-type Kind = 'regular file' | 'directory' | 'symbolic link';
+type FileType = 'regular file' | 'directory' | 'symbolic link';
 
-/** What is at a task's real path. It must be of this kind, if it is there. */
-export function statAs(task: PathTask, path: string, kind: Kind): Stats | undefined {
+/** What is at a task's real path. Throws `OCCUPIED` if it is of another type. */
+export function statAs(task: PathTask, path: string, type: FileType): Stats | undefined {
   const stats = statOf(path);
-  if (!stats || kindOfEntry(stats) === kind) return stats;
-  throw occupied(`${task.name} is a ${kindOfEntry(stats)}, not a ${kind}.`);
+  if (!stats || fileTypeOf(stats) === type) return stats;
+  throw occupied(`${task.name} is a ${fileTypeOf(stats)}, not a ${type}.`);
 }
 
-/** The same, with its owner and group. */
+/** As `statAs`, and also gives the real path and the names of the owner and group. */
 export async function inspectPath(
   ctx: Context,
   task: PathTask,
-  kind: Kind,
+  type: FileType,
 ): Promise<{ path: string; stats: Stats; owner: Account; group: Account } | undefined> {
   const path = await realPath(ctx, task);
-  const stats = statAs(task, path, kind);
+  const stats = statAs(task, path, type);
   if (!stats) return undefined;
   const owner = await nameOf(ctx, 'passwd', stats.uid, task.owner);
   return { path, stats, owner, group: await nameOf(ctx, 'group', stats.gid, task.group) };
 }
 
-/** The declared rights, with what is don't care taken from `current`. */
-export async function rightsFor(
+/** The declared mode and owner. What is not declared is taken from `current`. */
+export async function permissionsFor(
   ctx: Context,
   task: Ownership,
   mode?: number,
   current?: Stats,
-): Promise<Rights> {
+): Promise<Permissions> {
   const owner = task.owner ?? undefined;
   const group = task.group ?? undefined;
   return {

@@ -11,9 +11,9 @@ import {
   type TaskLookup,
 } from '../../../src/index.js';
 import { removeFile, replaceLink } from '../system/disk.js';
-import { knownInPlan } from '../system/host.js';
+import { planPaths } from '../system/host.js';
 import { invalid } from '../system/errors.js';
-import { inspectPath, nearestDeclared, PathTask, realPath, rightsFor } from './path-task.js';
+import { inspectPath, nearestDeclared, PathTask, realPath, permissionsFor } from './path-task.js';
 
 /** A symbolic link. It is switched in one step, after the task that declares its target. */
 @task('host.Symlink')
@@ -44,15 +44,15 @@ export class Symlink extends PathTask {
     if (this.target === '' || own.isSecret('target'))
       throw invalid('target cannot be empty or a secret.');
     if (ctx.phase === 'plan' && own.has('target') && typeof this.target === 'string') {
-      (await knownInPlan(ctx)).links.set(await realPath(ctx, this), this.target);
+      (await planPaths(ctx)).links.set(await realPath(ctx, this), this.target);
     }
   }
 
   async apply(ctx: Context): Promise<void> {
     const path = await realPath(ctx, this);
     const current = (await inspectPath(ctx, this, 'symbolic link'))?.stats;
-    const rights = await rightsFor(ctx, this, undefined, current);
-    await replaceLink(ctx, path, this.target ?? readlinkSync(path), rights);
+    const permissions = await permissionsFor(ctx, this, undefined, current);
+    await replaceLink(ctx, path, this.target ?? readlinkSync(path), permissions);
   }
 
   override async delete(ctx: Context): Promise<void> {

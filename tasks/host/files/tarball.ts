@@ -3,9 +3,9 @@ import { createReadStream } from 'node:fs';
 import { posix } from 'node:path';
 import type { ReadEntry } from 'tar';
 import { TrueupError } from '../../../src/index.js';
-import { describeFile, isInside, MANIFEST, type Description } from './archive-manifest.js';
+import { describeFile, isInside, MANIFEST, type MemberDescription } from './archive-manifest.js';
 
-export interface Selection {
+export interface MemberFilter {
   readonly strip: number;
   readonly exclude: readonly string[];
 }
@@ -23,7 +23,7 @@ const refuse = (path: string, fault: string): TrueupError =>
     hint: 'Nothing was unpacked. Use an archive without it.',
   });
 
-/** Undefined for what `strip` takes away whole. */
+/** A member's path after `strip`. Undefined if nothing is left of it. */
 function innerPath(stored: string, strip: number): string | undefined {
   const parts = stored.split('/').filter((part) => part !== '' && part !== '.');
   if (stored.startsWith('/') || parts.includes('..'))
@@ -34,7 +34,7 @@ function innerPath(stored: string, strip: number): string | undefined {
 /** Calls `visit` with each selected member in turn. A member's content can be read only during its call. */
 export async function readMembers(
   file: string,
-  { strip, exclude }: Selection,
+  { strip, exclude }: MemberFilter,
   visit: (member: Member) => Promise<void>,
 ): Promise<void> {
   const { Parser } = await import('tar');
@@ -56,11 +56,11 @@ export async function readMembers(
   };
   await new Promise<void>((resolve, reject) => {
     const parser = new Parser({ strict: true });
-    let turn = Promise.resolve();
+    let queue = Promise.resolve();
     parser.on('entry', (entry: ReadEntry) => {
       // The parser holds back the next entry until this one has been read to its end.
-      turn = turn.then(() => handle(entry)).then(() => void entry.resume());
-      turn.catch(reject);
+      queue = queue.then(() => handle(entry)).then(() => void entry.resume());
+      queue.catch(reject);
     });
     parser.on('ignoredEntry', (entry: ReadEntry) =>
       reject(refuse(entry.path, 'is of a kind that cannot be unpacked')),
@@ -70,7 +70,7 @@ export async function readMembers(
         new TrueupError('INVALID_VALUE', `The source is not a tar.gz archive: ${error.message}.`),
       ),
     );
-    parser.on('end', () => void turn.then(resolve, reject));
+    parser.on('end', () => void queue.then(resolve, reject));
     source.on('error', reject).pipe(parser);
   }).finally(() => source.destroy());
 }
@@ -80,10 +80,10 @@ export const modeOf = ({ mode }: ReadEntry): number => (mode ?? 0o644) & 0o777;
 /** What unpacking would make, parents first. Throws if any of it is unsafe, before anything is written. */
 export async function listMembers(
   file: string,
-  selection: Selection,
-): Promise<Map<string, Description>> {
-  const members = new Map<string, Description>();
-  const add = (path: string, description: Description): void => {
+  filter: MemberFilter,
+): Promise<Map<string, MemberDescription>> {
+  const members = new Map<string, MemberDescription>();
+  const add = (path: string, description: MemberDescription): void => {
     const parent = posix.dirname(path);
     if (parent !== '.' && !members.has(parent)) add(parent, 'directory');
     if (parent !== '.' && members.get(parent) !== 'directory')
@@ -91,7 +91,7 @@ export async function listMembers(
     if ((members.get(path) ?? description) !== description) throw refuse(path, 'is in it twice');
     members.set(path, description);
   };
-  await readMembers(file, selection, async ({ path, entry, original }) => {
+  await readMembers(file, filter, async ({ path, entry, original }) => {
     if (!isInside(path) || path === MANIFEST)
       throw refuse(path, 'is a name that is kept for trueup');
     if (entry.type === 'Directory') return add(path, 'directory');

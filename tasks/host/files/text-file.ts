@@ -1,23 +1,23 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { TrueupError, type Context } from '../../../src/index.js';
 import { replaceFile } from '../system/disk.js';
-import { errorCode, kindOfEntry, occupied, statOf } from '../system/paths.js';
+import { errorCode, fileTypeOf, occupied, statOf } from '../system/paths.js';
 
 const MAX_SIZE = 16 * 1024 * 1024;
 const BOM = '\xef\xbb\xbf';
 
-/** A shared file, edited by lines. Lines that are not touched keep their very bytes. */
+/** A shared file, edited by lines. Lines that are not touched keep their exact bytes. */
 export class TextFile {
   /** Without their line breaks. */
   readonly lines: readonly string[];
-  /** One character a byte, with their line breaks. */
+  /** The lines in latin1, so one character for each byte, with their line breaks. */
   readonly #raw: string[];
   readonly #bom: string;
 
   constructor(readonly path: string) {
     const stats = statOf(path);
     if (stats && !stats.isFile())
-      throw occupied(`${path} is a ${kindOfEntry(stats)}, not a regular file.`);
+      throw occupied(`${path} is a ${fileTypeOf(stats)}, not a regular file.`);
     const refuse = (fault: string): TrueupError =>
       new TrueupError('INVALID_VALUE', `${path} ${fault}, so it cannot be edited by lines.`, {
         hint: 'Manage it whole, with a File task.',

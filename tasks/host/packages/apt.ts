@@ -5,13 +5,13 @@ import { TrueupError, TryAgainLater, type Context } from '../../../src/index.js'
 import { makeDirectory } from '../system/disk.js';
 import { Host } from '../system/host.js';
 import { errorCode, statOf } from '../system/paths.js';
-import { failed, needRoot, readTool, refuseLinksOut, runTool, type Outcome } from '../system/programs.js';
+import { programFailed, requireRoot, readTool, refuseLinksOut, runTool, type ProgramResult } from '../system/programs.js';
 
-export interface Installed {
-  /** The package that is really there, as `plainName` spells it: another, if the name is virtual. */
+export interface InstalledPackage {
+  /** The canonical name of the installed package. For a virtual name, that of its provider. */
   readonly provider: string;
   readonly version: string | undefined;
-  /** dpkg's word for how far it got, if the installation did not finish. */
+  /** dpkg's status, such as `half-configured`, if the installation did not finish. */
   readonly unfinished: string | undefined;
   readonly held: boolean;
   /** dpkg refuses to remove it. */
@@ -20,14 +20,14 @@ export interface Installed {
   readonly key: string;
 }
 
-const STATE = [
+const STATE_DIRS = [
   '/var/lib/dpkg',
   '/var/lib/apt/lists/partial',
   '/var/cache/apt/archives/partial',
   '/var/log/apt',
   '/etc/apt/preferences.d',
 ];
-const UNPACKED = [
+const INSTALL_DIRS = [
   '/bin',
   '/etc',
   '/lib',
@@ -71,12 +71,12 @@ function withoutNative(name: string, native: string): string {
   return ['', 'all', 'any', 'native', native].includes(architecture) ? bare : name;
 }
 
-/** The one spelling of a package's name: it has an architecture only if that is a foreign one. */
-export const plainName = async (ctx: Context, name: string): Promise<string> =>
+/** A package's name, with an architecture only if that is a foreign one. */
+export const canonicalName = async (ctx: Context, name: string): Promise<string> =>
   name.includes(':') ? withoutNative(name, await nativeArchitecture(ctx)) : name;
 
 /** What is installed under a name, or provides it. One query serves all tasks. */
-export async function findInstalled(ctx: Context, name: string): Promise<Installed | undefined> {
+export async function findInstalled(ctx: Context, name: string): Promise<InstalledPackage | undefined> {
   const all = await ctx.share('host packages', async (signal) => {
     const host = ctx.use(Host);
     const database = await host.resolve(ctx, '/var/lib/dpkg', { follow: true });
@@ -85,26 +85,27 @@ export async function findInstalled(ctx: Context, name: string): Promise<Install
     const query = ['dpkg-query', `--admindir=${database}`, '--show', `--showformat=${format}`];
     return parseInstalled(await readTool(query, signal), await nativeArchitecture(ctx));
   });
-  return all?.get(await plainName(ctx, name));
+  return all?.get(await canonicalName(ctx, name));
 }
 
-function parseInstalled(text: string, native: string): Map<string, Installed> {
-  const [real, provided] = [new Map<string, Installed>(), new Map<string, Installed>()];
+function parseInstalled(text: string, native: string): Map<string, InstalledPackage> {
+  const [real, provided] = [new Map<string, InstalledPackage>(), new Map<string, InstalledPackage>()];
   for (const line of text.split('\n')) {
     const [status = '', want, name = '', architecture, multi, version, ...rest] = line.split('\t');
     if (['', 'not-installed', 'config-files'].includes(status)) continue;
-    const [essential, vital, provides = ''] = rest;
+    const [essential, isProtected, provides = ''] = rest;
     const provider = withoutNative(`${name}:${architecture}`, native);
     const installed = {
       provider,
       version,
       unfinished: /^(installed|triggers-)/.test(status) ? undefined : status,
       held: want === 'hold',
-      essential: essential === 'yes' || vital === 'yes',
+      essential: essential === 'yes' || isProtected === 'yes',
       key: multi === 'same' ? `${name}:${architecture}` : name,
     };
     real.set(provider, installed);
-    // A foreign library is no stand-in for the native one. A program, of which there is one, is.
+    // A library of a foreign architecture does not satisfy the bare name. A foreign program does,
+    // since it can be installed for only one architecture.
     if (provider !== name && multi === 'same') continue;
     real.set(name, installed);
     if (installed.unfinished) continue;
@@ -115,13 +116,13 @@ function parseInstalled(text: string, native: string): Map<string, Installed> {
 }
 
 /** The real paths of all that an installed package has put on the host. */
-export async function filesOf(ctx: Context, { key }: Installed): Promise<string[]> {
+export async function filesOf(ctx: Context, { key }: InstalledPackage): Promise<string[]> {
   const host = ctx.use(Host);
   const file = join(await host.resolve(ctx, '/var/lib/dpkg/info', { follow: true }), `${key}.list`);
   const lines = statOf(file) ? readFileSync(file, 'utf8').split('\n') : [];
   const paths = lines.filter((path) => path.startsWith('/'));
   const real: string[] = [];
-  // What lies behind a file that has taken a directory's place is not there to be kept.
+  // A listed path cannot be resolved if a file has replaced a directory above it. That is no error.
   const unlessOccupied = (error: unknown): undefined => {
     if (errorCode(error) !== 'OCCUPIED') throw error;
   };
@@ -135,7 +136,7 @@ async function apt(
   { root }: Host,
   [tool = '', ...args]: readonly string[],
   signal: AbortSignal,
-): Promise<Outcome> {
+): Promise<ProgramResult> {
   const env = { DEBIAN_FRONTEND: 'noninteractive' };
   // Otherwise a name with a dot or a plus that matches nothing is tried as a regular expression.
   const exact = ['-o', 'APT::Cmd::Pattern-Only=true'];
@@ -145,8 +146,8 @@ async function apt(
       'INVALID_OPTION',
       'apt cannot work in a root whose path holds a quote or a line break.',
     );
-  // Read first, the file keeps this machine's settings out. Read last, it drops the root's hooks,
-  // which would run on this machine.
+  // apt reads this file twice. As APT_CONFIG it comes first, and keeps this machine's settings out.
+  // With -c it comes last, and clears the root's hooks, which would run on this machine.
   const dir = mkdtempSync(join(tmpdir(), 'trueup-apt-'));
   const config = join(dir, 'apt.conf');
   const lines = [
@@ -169,24 +170,24 @@ async function apt(
 const dpkgOptions = (root: string): string[] =>
   root === '/' ? [] : [`--root=${root}`, `--log=${root}/var/log/dpkg.log`];
 
-function succeed(program: string, outcome: Outcome): string {
-  if (/Could not get lock|locked by another process/.test(outcome.stderr))
+function stdoutOrThrow(program: string, result: ProgramResult): string {
+  if (/Could not get lock|locked by another process/.test(result.stderr))
     throw new TryAgainLater('Another program is using the package database.');
-  if (outcome.status !== 0) throw failed(program, outcome);
-  return outcome.stdout;
+  if (result.status !== 0) throw programFailed(program, result);
+  return result.stdout;
 }
 
-/** The names that apt knows, by the package lists as they are. */
+/** The names in the current package lists. The lists are not updated. */
 function availablePackages(ctx: Context): Promise<ReadonlySet<string>> {
   const host = ctx.use(Host);
   return ctx.share('host available packages', async (signal) => {
     if (!statOf(await host.resolve(ctx, '/var/lib/apt/lists'))) return new Set();
-    const outcome = await apt(host, ['apt-cache', ...READ_ONLY, 'pkgnames', '--all-names'], signal);
-    return new Set(succeed('apt-cache', outcome).split('\n'));
+    const result = await apt(host, ['apt-cache', ...READ_ONLY, 'pkgnames', '--all-names'], signal);
+    return new Set(stdoutOrThrow('apt-cache', result).split('\n'));
   });
 }
 
-/** Whether the package lists, as they are, offer this package, and this version if one is given. */
+/** Whether the current package lists offer this package, and this version if one is given. */
 export async function isAvailable(ctx: Context, name: string, version?: string): Promise<boolean> {
   if (!(await availablePackages(ctx)).has(name.split(':')[0] ?? '')) return false;
   if (version === undefined) return true;
@@ -195,15 +196,15 @@ export async function isAvailable(ctx: Context, name: string, version?: string):
   return !/^E: Version .* was not found/m.test(stderr);
 }
 
-/** By plain name, what apt would remove along with these packages, and what it would install instead. */
+/** The canonical names of what apt would remove along with these packages, or install instead. */
 export async function effectsOfRemoving(
   ctx: Context,
   names: readonly string[],
 ): Promise<{ dependants: string[]; substitutes: string[] }> {
   // The host's settings may add the removal of unused packages, which dpkg does not do.
-  const alone = ['-o', 'APT::Get::AutomaticRemove=false'];
-  const simulation = ['apt-get', ...READ_ONLY, ...alone, '--simulate', 'remove', ...names];
-  const text = succeed('apt-get', await apt(ctx.use(Host), simulation, ctx.signal));
+  const noAutoremove = ['-o', 'APT::Get::AutomaticRemove=false'];
+  const simulation = ['apt-get', ...READ_ONLY, ...noAutoremove, '--simulate', 'remove', ...names];
+  const text = stdoutOrThrow('apt-get', await apt(ctx.use(Host), simulation, ctx.signal));
   const native = await nativeArchitecture(ctx);
   const named = (step: RegExp): string[] =>
     [...text.matchAll(step)].map(([, other = '']) => withoutNative(other, native));
@@ -219,28 +220,28 @@ async function transaction(
   work: (host: Host) => Promise<void>,
 ): Promise<void> {
   const host = ctx.use(Host);
-  // A package's scripts add users, so account tasks wait too.
+  // Maintainer scripts may add users, so this takes the same lock as the account tools.
   await ctx.exclusive('host accounts', async () => {
-    needRoot(ctx, action);
-    refuseLinksOut(host, [...STATE, ...UNPACKED]);
-    for (const path of host.root === '/' ? [] : STATE)
+    requireRoot(ctx, action);
+    refuseLinksOut(host, [...STATE_DIRS, ...INSTALL_DIRS]);
+    for (const path of host.root === '/' ? [] : STATE_DIRS)
       await makeDirectory(await host.resolve(ctx, path, { follow: true }));
     await work(host);
   });
 }
 
-interface Request {
+interface InstallRequest {
   /** `name`, `name=version`, or the absolute path of a .deb file. */
   readonly argument: string;
   readonly update: boolean;
 }
 
-/** Joins one transaction with all that other tasks install now. It never removes a package. */
-export function install(ctx: Context, request: Request): Promise<void> {
+/** Installs a package in one transaction with those of concurrent tasks. It never removes one. */
+export function install(ctx: Context, request: InstallRequest): Promise<void> {
   return ctx.batch('host install', request, (requests) =>
     transaction(ctx, 'install packages', async (host) => {
       if (requests.some(({ update }) => update))
-        succeed('apt-get update', await apt(host, ['apt-get', 'update'], ctx.signal));
+        stdoutOrThrow('apt-get update', await apt(host, ['apt-get', 'update'], ctx.signal));
       const keepConfiguration = ['--force-confdef', '--force-confold'].flatMap((option) => [
         '-o',
         `DPkg::Options::=${option}`,
@@ -253,7 +254,7 @@ export function install(ctx: Context, request: Request): Promise<void> {
         ...keepConfiguration,
       ];
       const all = requests.map(({ argument }) => argument).sort();
-      succeed(
+      stdoutOrThrow(
         'apt-get install',
         await apt(host, ['apt-get', 'install', ...options, ...all], ctx.signal),
       );
@@ -261,12 +262,12 @@ export function install(ctx: Context, request: Request): Promise<void> {
   );
 }
 
-/** With dpkg, which unlike apt refuses to take other packages along. Configuration files stay. */
-export function remove(ctx: Context, { key }: Installed): Promise<void> {
+/** Removes a package with dpkg, which unlike apt never removes dependants. Configuration stays. */
+export function remove(ctx: Context, { key }: InstalledPackage): Promise<void> {
   return ctx.batch('host remove', key, (names) =>
     transaction(ctx, 'remove packages', async ({ root }) => {
       const argv = ['dpkg', ...dpkgOptions(root), '--remove', ...names];
-      succeed('dpkg', await runTool(argv, ctx.signal, { DEBIAN_FRONTEND: 'noninteractive' }));
+      stdoutOrThrow('dpkg', await runTool(argv, ctx.signal, { DEBIAN_FRONTEND: 'noninteractive' }));
     }),
   );
 }

@@ -16,7 +16,7 @@ import {
   findInstalled,
   install,
   isAvailable,
-  plainName,
+  canonicalName,
   remove,
 } from './apt.js';
 import { addressOf, Host } from '../system/host.js';
@@ -25,7 +25,7 @@ import { statOf } from '../system/paths.js';
 import { readTool } from '../system/programs.js';
 
 const packageAddress = async (ctx: Context, name: string): Promise<string> =>
-  `${addressOf(await ctx.use(Host).resolve(ctx, '/var/lib/dpkg'))}#${await plainName(ctx, name)}`;
+  `${addressOf(await ctx.use(Host).resolve(ctx, '/var/lib/dpkg'))}#${await canonicalName(ctx, name)}`;
 
 const refusal = (why: string, hint: string): TrueupError =>
   new TrueupError('DELETE_REFUSED', why, { hint });
@@ -133,7 +133,7 @@ export class Package extends Task {
     const installed = await findInstalled(ctx, this.name);
     if (!installed) return;
     const { provider } = installed;
-    if (provider !== (await plainName(ctx, this.name)))
+    if (provider !== (await canonicalName(ctx, this.name)))
       throw refusal(
         `It is a virtual name that ${provider} provides.`,
         `Declare ${provider} instead.`,
@@ -150,12 +150,12 @@ export class Package extends Task {
         throw refusal(`It is needed by the package ${other}.`, `Remove ${other} too, or first.`);
     }
     if (substitutes.length === 0) return;
-    // The package that needs one of them may be about to go too.
+    // No substitute is needed if this run also removes the package that wants one.
     const prefix = await packageAddress(ctx, '');
-    const going = [...doomed].flatMap((one) =>
+    const alsoRemoved = [...doomed].flatMap((one) =>
       one.startsWith(prefix) ? one.slice(prefix.length) : [],
     );
-    const { substitutes: still } = await effectsOfRemoving(ctx, [provider, ...going]);
+    const { substitutes: still } = await effectsOfRemoving(ctx, [provider, ...alsoRemoved]);
     if (!substitutes.some((one) => still.includes(one))) return;
     throw refusal(
       'It is needed by a package that has no other installed to stand in for it.',

@@ -9,13 +9,13 @@ import {
   type Context,
   type Found,
 } from '../../../src/index.js';
-import { removeFile, replaceFile, setRights } from '../system/disk.js';
+import { removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { Keypair } from './keypair.js';
 import { invalid } from '../system/errors.js';
 import { modeBits, modeOf, type FileMode } from '../files/modes.js';
-import { inspectPath, PathTask, realPath, rightsFor } from '../files/path-task.js';
+import { inspectPath, PathTask, realPath, permissionsFor } from '../files/path-task.js';
 import { occupied } from '../system/paths.js';
-import { ipAddress, issueCertificate, readCertificate, type Reading, type Usage } from './x509.js';
+import { ipAddress, issueCertificate, readCertificate, type ParsedCertificate, type Usage } from './x509.js';
 
 /** An X.509 certificate in a PEM file at the task's path. It is issued anew, for the same key, before it expires. */
 @task('host.Certificate')
@@ -53,17 +53,17 @@ export class Certificate extends PathTask {
     const { path, stats, owner, group } = found;
     const pem = readFileSync(path, 'utf8').replace(/^\ufeff/, '');
     // A key in the same file would be lost on renewal, and would leak through the pem output.
-    const read = pem.includes('PRIVATE KEY')
+    const parsed = pem.includes('PRIVATE KEY')
       ? undefined
       : await readCertificate(pem).catch(() => undefined);
-    if (!read) throw occupied(`${this.name} holds something other than a certificate in PEM.`);
+    if (!parsed) throw occupied(`${this.name} holds something other than a certificate in PEM.`);
     const publicKey = knownKeyOf(this);
-    const key = publicKey && read.hasKey(publicKey) ? this.key.name : 'another key';
-    const notAfter = read.notAfter.toISOString();
+    const key = publicKey && parsed.hasKey(publicKey) ? this.key.name : 'another key';
+    const notAfter = parsed.notAfter.toISOString();
     return {
-      ...read.claims,
+      ...parsed.fields,
       key,
-      issuer: this.#issuerOf(read),
+      issuer: this.#issuerOf(parsed),
       mode: modeOf(stats),
       owner,
       group,
@@ -72,15 +72,15 @@ export class Certificate extends PathTask {
     };
   }
 
-  /** A CA that is renewed keeps its key and name, so what it has signed stays good. */
-  #issuerOf(read: Reading): string | undefined {
+  /** Matches the issuer by key and name, which a renewed CA keeps, so renewal reissues no leaf. */
+  #issuerOf(parsed: ParsedCertificate): string | undefined {
     const { issuer } = this;
     const publicKey = knownKeyOf(issuer);
     const named =
-      issuer?.commonName === read.issuer.commonName &&
-      (issuer?.organization ?? read.issuer.organization) === read.issuer.organization;
-    if (publicKey && named && read.isSignedBy(publicKey)) return issuer?.name;
-    return read.selfSigned ? undefined : 'another issuer';
+      issuer?.commonName === parsed.issuer.commonName &&
+      (issuer?.organization ?? parsed.issuer.organization) === parsed.issuer.organization;
+    if (publicKey && named && parsed.isSignedBy(publicKey)) return issuer?.name;
+    return parsed.selfSigned ? undefined : 'another issuer';
   }
 
   #validityMs(ca: boolean | undefined): number {
@@ -128,10 +128,10 @@ export class Certificate extends PathTask {
   async apply(ctx: Context, changes: ChangeSet<Certificate>): Promise<void> {
     const path = await realPath(ctx, this);
     const current = (await inspectPath(ctx, this, 'regular file'))?.stats;
-    const rights = await rightsFor(ctx, this, modeBits(this.mode), current);
-    if (!needsIssuing(changes)) return setRights(ctx, path, rights);
+    const permissions = await permissionsFor(ctx, this, modeBits(this.mode), current);
+    if (!needsIssuing(changes)) return setPermissions(ctx, path, permissions);
     const pem = await issueCertificate({
-      claims: changes.merged,
+      fields: changes.merged,
       publicKey: this.key.publicKey ?? '',
       validityMs: this.#validityMs(changes.merged.ca),
       signer: {
@@ -139,7 +139,7 @@ export class Certificate extends PathTask {
         certificate: this.issuer?.pem,
       },
     });
-    await replaceFile(ctx, path, [Buffer.from(pem)], rights);
+    await replaceFile(ctx, path, [Buffer.from(pem)], permissions);
   }
 
   override async delete(ctx: Context): Promise<void> {
@@ -147,7 +147,7 @@ export class Certificate extends PathTask {
   }
 }
 
-/** Undefined while the key is still to be made, and for a task that is only being pruned. */
+/** The public key. Undefined if it is yet to be generated, or the task is only being pruned. */
 function knownKeyOf(certificate: Certificate | undefined): string | undefined {
   const publicKey: unknown = certificate?.key?.publicKey;
   return typeof publicKey === 'string' ? publicKey : undefined;

@@ -10,9 +10,9 @@ import {
   type Default,
   type Found,
 } from '../../../src/index.js';
-import { removeFile, replaceFile, setRights } from '../system/disk.js';
+import { removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { modeBits, modeOf, type FileMode } from '../files/modes.js';
-import { inspectPath, PathTask, realPath, rightsFor } from '../files/path-task.js';
+import { inspectPath, PathTask, realPath, permissionsFor } from '../files/path-task.js';
 import { occupied } from '../system/paths.js';
 
 const ALGORITHMS = ['ec-p256', 'ec-p384', 'rsa-2048', 'rsa-3072', 'rsa-4096'] as const;
@@ -73,14 +73,14 @@ export class Keypair extends PathTask {
 
   async apply(ctx: Context, { actual }: ChangeSet<Keypair>): Promise<void> {
     const path = await realPath(ctx, this);
-    const rights = await rightsFor(ctx, this, modeBits(this.mode ?? actual?.mode) ?? 0o600);
-    if (actual) await setRights(ctx, path, rights);
+    const permissions = await permissionsFor(ctx, this, modeBits(this.mode ?? actual?.mode) ?? 0o600);
+    if (actual) await setPermissions(ctx, path, permissions);
     else
       await replaceFile(
         ctx,
         path,
         [Buffer.from(await generate(this.algorithm ?? 'ec-p256'))],
-        rights,
+        permissions,
       );
   }
 

@@ -3,13 +3,13 @@ import { isIP } from 'node:net';
 import { t, TrueupError } from '../../../src/index.js';
 import { algorithmOf } from './keypair.js';
 
-const library = (): Promise<typeof import('@peculiar/x509')> => import('@peculiar/x509');
+const loadX509 = (): Promise<typeof import('@peculiar/x509')> => import('@peculiar/x509');
 
 export type Usage = 'server' | 'client';
 const USAGES: Record<Usage, string> = { server: '1.3.6.1.5.5.7.3.1', client: '1.3.6.1.5.5.7.3.2' };
 
 /** Clocks differ, so a new certificate is valid from a little while ago. */
-const BACKDATED = 5 * 60_000;
+const BACKDATE_MS = 5 * 60_000;
 
 export const ipAddress = t.custom({
   name: 'ipAddress',
@@ -20,7 +20,7 @@ export const ipAddress = t.custom({
 });
 
 /** What a certificate says of its subject. */
-export interface Claims {
+export interface SubjectFields {
   commonName?: string | undefined;
   organization?: string | undefined;
   dnsNames?: string[] | undefined;
@@ -29,61 +29,61 @@ export interface Claims {
   ca?: boolean | undefined;
 }
 
-export interface Reading {
-  readonly claims: Claims;
+export interface ParsedCertificate {
+  readonly fields: SubjectFields;
   readonly notAfter: Date;
-  readonly issuer: Pick<Claims, 'commonName' | 'organization'>;
+  readonly issuer: Pick<SubjectFields, 'commonName' | 'organization'>;
   readonly selfSigned: boolean;
   hasKey(publicKey: string): boolean;
   isSignedBy(publicKey: string): boolean;
 }
 
-export async function readCertificate(pem: string): Promise<Reading> {
-  const x509 = await library();
+export async function readCertificate(pem: string): Promise<ParsedCertificate> {
+  const x509 = await loadX509();
   const native = new X509Certificate(pem);
   const parsed = new x509.X509Certificate(new Uint8Array(native.raw));
   const names = parsed.getExtension(x509.SubjectAlternativeNameExtension)?.names.items ?? [];
   const namesOf = (type: string): string[] =>
     names.filter((name) => name.type === type).map((name) => name.value);
   const usages = parsed.getExtension(x509.ExtendedKeyUsageExtension)?.usages ?? [];
-  const party = (name: typeof parsed.subjectName): Reading['issuer'] => ({
+  const distinguishedName = (name: typeof parsed.subjectName): ParsedCertificate['issuer'] => ({
     commonName: name.getField('CN')[0],
     organization: name.getField('O')[0],
   });
   return {
-    claims: {
-      ...party(parsed.subjectName),
+    fields: {
+      ...distinguishedName(parsed.subjectName),
       dnsNames: namesOf('dns'),
       ipAddresses: namesOf('ip'),
       usages: (['server', 'client'] as const).filter((usage) => usages.includes(USAGES[usage])),
       ca: native.ca,
     },
     notAfter: parsed.notAfter,
-    issuer: party(parsed.issuerName),
+    issuer: distinguishedName(parsed.issuerName),
     selfSigned: native.verify(native.publicKey),
     hasKey: (publicKey) => native.publicKey.equals(createPublicKey(publicKey)),
     isSignedBy: (publicKey) => native.verify(createPublicKey(publicKey)),
   };
 }
 
-export interface Order {
-  readonly claims: Claims;
+export interface CertificateRequest {
+  readonly fields: SubjectFields;
   readonly publicKey: string;
   readonly validityMs: number;
-  /** The private key that signs, and unless it signs its own certificate, the certificate of that key. */
+  /** The signing key, and its certificate. That is undefined for a self-signed certificate. */
   readonly signer: { readonly privateKey: string; readonly certificate: string | undefined };
 }
 
 /** Resolves to a new certificate in PEM. */
 export async function issueCertificate({
-  claims,
+  fields,
   publicKey,
   validityMs,
   signer,
-}: Order): Promise<string> {
-  const x509 = await library();
-  const { commonName = '', organization, dnsNames = [], ipAddresses = [], ca = false } = claims;
-  const usages = [...(claims.usages ?? (ca ? [] : (['server', 'client'] as const)))];
+}: CertificateRequest): Promise<string> {
+  const x509 = await loadX509();
+  const { commonName = '', organization, dnsNames = [], ipAddresses = [], ca = false } = fields;
+  const usages = [...(fields.usages ?? (ca ? [] : (['server', 'client'] as const)))];
   const key = new x509.PublicKey(publicKey);
   const subject = new x509.Name([
     ...(organization ? [{ O: [{ utf8String: organization }] }] : []),
@@ -105,7 +105,7 @@ export async function issueCertificate({
   const certificate = await x509.X509CertificateGenerator.create({
     subject,
     issuer: parent?.subjectName ?? subject,
-    notBefore: new Date(Date.now() - BACKDATED),
+    notBefore: new Date(Date.now() - BACKDATE_MS),
     notAfter: new Date(Date.now() + validityMs),
     publicKey: key,
     signingKey,

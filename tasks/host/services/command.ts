@@ -13,7 +13,7 @@ import { addressOf, Host } from '../system/host.js';
 import { invalid } from '../system/errors.js';
 import { nearestDeclared, needsOfPath } from '../files/path-task.js';
 import { cleanPath, errorCode, statOf } from '../system/paths.js';
-import { failed, runUserProgram } from '../system/programs.js';
+import { programFailed, runUserProgram } from '../system/programs.js';
 
 /** A program that runs when it has not had its effect yet, and on each refresh. */
 @task('host.Command')
@@ -60,9 +60,9 @@ export class Command extends Task {
     if (!isKnown([creates, unless, cwd, unless && env])) return undefined;
     if (creates !== undefined && statOf(await host.resolve(ctx, creates))) return {};
     try {
-      const outcome = unless && (await runUserProgram(ctx, unless, { cwd, env }));
-      if (outcome && outcome.status === undefined) throw failed(unless?.[0], outcome);
-      return outcome?.status === 0 ? {} : undefined;
+      const result = unless && (await runUserProgram(ctx, unless, { cwd, env }));
+      if (result && result.status === undefined) throw programFailed(unless?.[0], result);
+      return result?.status === 0 ? {} : undefined;
     } catch (error) {
       // A dependency may yet install the program.
       if (ctx.provisional && errorCode(error) === 'NOT_FOUND') return undefined;
@@ -84,8 +84,8 @@ export class Command extends Task {
   override async onRefresh(ctx: Context): Promise<void> {
     const argv = this.argv ?? ['sh', '-c', this.shell ?? ''];
     ctx.assertWritable(`run ${argv[0]}`);
-    const outcome = await runUserProgram(ctx, argv, this);
-    if (outcome.status !== 0) throw failed(argv[0], outcome);
-    if (outcome.output) ctx.log.debug(outcome.output.trim());
+    const result = await runUserProgram(ctx, argv, this);
+    if (result.status !== 0) throw programFailed(argv[0], result);
+    if (result.output) ctx.log.debug(result.output.trim());
   }
 }

@@ -19,7 +19,7 @@ import { addressOf, Host } from '../system/host.js';
 import { invalid, refuseIfNeeded, refuseRemovals } from '../system/errors.js';
 import { Package } from '../packages/package.js';
 import { PathTask } from '../files/path-task.js';
-import { kindOfEntry, occupied, statOf } from '../system/paths.js';
+import { fileTypeOf, occupied, statOf } from '../system/paths.js';
 import {
   activeState,
   control,
@@ -35,7 +35,7 @@ import {
 import { User } from '../accounts/user.js';
 
 /** Units in these states are started by something else, and cannot be enabled or disabled. */
-const FIXED = ['static', 'indirect', 'generated', 'transient', 'alias'];
+const CANNOT_BE_ENABLED = ['static', 'indirect', 'generated', 'transient', 'alias'];
 const RUNNING = ['active', 'reloading', 'refreshing'];
 const SUFFIX = /\.(service|socket|timer|path|mount|automount|swap|target|slice)$/;
 
@@ -79,9 +79,9 @@ export class Service extends Task {
     const isUnitFile = ({ name }: Task): boolean =>
       name.includes('/systemd/') &&
       files.some((file) => name === file || name.startsWith(`${file}.d/`));
-    const twin = stack.get(File, `${UNIT_DIR}/${this.#id}`);
-    if (this.unit && twin?.contents)
-      throw invalid(`A File task declares ${twin.name} too.`, 'Keep either that or unit.');
+    const duplicate = stack.get(File, `${UNIT_DIR}/${this.#id}`);
+    if (this.unit && duplicate?.contents)
+      throw invalid(`A File task declares ${duplicate.name} too.`, 'Keep either that or unit.');
     const all = [
       ...stack.all(Package),
       ...stack.all(User),
@@ -99,14 +99,14 @@ export class Service extends Task {
   override async findNeeds(ctx: Context): Promise<string[]> {
     const ids = this.unit ? [this.#id] : [...new Set([this.#id, templateOf(this.#id)])];
     const needs = ids.map(async (id) => {
-      const shipped = this.unit ? [] : await this.#shipped(ctx, id);
-      if (shipped.length === 0) return [addressOf(await this.#file(ctx, UNIT_DIR, id))];
-      return shipped.flatMap((file) => [addressOf(file), `${addressOf(file)}#shipped`]);
+      const vendorFiles = this.unit ? [] : await this.#vendorFiles(ctx, id);
+      if (vendorFiles.length === 0) return [addressOf(await this.#file(ctx, UNIT_DIR, id))];
+      return vendorFiles.flatMap((file) => [addressOf(file), `${addressOf(file)}#shipped`]);
     });
     return (await Promise.all(needs)).flat();
   }
 
-  async #shipped(ctx: Context, id = this.#id): Promise<string[]> {
+  async #vendorFiles(ctx: Context, id = this.#id): Promise<string[]> {
     return (await Promise.all(VENDOR_DIRS.map((dir) => this.#file(ctx, dir, id)))).filter(statOf);
   }
 
@@ -115,7 +115,7 @@ export class Service extends Task {
     if (state === undefined) return undefined;
     const file = await this.#file(ctx);
     const active = (this.#active = await activeState(ctx, this.#id));
-    // A unit that is starting, perhaps over and over, is neither running nor stopped.
+    // An activating unit, as in a crash loop, is neither running nor stopped, so it always differs.
     const running =
       active === 'activating' ? this.running === false : RUNNING.includes(active ?? '');
     return {
@@ -129,19 +129,19 @@ export class Service extends Task {
     refuseRemovals(changes);
     if (this.running === true && isTemplate(this.#id))
       throw invalid('A template cannot run.', 'Declare an instance of it, such as app@main.');
-    if (changes.has('enabled') && FIXED.includes(this.#state ?? '')) {
+    if (changes.has('enabled') && CANNOT_BE_ENABLED.includes(this.#state ?? '')) {
       ctx.notice(`The unit is ${this.#state}, so it cannot be enabled or disabled.`);
       changes.drop('enabled');
     }
-    const managed = changes.actual
+    const hasSystemd = changes.actual
       ? changes.actual.running !== undefined
       : (await activeState(ctx, this.#id)) !== undefined;
-    if (changes.has('running') && !managed) {
+    if (changes.has('running') && !hasSystemd) {
       ctx.notice('No systemd is running for this host, so it is neither started nor stopped.');
       changes.drop('running');
     }
     if (!ctx.provisional) await this.#refuseImpossible(ctx, changes);
-    if (this.unit && changes.actual?.running && !changes.has('unit') && (await this.#lags(ctx)))
+    if (this.unit && changes.actual?.running && !changes.has('unit') && (await this.#runsOutdatedUnit(ctx)))
       changes.add({ path: 'unit', reason: 'systemd has not loaded the latest one' });
   }
 
@@ -152,20 +152,20 @@ export class Service extends Task {
       });
     }
     const { unit, enabled, running } = changes.values;
-    const there = statOf(await this.#file(ctx));
-    // An empty file masks a unit too, and is mended by writing it.
-    const mended = unit && this.#state === 'masked' && there?.isFile();
-    if (this.#state?.startsWith('masked') && (unit || enabled || running) && !mended) {
+    const stats = statOf(await this.#file(ctx));
+    // An empty unit file also masks a unit. Writing the declared contents ends that.
+    const unmaskedByWrite = unit && this.#state === 'masked' && stats?.isFile();
+    if (this.#state?.startsWith('masked') && (unit || enabled || running) && !unmaskedByWrite) {
       throw new TrueupError('OCCUPIED', `The unit ${this.#id} is masked.`, {
         hint: `If it is meant to run, run systemctl unmask ${this.#id}.`,
       });
     }
-    if (unit && there && !there.isFile())
-      throw occupied(`${UNIT_DIR}/${this.#id} is a ${kindOfEntry(there)}.`);
+    if (unit && stats && !stats.isFile())
+      throw occupied(`${UNIT_DIR}/${this.#id} is a ${fileTypeOf(stats)}.`);
   }
 
-  /** Whether its file was written while it ran, by a run that did not get as far as the restart. */
-  async #lags(ctx: Context): Promise<boolean> {
+  /** Whether an earlier run wrote the unit file, but ended before it restarted the unit. */
+  async #runsOutdatedUnit(ctx: Context): Promise<boolean> {
     if (!(await needsDaemonReload(ctx, this.#id))) return false;
     return startedBefore(ctx, this.#id, statOf(await this.#file(ctx))?.mtimeMs ?? 0);
   }
@@ -177,15 +177,15 @@ export class Service extends Task {
         mode: changes.isSecret('unit') ? 0o600 : 0o644,
       });
     const now = await this.find(ctx);
-    const fixed = FIXED.includes(this.#state ?? '');
-    if (this.enabled !== undefined && this.enabled !== now?.enabled && !fixed)
+    const cannotBeEnabled = CANNOT_BE_ENABLED.includes(this.#state ?? '');
+    if (this.enabled !== undefined && this.enabled !== now?.enabled && !cannotBeEnabled)
       await (this.enabled ? control(ctx, 'enable', this.#id) : this.#disable(ctx));
     if (now?.running === undefined) return;
     if (newUnit || (await needsDaemonReload(ctx, this.#id))) await daemonReload(ctx);
     if (!(this.running ?? now.running)) {
       if (now.running) await control(ctx, 'stop', this.#id);
     } else if (newUnit || !now.running) {
-      // A start would only join one that is under way, with the files as they were.
+      // `start` would join a start that is under way, which uses the old unit file, so restart.
       const underWay = now.running || this.#active === 'activating';
       await control(ctx, underWay && newUnit ? 'restart' : 'start', this.#id);
       this.#justStarted = !underWay || newUnit !== undefined;
@@ -211,7 +211,7 @@ export class Service extends Task {
 
   override async checkDelete(ctx: Context, { unit }: Found<Service>): Promise<void> {
     refuseIfNeeded(ctx.neededBy(addressOf(await this.#file(ctx))));
-    if (unit && (await this.#shipped(ctx)).length === 0) return;
+    if (unit && (await this.#vendorFiles(ctx)).length === 0) return;
     throw new TrueupError('DELETE_REFUSED', 'It is a unit that a package ships.', {
       hint: 'Declare { enabled: false, running: false }, or remove the package.',
     });

@@ -1,7 +1,7 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { Host } from '../system/host.js';
 import { statOf } from '../system/paths.js';
-import { failed, needRoot, refuseLinksOut, runTool, type Outcome } from '../system/programs.js';
+import { programFailed, requireRoot, refuseLinksOut, runTool, type ProgramResult } from '../system/programs.js';
 
 export const UNIT_DIR = '/etc/systemd/system';
 export const VENDOR_DIRS = [
@@ -11,9 +11,9 @@ export const VENDOR_DIRS = [
 ];
 
 /** From this version on, systemctl is known to refuse to manage running units when it is given a root. */
-const HEEDS_ROOT = 252;
+const MIN_VERSION_FOR_ROOT = 252;
 
-function systemctl(ctx: Context, ...args: string[]): Promise<Outcome> {
+function systemctl(ctx: Context, ...args: string[]): Promise<ProgramResult> {
   const { root } = ctx.use(Host);
   const argv = ['systemctl', ...(root === '/' ? [] : [`--root=${root}`]), ...args];
   return runTool(argv, ctx.signal, { TZ: 'UTC' });
@@ -27,12 +27,12 @@ export const isTemplate = (unit: string): boolean => /^[^@]*@\.[a-z]+$/.test(uni
 /** What `is-enabled` says, or undefined if there is no such unit. */
 export async function unitFileState(ctx: Context, unit: string): Promise<string | undefined> {
   if (!statOf(ctx.use(Host).root)) return undefined;
-  const outcome = await systemctl(ctx, 'is-enabled', unit);
-  const state = outcome.stdout.trim().split('\n').at(-1);
-  // A systemd that cannot be reached is reported with the same last words.
-  const missing = /unit file state for .*: No such file or directory/.test(outcome.stderr);
+  const result = await systemctl(ctx, 'is-enabled', unit);
+  const state = result.stdout.trim().split('\n').at(-1);
+  // The error for an unreachable systemd also ends in "No such file or directory".
+  const missing = /unit file state for .*: No such file or directory/.test(result.stderr);
   if (state === 'not-found' || (!state && missing)) return undefined;
-  if (!state) throw failed('systemctl is-enabled', outcome);
+  if (!state) throw programFailed('systemctl is-enabled', result);
   return state;
 }
 
@@ -42,18 +42,18 @@ export async function activeState(ctx: Context, unit: string): Promise<string | 
     const { stdout } = await ctx.share('host systemd version', (signal) =>
       runTool(['systemctl', '--version'], signal),
     );
-    // An older one might act on this machine's units.
-    if (Number(/^systemd (\d+)/.exec(stdout)?.[1]) < HEEDS_ROOT) return undefined;
+    // An older systemctl might act on this machine's units.
+    if (Number(/^systemd (\d+)/.exec(stdout)?.[1]) < MIN_VERSION_FOR_ROOT) return undefined;
   }
   // A template never runs, and systemd refuses to be asked about one.
   if (isTemplate(unit)) return (await activeState(ctx, 'init.scope')) && 'inactive';
-  const outcome = await systemctl(ctx, 'is-active', unit);
+  const result = await systemctl(ctx, 'is-active', unit);
   if (
-    /cannot be used with --root|not been booted with systemd|Running in chroot/.test(outcome.stderr)
+    /cannot be used with --root|not been booted with systemd|Running in chroot/.test(result.stderr)
   )
     return undefined;
-  if (outcome.stdout.trim() === '') throw failed('systemctl is-active', outcome);
-  return outcome.stdout.trim();
+  if (result.stdout.trim() === '') throw programFailed('systemctl is-active', result);
+  return result.stdout.trim();
 }
 
 async function property(ctx: Context, unit: string, name: string): Promise<string | undefined> {
@@ -62,8 +62,8 @@ async function property(ctx: Context, unit: string, name: string): Promise<strin
 }
 
 /**
- * Whether systemd wants a reload. That need not be on this unit's account: from version 255 on, it
- * says so of every unit once any has been enabled or disabled without one.
+ * Whether systemd wants a daemon-reload. This unit need not be the cause: from version 255 on, every
+ * unit reports it once any unit has been enabled or disabled without a reload.
  */
 export const needsDaemonReload = async (ctx: Context, unit: string): Promise<boolean> =>
   (await property(ctx, unit, 'NeedDaemonReload')) === 'yes';
@@ -76,12 +76,12 @@ export async function startedBefore(ctx: Context, unit: string, time: number): P
 
 export async function control(ctx: Context, verb: string, ...units: string[]): Promise<void> {
   const host = ctx.use(Host);
-  if (host.root === '/') needRoot(ctx, `run systemctl ${verb}`);
+  if (host.root === '/') requireRoot(ctx, `run systemctl ${verb}`);
   ctx.assertWritable(`run systemctl ${verb}`);
   refuseLinksOut(host, [UNIT_DIR]);
-  const outcome = await systemctl(ctx, verb, ...units);
-  if (outcome.status === 0) return;
-  const { detail } = failed(`systemctl ${verb}`, outcome);
+  const result = await systemctl(ctx, verb, ...units);
+  if (result.status === 0) return;
+  const { detail } = programFailed(`systemctl ${verb}`, result);
   throw new TrueupError('TASK_FAILED', detail, {
     hint: units[0] && `See journalctl -u ${units[0]}.`,
   });

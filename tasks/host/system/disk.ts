@@ -6,31 +6,31 @@ import { TrueupError, TryAgainLater, type Context } from '../../../src/index.js'
 import { errorCode, statOf } from './paths.js';
 
 /**
- * Writes that are atomic and durable. Only the flush goes to the thread pool: the other calls
- * take less time than the trip there, and flushes that overlap share the disk's work.
+ * Only fsync is asynchronous here, so that concurrent flushes can overlap. The other system calls
+ * take less time than a round trip to the thread pool.
  */
 const flush = promisify(fs.fsync);
 
-const SMALL = 4000;
+const SMALL_FILE_BYTES = 4000;
 
-/** What is undefined stays as it is, or takes the system's default. */
-export interface Rights {
+/** A mode and an owner. A member that is undefined is left unchanged, or gets the system's default. */
+export interface Permissions {
   readonly mode?: number | undefined;
   readonly uid?: number | undefined;
   readonly gid?: number | undefined;
 }
 
-export const isDraft = (name: string): boolean => /^\.trueup-[0-9a-f]{16}\.tmp$/.test(name);
+export const isTempFile = (name: string): boolean => /^\.trueup-[0-9a-f]{16}\.tmp$/.test(name);
 
-/** Always the same for one path, so that the next run clears away what a killed one left. */
-export function draftOf(path: string): string {
+/** The temporary file for `path`. Its name is fixed, so the next run removes what a killed one left. */
+export function tempPathOf(path: string): string {
   const hash = createHash('sha256').update(basename(path)).digest('hex').slice(0, 16);
   return join(dirname(path), `.trueup-${hash}.tmp`);
 }
 
 const flushes = new Map<string, { running: Promise<void>; next?: Promise<void> }>();
 
-/** Makes changes to a directory's names durable. Callers who arrive during a flush share the next. */
+/** Runs fsync on a directory. Calls that arrive during one flush share the next. */
 export function flushDirectory(path: string): Promise<void> {
   const current = flushes.get(path);
   const again = (): Promise<void> => flushDirectory(path);
@@ -40,21 +40,21 @@ export function flushDirectory(path: string): Promise<void> {
   return running;
 }
 
-/** Neither through a link nor waiting for a named pipe, should one have taken the path. */
-const openAsIs = (path: string): number =>
+/** Opens for reading. It follows no link and waits for no named pipe, in case one is at the path. */
+const openNoFollow = (path: string): number =>
   fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
 
 /** The bytes of a small file whose size is known. Undefined if it takes more than one plain read. */
 export function readSmall(path: string, size: number): Buffer | undefined {
-  if (size > SMALL) return undefined;
+  if (size > SMALL_FILE_BYTES) return undefined;
   let fd: number | undefined;
   try {
     const buffer = Buffer.allocUnsafe(size + 1);
-    return fs.readSync((fd = openAsIs(path)), buffer) === size
+    return fs.readSync((fd = openNoFollow(path)), buffer) === size
       ? buffer.subarray(0, size)
       : undefined;
   } catch {
-    // Read as a resource, it fails again, with the cure.
+    // The caller falls back to reading it as a resource, which reports the error with a hint.
     return undefined;
   } finally {
     if (fd !== undefined) fs.closeSync(fd);
@@ -62,7 +62,7 @@ export function readSmall(path: string, size: number): Buffer | undefined {
 }
 
 async function withOpen(path: string, use: (fd: number) => Promise<void>): Promise<void> {
-  const fd = openAsIs(path);
+  const fd = openNoFollow(path);
   try {
     await use(fd);
   } finally {
@@ -74,21 +74,21 @@ async function withOpen(path: string, use: (fd: number) => Promise<void>): Promi
 export async function makeDirectory(path: string, mode?: number): Promise<void> {
   if (statOf(path)) return;
   await makeDirectory(dirname(path));
-  // `recursive` only makes it harmless that another task may just have done the same.
+  // `recursive` avoids EEXIST if another task has just created it.
   fs.mkdirSync(path, { recursive: true, mode });
   await flushDirectory(dirname(path));
 }
 
 /** The owner goes first, because changing it clears the set-user-ID and set-group-ID bits. */
-function grant(fd: number, { mode, uid, gid }: Rights): void {
+function applyPermissions(fd: number, { mode, uid, gid }: Permissions): void {
   const now = fs.fstatSync(fd);
   if ((uid ?? now.uid) !== now.uid || (gid ?? now.gid) !== now.gid)
     fs.fchownSync(fd, uid ?? -1, gid ?? -1);
   if (mode !== undefined) fs.fchmodSync(fd, mode);
 }
 
-/** Checks that the run may write, and says what is lacking if the system then refuses. */
-export async function writing(
+/** Runs `work` if the run may write, and turns a permission error into `ACCESS_DENIED`. */
+export async function guardedWrite(
   ctx: Context,
   action: string,
   work: () => Promise<void>,
@@ -109,46 +109,46 @@ export async function writing(
   }
 }
 
-/** Sets the rights of a file or directory in place, never through a link. */
-export function setRights(ctx: Context, path: string, rights: Rights): Promise<void> {
-  return writing(ctx, `change the rights of ${path}`, async () => {
+/** Sets the mode and owner of a file or directory in place, never through a link. */
+export function setPermissions(ctx: Context, path: string, permissions: Permissions): Promise<void> {
+  return guardedWrite(ctx, `change the rights of ${path}`, async () => {
     try {
-      await withOpen(path, (fd) => (grant(fd, rights), flush(fd)));
+      await withOpen(path, (fd) => (applyPermissions(fd, permissions), flush(fd)));
     } catch (error) {
       // An owner may change the mode of what it may not open.
-      if (errorCode(error) !== 'EACCES' || rights.mode === undefined) throw error;
-      fs.lchownSync(path, rights.uid ?? -1, rights.gid ?? -1);
-      fs.chmodSync(path, rights.mode);
+      if (errorCode(error) !== 'EACCES' || permissions.mode === undefined) throw error;
+      fs.lchownSync(path, permissions.uid ?? -1, permissions.gid ?? -1);
+      fs.chmodSync(path, permissions.mode);
     }
   });
 }
 
 /**
- * Puts a whole file in place. Readers, and a crash, see the old one or the new one. `approve` gets
- * the path of the finished draft, and throws to keep it from going in.
+ * Replaces a file atomically and durably, by renaming a temporary file. `validate` gets the path of
+ * the finished temporary file, and throws to leave the old file in place.
  */
 export function replaceFile(
   ctx: Context,
   path: string,
   content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
-  rights: Rights,
-  approve?: (draft: string) => Promise<void>,
+  permissions: Permissions,
+  validate?: (tempPath: string) => Promise<void>,
 ): Promise<void> {
-  return writing(ctx, `write ${path}`, async () => {
-    const draft = await freshDraft(path);
-    // Until it has its owner and mode, nobody else may open it.
-    const fd = fs.openSync(draft, 'wx', rights.mode === undefined ? 0o666 : 0o600);
-    const isOurs = (): boolean => statOf(draft)?.ino === fs.fstatSync(fd).ino;
+  return guardedWrite(ctx, `write ${path}`, async () => {
+    const tempPath = await prepareTempPath(path);
+    // Keep the temporary file private until it has its final owner and mode.
+    const fd = fs.openSync(tempPath, 'wx', permissions.mode === undefined ? 0o666 : 0o600);
+    const isOurs = (): boolean => statOf(tempPath)?.ino === fs.fstatSync(fd).ino;
     try {
       for await (const chunk of content) fs.writeFileSync(fd, chunk);
-      grant(fd, rights);
+      applyPermissions(fd, permissions);
       await flush(fd);
-      await approve?.(draft);
+      await validate?.(tempPath);
       ctx.assertWritable(`write ${path}`);
       if (!isOurs()) throw new TryAgainLater(`Another process is writing ${path}.`);
-      fs.renameSync(draft, path);
+      fs.renameSync(tempPath, path);
     } catch (error) {
-      if (isOurs()) fs.rmSync(draft);
+      if (isOurs()) fs.rmSync(tempPath);
       throw error;
     } finally {
       fs.closeSync(fd);
@@ -157,28 +157,28 @@ export function replaceFile(
   });
 }
 
-async function freshDraft(path: string): Promise<string> {
+async function prepareTempPath(path: string): Promise<string> {
   await makeDirectory(dirname(path));
-  const draft = draftOf(path);
-  if (statOf(draft)) fs.unlinkSync(draft);
-  return draft;
+  const tempPath = tempPathOf(path);
+  if (statOf(tempPath)) fs.unlinkSync(tempPath);
+  return tempPath;
 }
 
-/** Puts a link in place, with no moment at which there is none. */
+/** Creates or replaces a symbolic link atomically. */
 export function replaceLink(
   ctx: Context,
   path: string,
   target: string,
-  { uid, gid }: Rights,
+  { uid, gid }: Permissions,
 ): Promise<void> {
-  return writing(ctx, `write ${path}`, async () => {
-    const draft = await freshDraft(path);
-    fs.symlinkSync(target, draft);
+  return guardedWrite(ctx, `write ${path}`, async () => {
+    const tempPath = await prepareTempPath(path);
+    fs.symlinkSync(target, tempPath);
     try {
-      if (uid !== undefined || gid !== undefined) fs.lchownSync(draft, uid ?? -1, gid ?? -1);
-      fs.renameSync(draft, path);
+      if (uid !== undefined || gid !== undefined) fs.lchownSync(tempPath, uid ?? -1, gid ?? -1);
+      fs.renameSync(tempPath, path);
     } catch (error) {
-      fs.unlinkSync(draft);
+      fs.unlinkSync(tempPath);
       throw error;
     }
     await flushDirectory(dirname(path));
@@ -187,9 +187,9 @@ export function replaceLink(
 
 /** Removes a file or link, if it is there. */
 export function removeFile(ctx: Context, path: string): Promise<void> {
-  return writing(ctx, `delete ${path}`, async () => {
+  return guardedWrite(ctx, `delete ${path}`, async () => {
     if (!statOf(dirname(path))) return;
-    for (const each of [draftOf(path), path]) if (statOf(each)) fs.unlinkSync(each);
+    for (const each of [tempPathOf(path), path]) if (statOf(each)) fs.unlinkSync(each);
     await flushDirectory(dirname(path));
   });
 }

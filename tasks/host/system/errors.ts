@@ -3,7 +3,7 @@ import { TrueupError } from '../../../src/index.js';
 export const invalid = (detail: string, hint?: string): TrueupError =>
   new TrueupError('INVALID_VALUE', detail, { hint });
 
-/** For tasks none of whose fields can be taken away by itself. */
+/** Refuses `ABSENT` in any field, for task types that cannot remove a single field. */
 export function refuseRemovals({ removed: [path] }: { removed: readonly string[] }): void {
   if (path === undefined) return;
   throw invalid(
@@ -12,10 +12,10 @@ export function refuseRemovals({ removed: [path] }: { removed: readonly string[]
   );
 }
 
-/** Keeps something from being deleted if a declared task needs it. */
-export function refuseIfNeeded(needer: string | undefined): void {
-  if (needer !== undefined)
-    throw new TrueupError('DELETE_REFUSED', `It is needed by ${needer}.`, {
+/** Refuses a deletion if `ctx.neededBy` has named a task. */
+export function refuseIfNeeded(neededBy: string | undefined): void {
+  if (neededBy !== undefined)
+    throw new TrueupError('DELETE_REFUSED', `It is needed by ${neededBy}.`, {
       hint: 'Remove that task too.',
     });
 }

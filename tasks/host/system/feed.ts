@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { Context, Feed, Followed } from '../../../src/index.js';
 import { errorCode } from './paths.js';
 
-/** All of an entry that a task can see. A directory's times move with its contents, so they are left out. */
+/** Changes whenever the path does. A directory's times change with its contents, so are left out. */
 function signatureOf(path: string): string {
   try {
     const stats = lstatSync(path, { bigint: true });
@@ -15,22 +15,22 @@ function signatureOf(path: string): string {
 }
 
 /** A path that is followed, or a directory on the way to one. */
-interface Entry {
+interface PathNode {
   readonly path: string;
   readonly followers: Set<Followed>;
-  readonly children: Map<string, Entry>;
+  readonly children: Map<string, PathNode>;
   watcher?: FSWatcher | undefined;
 }
 
 /**
  * File system events. Each directory from the root down to a followed path is watched, not the path
- * itself, so that nothing is lost when a file is replaced or a directory is made anew.
+ * itself, so that no event is lost when a file is replaced or a directory is recreated.
  */
 export class HostFeed implements Feed {
-  readonly #entries = new Map<string, Entry>();
-  /** By task and path, the entry as that task is known to have seen it. */
-  readonly #seen = new Map<string, string>();
-  #top: string | undefined;
+  readonly #nodes = new Map<string, PathNode>();
+  /** By task and path, the signature that the task last saw. */
+  readonly #signatures = new Map<string, string>();
+  #rootPath: string | undefined;
 
   constructor(
     private readonly root: () => string,
@@ -39,54 +39,57 @@ export class HostFeed implements Feed {
     private readonly onClose: () => void,
   ) {}
 
-  /** A task is about to read this path. What it reads after its own write is no news to it. */
-  reading(ctx: Context, path: string): void {
+  /**
+   * Called before a task reads a path. Records the signature on the first read, and again after the
+   * task's own write, so that the write does not count as drift.
+   */
+  recordRead(ctx: Context, path: string): void {
     const key = `${ctx.task}\0${path}`;
-    if (ctx.phase === 'verify' || !this.#seen.has(key)) this.#seen.set(key, signatureOf(path));
+    if (ctx.phase === 'verify' || !this.#signatures.has(key)) this.#signatures.set(key, signatureOf(path));
   }
 
   follow(followed: Followed): void {
-    const named = followed.address && this.pathOf(followed.address);
-    if (!named) return;
+    const addressed = followed.address && this.pathOf(followed.address);
+    if (!addressed) return;
     // The address of a part of a file ends in #part, but so may the name of a file.
-    for (const path of [named, named.replace(/#[^#/]*$/, '')]) {
-      if (!this.#seen.has(`${followed.key}\0${path}`)) continue;
-      const { followers } = this.#entryOf(path);
-      if (!followers.has(followed)) this.#tell(followed, path);
+    for (const path of [addressed, addressed.replace(/#[^#/]*$/, '')]) {
+      if (!this.#signatures.has(`${followed.key}\0${path}`)) continue;
+      const { followers } = this.#nodeOf(path);
+      if (!followers.has(followed)) this.#notify(followed, path);
       followers.add(followed);
     }
-    // Nothing above the root is watched, so only a pass finds that it has come to be.
-    const top = this.#top && this.#entries.get(this.#top);
-    if (top && !top.watcher && top.children.size > 0) this.#renew(top);
+    // The root's parent is not watched, so no event tells that a missing root was created. Retry here.
+    const rootNode = this.#rootPath && this.#nodes.get(this.#rootPath);
+    if (rootNode && !rootNode.watcher && rootNode.children.size > 0) this.#handleEvent(rootNode);
   }
 
   close(): void {
-    for (const { watcher } of this.#entries.values()) watcher?.close();
-    this.#entries.clear();
+    for (const { watcher } of this.#nodes.values()) watcher?.close();
+    this.#nodes.clear();
     this.onClose();
   }
 
-  #entryOf(path: string): Entry {
-    let entry = this.#entries.get(path);
-    if (entry) return entry;
-    this.#entries.set(path, (entry = { path, followers: new Set(), children: new Map() }));
-    if (path === (this.#top ??= this.root()) || path === '/') return entry;
-    const parent = this.#entryOf(posix.dirname(path));
-    parent.children.set(posix.basename(path), entry);
-    if (parent.children.size === 1) this.#listen(parent);
-    return entry;
+  #nodeOf(path: string): PathNode {
+    let node = this.#nodes.get(path);
+    if (node) return node;
+    this.#nodes.set(path, (node = { path, followers: new Set(), children: new Map() }));
+    if (path === (this.#rootPath ??= this.root()) || path === '/') return node;
+    const parent = this.#nodeOf(posix.dirname(path));
+    parent.children.set(posix.basename(path), node);
+    if (parent.children.size === 1) this.#watchDirectory(parent);
+    return node;
   }
 
-  #listen(directory: Entry): void {
+  #watchDirectory(directory: PathNode): void {
     directory.watcher?.close();
     directory.watcher = undefined;
     try {
       directory.watcher = watch(directory.path, { persistent: false }, (_, name) => {
         const child = directory.children.get(name ?? '');
-        if (child) this.#renew(child);
+        if (child) this.#handleEvent(child);
         // An event about the directory itself comes under its own name.
-        else if (!name || name === posix.basename(directory.path)) this.#renew(directory);
-      }).on('error', () => this.#renew(directory));
+        else if (!name || name === posix.basename(directory.path)) this.#handleEvent(directory);
+      }).on('error', () => this.#handleEvent(directory));
     } catch (error) {
       const code = errorCode(error);
       if (code === 'ENOENT' || code === 'ENOTDIR') return;
@@ -98,18 +101,18 @@ export class HostFeed implements Feed {
     }
   }
 
-  /** Something has happened to an entry. If it is a directory, it may be another one now. */
-  #renew(entry: Entry): void {
-    if (entry.children.size > 0) this.#listen(entry);
-    for (const followed of entry.followers) this.#tell(followed, entry.path);
-    for (const child of entry.children.values()) this.#renew(child);
+  /** Notifies the followers at and below a path. A directory may have been replaced, so is rewatched. */
+  #handleEvent(node: PathNode): void {
+    if (node.children.size > 0) this.#watchDirectory(node);
+    for (const followed of node.followers) this.#notify(followed, node.path);
+    for (const child of node.children.values()) this.#handleEvent(child);
   }
 
-  #tell(followed: Followed, path: string): void {
+  #notify(followed: Followed, path: string): void {
     followed.changed(() => {
       const key = `${followed.key}\0${path}`;
-      const [before, now] = [this.#seen.get(key), signatureOf(path)];
-      this.#seen.set(key, now);
+      const [before, now] = [this.#signatures.get(key), signatureOf(path)];
+      this.#signatures.set(key, now);
       return now !== before;
     });
   }

@@ -88,21 +88,21 @@ export class Host extends Connection {
    * leaving the root; a link at its end is followed only with `follow`.
    */
   async resolve(ctx: Context, path: string, { follow = false } = {}): Promise<string> {
-    // What is about to be written is looked up afresh, in case a link has changed since the plan.
-    const known = ctx.phase === 'plan' ? await knownInPlan(ctx) : undefined;
-    const real = this.#resolve(cleanPath(path), follow, known);
-    for (const feed of this.#feeds) feed.reading(ctx, real);
+    // Only a plan uses the cache. An apply resolves again, in case a link has changed since.
+    const planned = ctx.phase === 'plan' ? await planPaths(ctx) : undefined;
+    const real = this.#resolve(cleanPath(path), follow, planned);
+    for (const feed of this.#feeds) feed.recordRead(ctx, real);
     return real;
   }
 
-  #resolve(clean: string, follow: boolean, known: Known | undefined): string {
-    if (follow || clean === '/') return resolveUnder(realFolder(this.root), clean, known?.links);
+  #resolve(clean: string, follow: boolean, planned: PlanPaths | undefined): string {
+    if (follow || clean === '/') return resolveUnder(realFolder(this.root), clean, planned?.links);
     const cut = clean.lastIndexOf('/');
     const parent = clean.slice(0, cut);
-    let real = known?.folders.get(parent);
+    let real = planned?.folders.get(parent);
     if (real === undefined) {
-      real = resolveUnder(realFolder(this.root), `${parent}/`, known?.links);
-      known?.folders.set(parent, real);
+      real = resolveUnder(realFolder(this.root), `${parent}/`, planned?.links);
+      planned?.folders.set(parent, real);
     }
     return real === parent ? clean : (real === '/' ? '' : real) + clean.slice(cut);
   }
@@ -111,12 +111,12 @@ export class Host extends Connection {
 /** Names a real path on this machine, whatever root it was reached through. */
 export const addressOf = (realPath: string): string => `host:${machineId()}:${realPath}`;
 
-interface Known {
+interface PlanPaths {
   /** The targets that links will have, by real path, so that a plan reads what an apply will find. */
   readonly links: Map<string, string>;
-  /** Where the folders that have been asked for lie. */
+  /** A cache of the real paths of folders. */
   readonly folders: Map<string, string>;
 }
 
-export const knownInPlan = (ctx: Context): Promise<Known> =>
+export const planPaths = (ctx: Context): Promise<PlanPaths> =>
   ctx.share('host paths', async () => ({ links: new Map(), folders: new Map() }));

@@ -18,18 +18,18 @@ export function cleanPath(path: string): string {
       },
     );
   }
-  return tidyPath(path);
+  return normalizePath(path);
 }
 
-/** The same, for a path that has not been checked yet. */
-export const tidyPath = (path: string): string =>
+/** Normalizes as `cleanPath` does, but refuses nothing. */
+export const normalizePath = (path: string): string =>
   /^[^/]|\/[/.]|\/$/.test(path) ? posix.resolve('/', path) : path;
 
 /** Undefined only if nothing is there. Any other failure throws. */
 export const statOf = (path: string): Stats | undefined =>
   lstatSync(path, { throwIfNoEntry: false });
 
-export function kindOfEntry(stats: Stats): string {
+export function fileTypeOf(stats: Stats): string {
   if (stats.isSymbolicLink()) return 'symbolic link';
   return stats.isDirectory() ? 'directory' : stats.isFile() ? 'regular file' : 'special file';
 }
@@ -59,13 +59,13 @@ export function resolveUnder(
       if (target.startsWith('/')) inside = '/';
       pending.push(...target.split('/').reverse());
     } else if (stats && !stats.isDirectory() && pending.length > 0) {
-      throw occupied(`${next} is a ${kindOfEntry(stats)}, where a directory is needed.`);
+      throw occupied(`${next} is a ${fileTypeOf(stats)}, where a directory is needed.`);
     } else inside = next;
   }
   return posix.resolve(root, `.${inside}`);
 }
 
-/** Whether it exists, with no link on the way. That takes one call, and a walk takes several. */
+/** Whether a path exists and holds no link. This fast path takes one call, where a walk takes many. */
 function isReal(path: string): boolean {
   try {
     return realpathSync.native(path) === posix.resolve(path);

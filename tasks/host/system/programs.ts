@@ -3,32 +3,32 @@ import { TrueupError, type Context } from '../../../src/index.js';
 import { Host, realFolder } from './host.js';
 import { errorCode, resolveUnder, statOf } from './paths.js';
 
-export interface Outcome {
+export interface ProgramResult {
   /** Undefined if a signal ended it. */
   readonly status: number | undefined;
   readonly stdout: string;
   readonly stderr: string;
-  /** Its last lines, each after a line break, to end an error message with. */
+  /** The last lines of stderr, else of stdout, each after a line break. For error messages. */
   readonly output: string;
 }
 
-interface RunOptions {
+interface ExecuteOptions {
   readonly cwd?: string;
   readonly env?: Readonly<Record<string, string>>;
   readonly signal: AbortSignal;
 }
 
-/** Only so much of each stream is kept, so that a talkative program cannot exhaust memory. */
-const KEPT = 32 * 1024 * 1024;
+/** The most that is kept of each stream, so that a program's output cannot exhaust memory. */
+const MAX_OUTPUT = 32 * 1024 * 1024;
 
 /** Runs a program with no shell and no input. Rejects only if it cannot start, or `signal` aborts. */
 function execute(
   [program = '', ...args]: readonly string[],
-  { cwd, env, signal }: RunOptions,
-): Promise<Outcome> {
+  { cwd, env, signal }: ExecuteOptions,
+): Promise<ProgramResult> {
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
-    // In a process group of its own, Ctrl-C does not reach it, and a running task can finish.
+    // The child gets its own process group, so that Ctrl-C does not reach it and its task can finish.
     const child = spawn(program, args, {
       cwd,
       env: { ...process.env, ...env },
@@ -38,7 +38,7 @@ function execute(
     const text = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr'] as const) {
       child[name].setEncoding('utf8').on('data', (chunk: string) => {
-        text[name] = text[name].length > KEPT ? chunk : text[name] + chunk;
+        text[name] = text[name].length > MAX_OUTPUT ? chunk : text[name] + chunk;
       });
     }
     const abort = (): void => {
@@ -65,13 +65,13 @@ function execute(
       });
       reject(errorCode(error) === 'ENOENT' ? missing : error);
     });
-    // A daemon that it started may hold the pipes open for good.
+    // A daemon that the child started may hold the pipes open forever, so close them after its exit.
     child.on('exit', () => {
-      const letGo = setTimeout(
+      const closePipes = setTimeout(
         () => setImmediate(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy())),
         1000,
       );
-      child.once('close', () => clearTimeout(letGo));
+      child.once('close', () => clearTimeout(closePipes));
     });
   });
 }
@@ -84,7 +84,7 @@ export async function runUserProgram(
     cwd = '/',
     env,
   }: { cwd?: string | undefined; env?: Readonly<Record<string, string>> | undefined } = {},
-): Promise<Outcome> {
+): Promise<ProgramResult> {
   const host = ctx.use(Host);
   if (!argv[0])
     throw new TrueupError('INVALID_VALUE', 'A command needs at least the name of a program.');
@@ -94,12 +94,12 @@ export async function runUserProgram(
   return execute(argv, { cwd: dir, env: { TRUEUP_ROOT: host.root, ...env }, signal: ctx.signal });
 }
 
-/** Runs one of the system's tools, in a locale whose output can be read. */
+/** Runs one of the system's tools, in the C locale so that its output can be parsed. */
 export function runTool(
   argv: readonly string[],
   signal: AbortSignal,
   env: Record<string, string> = {},
-): Promise<Outcome> {
+): Promise<ProgramResult> {
   if (process.platform !== 'linux') {
     throw new TrueupError(
       'CONNECTION_FAILED',
@@ -112,7 +112,7 @@ export function runTool(
   });
 }
 
-export const failed = (program: string | undefined, { status, output }: Outcome): TrueupError =>
+export const programFailed = (program: string | undefined, { status, output }: ProgramResult): TrueupError =>
   new TrueupError(
     'TASK_FAILED',
     `${program} ${status === undefined ? 'was killed' : `exited with ${status}`}.${output}`,
@@ -124,12 +124,12 @@ export async function readTool(
   signal: AbortSignal,
   env?: Record<string, string>,
 ): Promise<string> {
-  const outcome = await runTool(argv, signal, env);
-  if (outcome.status !== 0) throw failed(argv[0], outcome);
-  return outcome.stdout;
+  const result = await runTool(argv, signal, env);
+  if (result.status !== 0) throw programFailed(argv[0], result);
+  return result.stdout;
 }
 
-export function needRoot(ctx: Context, action: string): void {
+export function requireRoot(ctx: Context, action: string): void {
   ctx.assertWritable(action);
   if (process.geteuid?.() === 0) return;
   throw new TrueupError('ACCESS_DENIED', `It takes root rights to ${action}.`, {
@@ -137,7 +137,7 @@ export function needRoot(ctx: Context, action: string): void {
   });
 }
 
-/** For tools that only put the root before their paths: refuses if a link would lead them out of it. */
+/** Refuses if a link leads one of `paths` out of the root. For tools that prefix it, with no chroot. */
 export function refuseLinksOut({ root }: Host, paths: readonly string[]): void {
   const real = realFolder(root);
   const escaping =

@@ -12,7 +12,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { apply, destroy, plan, resource, secret } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
-import { draftOf } from '../../../tasks/host/system/disk.js';
+import { tempPathOf } from '../../../tasks/host/system/disk.js';
 import { Directory, File, Host, Symlink } from '../../../tasks/host/index.js';
 import { actions, failure } from '../../support/expect.js';
 import { asRoot, converge, scratchHost } from '../../support/host.js';
@@ -236,7 +236,7 @@ describe('files, directories and links', () => {
 
     it('leave nothing, not even the draft of a killed run', async () => {
       await apply(site());
-      writeFileSync(draftOf(host.at('/srv/app/other')), 'half');
+      writeFileSync(tempPathOf(host.at('/srv/app/other')), 'half');
       expect((await destroy(site())).summary.delete).to.equal(4);
       expect(tree(host.root)).to.deep.equal([]);
     });
