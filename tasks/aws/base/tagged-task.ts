@@ -69,7 +69,12 @@ export abstract class TaggedTask extends Task {
     if (!changes.actual) this.#checkCreation();
     else if (hasOldTaskTag(ctx, changes.actual)) {
       const actual = changes.actual.tags?.[TASK_TAG];
-      changes.add({ path: 'marker', actual, expected: taskTagValue(ctx), reason: 'it was renamed' });
+      changes.add({
+        path: 'marker',
+        actual,
+        expected: taskTagValue(ctx),
+        reason: 'it was renamed',
+      });
     }
   }
 

@@ -30,7 +30,11 @@ export type AwsService = keyof typeof CLIENTS;
 
 type Page = Record<string, unknown>;
 type SendOptions = { abortSignal?: AbortSignal | undefined };
-type Paginator = (config: { client: Client }, input: object, options: SendOptions) => AsyncIterable<Page>;
+type Paginator = (
+  config: { client: Client },
+  input: object,
+  options: SendOptions,
+) => AsyncIterable<Page>;
 
 interface Client {
   readonly config: { region(): Promise<string> };

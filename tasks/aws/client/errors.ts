@@ -11,6 +11,8 @@ interface SdkError extends Error {
  */
 export class AwsError extends Error {
   readonly status: number | undefined;
+  /** What AWS or the SDK said, without the operation and the code that `message` adds. */
+  readonly serviceMessage: string;
 
   constructor(operation: string, failure: unknown) {
     const { name, code, message, $metadata } = failure as SdkError;
@@ -18,9 +20,11 @@ export class AwsError extends Error {
     const status = $metadata?.httpStatusCode;
     // The answer to a HEAD request has no body, so only its status can be reported.
     const text = message === 'UnknownError' ? `HTTP status ${status}` : message;
-    super(`${operation} failed with ${kind}: ${text.split(/\s*The Canonical String/)[0]}`);
+    const [serviceMessage = ''] = text.split(/\s*The Canonical String/);
+    super(`${operation} failed with ${kind}: ${serviceMessage}`);
     this.name = kind;
     this.status = status;
+    this.serviceMessage = serviceMessage;
   }
 }
 
@@ -80,7 +84,7 @@ export const isThrottled = ({ name }: Error): boolean => THROTTLED.test(name);
 export const isMissing = (error: unknown): boolean =>
   error instanceof AwsError &&
   (MISSING.test(error.name) ||
-    (error.name === 'ValidationError' && /name not found/i.test(error.message)));
+    (error.name === 'ValidationError' && /name not found/i.test(error.serviceMessage)));
 
 export const hasCode = (error: unknown, ...codes: string[]): boolean =>
   error instanceof AwsError && codes.includes(error.name);
@@ -88,10 +92,14 @@ export const hasCode = (error: unknown, ...codes: string[]): boolean =>
 /** With `wroteRecently`, errors that eventual consistency can explain are retried too. */
 export function classifyError(error: unknown, wroteRecently: boolean): ErrorClass | undefined {
   if (!(error instanceof AwsError)) return undefined;
-  const { name, status = 0, message } = error;
+  const { name, status = 0, serviceMessage } = error;
   if ([THROTTLED, CONNECTION_LOST, BUSY].some((kind) => kind.test(name))) return 'retry';
   if (status === 429 || (status >= 500 && status !== 501)) return 'retry';
-  if (wroteRecently && (isMissing(error) || NOT_VISIBLE_YET.test(message) || STALE_READ.test(name))) return 'retry';
+  if (
+    wroteRecently &&
+    (isMissing(error) || NOT_VISIBLE_YET.test(serviceMessage) || STALE_READ.test(name))
+  )
+    return 'retry';
   // The answer to a HEAD request has no body, and so no code.
   if (DENIED.test(name) || (status === 403 && /^(?:Unknown|403)/.test(name))) return 'denied';
   return undefined;

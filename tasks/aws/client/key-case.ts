@@ -12,7 +12,3 @@ function rekey(value: unknown, initial: (letter: string) => string): unknown {
     Object.entries(value).map(([key, item]) => [key.replace(/^./, initial), rekey(item, initial)]),
   );
 }
-
-/** The items of a list or set field. While the whole of it is unknown, there are none to look at. */
-export const itemsOf = <T>(value: Iterable<T> | undefined): T[] =>
-  value && Symbol.iterator in value ? [...value] : [];

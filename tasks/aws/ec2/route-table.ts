@@ -11,7 +11,7 @@ import { ec2, withClientToken } from '../client/api.js';
 import { Ec2Task, type Query } from './ec2-task.js';
 import { invalid, unlessMissing } from '../client/errors.js';
 import { destination, foundRoute, route, target, targetIds, type Route } from './routes.js';
-import { itemsOf } from '../client/key-case.js';
+import { itemsOf } from '../base/items.js';
 import { Subnet } from './subnet.js';
 import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 import { Vpc } from './vpc.js';

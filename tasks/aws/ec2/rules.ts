@@ -1,11 +1,12 @@
 import type { IpPermission, SecurityGroupRule as ApiRule } from '@aws-sdk/client-ec2';
-import { isKnown, t, type Context, type Found } from '../../../src/index.js';
+import { isKnown, t, type Context } from '../../../src/index.js';
 import { ec2, sharedRead } from '../client/api.js';
 import { invalid, unlessMissing } from '../client/errors.js';
 import { checkText, FORMS } from '../base/limits.js';
-import type { Rule } from './security-group.js';
 
-const PROTOCOL_NAMES = new Map(Object.entries({ all: '-1', 1: 'icmp', 6: 'tcp', 17: 'udp', 58: 'icmpv6' }));
+const PROTOCOL_NAMES = new Map(
+  Object.entries({ all: '-1', 1: 'icmp', 6: 'tcp', 17: 'udp', 58: 'icmpv6' }),
+);
 const WITH_PORTS = ['tcp', 'udp', 'icmp', 'icmpv6'];
 
 /** A protocol by its name or its number. */
@@ -23,11 +24,25 @@ export const protocol = t.custom({
 const hasPorts = (ipProtocol: unknown): boolean =>
   WITH_PORTS.includes(protocol.canonical(ipProtocol));
 
-type FoundRule = Found<Rule> & { id?: string | undefined };
-type AnyRule = Partial<Rule> | FoundRule;
+/** The members of a rule. `Group` is how it names a peer group: as a task, or by ID. */
+interface RuleFields<Group> {
+  ipProtocol?: string | number;
+  fromPort?: number;
+  toPort?: number;
+  cidrIpv4?: string;
+  cidrIpv6?: string;
+  prefixListId?: string;
+  referencedGroup?: Group;
+  self?: boolean;
+  description?: string;
+}
+
+type DeclaredRule = RuleFields<{ id?: string; name: string }>;
+type FoundRule = RuleFields<string> & { id?: string };
+type AnyRule = DeclaredRule | FoundRule;
 
 /** Refuses a rule that AWS would reject, or would read as a wider one than it seems. */
-export function checkRule(rule: Partial<Rule>, label: string): void {
+export function checkRule(rule: DeclaredRule, label: string): void {
   const { ipProtocol, fromPort, toPort, cidrIpv4, cidrIpv6, prefixListId, referencedGroup } = rule;
   checkText(`${label} has a description that`, rule.description, FORMS.description);
   if (ipProtocol === undefined || !isKnown([ipProtocol, fromPort, toPort])) return;
@@ -128,7 +143,8 @@ export async function changeRules(
   const toAuthorize = added.filter((rule) => !before.has(key(rule)));
   const toDescribe = added.filter((rule) => before.has(key(rule)));
   const toRevoke = removed.filter((rule) => !after.has(key(rule)));
-  if (toAuthorize.length > 0) await ec2(ctx)[`authorizeSecurityGroup${direction}`](input(toAuthorize));
+  if (toAuthorize.length > 0)
+    await ec2(ctx)[`authorizeSecurityGroup${direction}`](input(toAuthorize));
   if (toDescribe.length > 0)
     await ec2(ctx)[`updateSecurityGroupRuleDescriptions${direction}`](input(toDescribe));
   if (toRevoke.length === 0) return;

@@ -23,7 +23,7 @@ import {
   rulesOf,
 } from './rules.js';
 import { SecurityGroup } from './security-group.js';
-import { itemsOf } from '../client/key-case.js';
+import { itemsOf } from '../base/items.js';
 import { TASK_TAG, taskTagValue, tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 
 const IMMUTABLE = { immutable: true } as const;
@@ -89,9 +89,13 @@ export class SecurityGroupRule extends Ec2Task {
       (one) => one.IsEgress === isEgress && ruleKey(foundRule(one), groupId) === key,
     );
     if (!duplicate || tagMap(duplicate.Tags)[TASK_TAG] === taskTagValue(ctx)) return;
-    throw new TrueupError('OCCUPIED', `Its group has it already, as ${duplicate.SecurityGroupRuleId}.`, {
-      hint: 'Leave this task out, or revoke that rule. If a task was renamed, give it renamedFrom.',
-    });
+    throw new TrueupError(
+      'OCCUPIED',
+      `Its group has it already, as ${duplicate.SecurityGroupRuleId}.`,
+      {
+        hint: 'Leave this task out, or revoke that rule. If a task was renamed, give it renamedFrom.',
+      },
+    );
   }
 
   protected async create(ctx: Context, tags: Tags): Promise<Found<SecurityGroupRule>> {

@@ -22,7 +22,7 @@ import {
   ruleKey,
   rulesOf,
 } from './rules.js';
-import { itemsOf } from '../client/key-case.js';
+import { itemsOf } from '../base/items.js';
 import { TASK_TAG, tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 import { Vpc } from './vpc.js';
 
@@ -105,7 +105,10 @@ export class SecurityGroup extends Ec2Task {
     return Promise.all((await super.find(ctx)).map(withRules));
   }
 
-  protected override async checkFields(ctx: Context, changes: ChangeSet<SecurityGroup>): Promise<void> {
+  protected override async checkFields(
+    ctx: Context,
+    changes: ChangeSet<SecurityGroup>,
+  ): Promise<void> {
     if (!changes.actual || changes.has('groupName'))
       checkText('groupName', this.#groupName(ctx), FORMS.securityGroupName);
     if (changes.has('description')) checkText('description', this.description, FORMS.description);
@@ -144,7 +147,8 @@ export class SecurityGroup extends Ec2Task {
       TagSpecifications: tagSpecifications('security-group', tags),
     });
     // AWS adds an allow-all egress rule. Wait until reads show it, so that `update` can revoke it.
-    if (this.egress) await waitUntilVisible(ctx, async () => (await rulesOf(ctx, GroupId!)).length > 0);
+    if (this.egress)
+      await waitUntilVisible(ctx, async () => (await rulesOf(ctx, GroupId!)).length > 0);
     return { id: GroupId };
   }
 

@@ -1,4 +1,11 @@
-import { field, isKnown, t, TrueupError, type ChangeSet, type Context } from '../../../src/index.js';
+import {
+  field,
+  isKnown,
+  t,
+  TrueupError,
+  type ChangeSet,
+  type Context,
+} from '../../../src/index.js';
 import { Ec2Task } from './ec2-task.js';
 import { invalid } from '../client/errors.js';
 import { checkText, FORMS } from '../base/limits.js';
@@ -11,7 +18,8 @@ export abstract class ShareableTask extends Ec2Task {
   @field(t.map(t.string), { setting: true }) findByTags?: Tags;
 
   protected override searchTags(): Tags | undefined {
-    if (!this.findByTags || Object.keys(this.findByTags).length > 0) return this.findByTags;
+    const tags = this.findByTags;
+    if (!tags || !isKnown(tags) || Object.keys(tags).length > 0) return tags;
     throw invalid('findByTags is empty, so it would match anything.', 'Give at least one tag.');
   }
 

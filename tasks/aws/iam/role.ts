@@ -141,7 +141,11 @@ export class Role extends TaggedTask {
       if (ctx.use(Aws).wroteRecently) throw new TryAgainLater(detail);
       throw new TrueupError('DELETE_REFUSED', detail, { hint: 'Take it out of that profile.' });
     }
-    await this.#removePolicies(ctx, Object.keys(actual.inlinePolicies ?? {}), actual.attachedPolicies ?? []);
+    await this.#removePolicies(
+      ctx,
+      Object.keys(actual.inlinePolicies ?? {}),
+      actual.attachedPolicies ?? [],
+    );
     await iam(ctx).deleteRole({ RoleName: this.name });
   }
 }

@@ -111,7 +111,11 @@ export class DnsRecord extends Task {
         'An alias has neither resourceRecords nor a ttl.',
         'Give those, or aliasTarget.',
       );
-    if (changed && (hasValues || !merged.aliasTarget) && (merged.resourceRecords ?? []).length === 0)
+    if (
+      changed &&
+      (hasValues || !merged.aliasTarget) &&
+      (merged.resourceRecords ?? []).length === 0
+    )
       throw invalid('It would have no value.', 'Give resourceRecords or aliasTarget.');
   }
 

@@ -1,6 +1,7 @@
 import type { VPCRegion } from '@aws-sdk/client-route-53';
 import {
   field,
+  isKnown,
   t,
   task,
   TrueupError,
@@ -12,8 +13,17 @@ import { digest, sharedRead, route53 } from '../client/api.js';
 import { Aws } from '../client/aws.js';
 import { invalid, unlessMissing } from '../client/errors.js';
 import { canonicalName, recordAddress, recordSets } from './record-sets.js';
+import { itemsOf } from '../base/items.js';
 import { TaggedTask } from '../base/tagged-task.js';
-import { hasTags, markerOf, STACK_TAG, tagList, tagMap, TASK_TAG, type Tags } from '../base/tags.js';
+import {
+  hasTags,
+  markerOf,
+  STACK_TAG,
+  tagList,
+  tagMap,
+  TASK_TAG,
+  type Tags,
+} from '../base/tags.js';
 import { Vpc } from '../ec2/vpc.js';
 
 /** Route 53 cannot tag a zone as it creates it, so the marker is also in its caller reference. */
@@ -62,9 +72,10 @@ export class HostedZone extends TaggedTask {
         `${this.name} is not a domain name.`,
         'Name the task after its domain, or give zoneName.',
       );
-    // A whole list that is an output may not be known yet.
-    if (!actual || !changes.has('vpcs') || (this.vpcs && !(Symbol.iterator in this.vpcs))) return;
-    const wantsPrivate = [...(this.vpcs ?? [])].length > 0;
+    if (!actual || !changes.has('vpcs')) return;
+    const wantsPrivate = itemsOf(this.vpcs).length > 0;
+    // A list that is not known yet may or may not be empty.
+    if (!wantsPrivate && !isKnown(this.vpcs)) return;
     if (actual.privateZone !== wantsPrivate)
       changes.demandReplacement('vpcs', 'a zone is public or private for life');
   }
@@ -112,7 +123,8 @@ export class HostedZone extends TaggedTask {
     { id, zoneName }: Found<HostedZone>,
   ): Promise<void> {
     for (const { Name, Type } of await recordSets(ctx, id!)) {
-      const builtIn = (Type === 'NS' || Type === 'SOA') && canonicalName(Name) === canonicalName(zoneName);
+      const builtIn =
+        (Type === 'NS' || Type === 'SOA') && canonicalName(Name) === canonicalName(zoneName);
       if (builtIn || deleting.has(recordAddress(id!, Name, Type))) continue;
       throw new TrueupError(
         'DELETE_REFUSED',

@@ -46,5 +46,7 @@ export async function recordSets(
       };
     }
   });
-  return all.filter((set) => !wanted || (set.Type === wanted.type && canonicalName(set.Name) === name));
+  return all.filter(
+    (set) => !wanted || (set.Type === wanted.type && canonicalName(set.Name) === name),
+  );
 }

@@ -77,7 +77,10 @@ export class BucketObject extends Task {
     const put = s3(ctx).putObject({
       ...this.#location(),
       ...(before
-        ? { ...Object.fromEntries(PRESERVED_ON_WRITE.map((key) => [key, before[key]])), IfMatch: before.ETag }
+        ? {
+            ...Object.fromEntries(PRESERVED_ON_WRITE.map((key) => [key, before[key]])),
+            IfMatch: before.ETag,
+          }
         : { Metadata: { [STACK_METADATA]: ctx.stack }, IfNoneMatch: '*' }),
       Body: (await this.body?.bytes()) ?? currentBody ?? new Uint8Array(),
       ContentType: merged.contentType,
@@ -111,7 +114,8 @@ export class BucketObject extends Task {
       await s3(ctx).deleteObject(location);
     for (const { VersionId } of own.toReversed()) {
       // While versioning is suspended, the new delete marker has taken the ID `null`.
-      if (!hasOtherVersions || VersionId !== 'null') await s3(ctx).deleteObject({ ...location, VersionId });
+      if (!hasOtherVersions || VersionId !== 'null')
+        await s3(ctx).deleteObject({ ...location, VersionId });
     }
   }
 

@@ -106,7 +106,10 @@ export class Bucket extends TaggedTask {
     return this.setTags(ctx, {}, actual);
   }
 
-  protected override async checkContents(ctx: Context, deleting: ReadonlySet<string>): Promise<void> {
+  protected override async checkContents(
+    ctx: Context,
+    deleting: ReadonlySet<string>,
+  ): Promise<void> {
     for await (const { Key } of versionsIn(ctx, this.name))
       if (!deleting.has(objectAddress(this.name, Key))) throw notEmpty(Key);
   }

@@ -129,7 +129,13 @@ export class S3Inventory implements InventoryStore {
   /** Resolves to the new ETag, or to undefined if the condition does not hold. */
   async #put(Key: string, Body: string, condition: object): Promise<string | undefined> {
     const writeId = randomUUID();
-    const input = { Bucket: this.#Bucket, Key, Body, Metadata: { [WRITE_ID_METADATA]: writeId }, ...condition };
+    const input = {
+      Bucket: this.#Bucket,
+      Key,
+      Body,
+      Metadata: { [WRITE_ID_METADATA]: writeId },
+      ...condition,
+    };
     for (let attempt = 1; ; attempt++) {
       try {
         return (await this.#s3.putObject(input)).ETag;

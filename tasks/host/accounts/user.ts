@@ -81,7 +81,10 @@ export class User extends Task {
       group,
       groups: memberships.map(([name]) => name),
       comment,
-      home: typeof this.home === 'string' && withoutFinalSlash(this.home) === withoutFinalSlash(home) ? this.home : home,
+      home:
+        typeof this.home === 'string' && withoutFinalSlash(this.home) === withoutFinalSlash(home)
+          ? this.home
+          : home,
       shell,
     };
   }

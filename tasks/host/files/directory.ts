@@ -2,7 +2,13 @@ import { readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { field, t, task, TrueupError, type Context, type Found } from '../../../src/index.js';
 import { MANIFEST, readManifest } from './archive-manifest.js';
-import { flushDirectory, isTempFile, makeDirectory, setPermissions, guardedWrite } from '../system/disk.js';
+import {
+  flushDirectory,
+  isTempFile,
+  makeDirectory,
+  setPermissions,
+  guardedWrite,
+} from '../system/disk.js';
 import { addressOf } from '../system/host.js';
 import { modeBits, modeOf, type FileMode } from './modes.js';
 import { inspectPath, PathTask, realPath, permissionsFor } from './path-task.js';

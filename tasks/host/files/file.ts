@@ -47,8 +47,12 @@ export class File extends PathTask {
     const permissions = await permissionsFor(ctx, this, modeBits(this.mode) ?? fallback, current);
     const rewrite = !current || (this.contents && changes.has('contents'));
     if (rewrite)
-      await replaceFile(ctx, path, this.contents?.stream(ctx.signal) ?? [], permissions, (tempPath) =>
-        this.#validate(ctx, tempPath, changes.isSecret('contents')),
+      await replaceFile(
+        ctx,
+        path,
+        this.contents?.stream(ctx.signal) ?? [],
+        permissions,
+        (tempPath) => this.#validate(ctx, tempPath, changes.isSecret('contents')),
       );
     else await setPermissions(ctx, path, permissions);
   }

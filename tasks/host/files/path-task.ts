@@ -24,7 +24,8 @@ const indexes = new WeakMap<readonly PathTask[], Map<string, PathTask>>();
 export function nearestDeclared(stack: TaskLookup, path: string): PathTask | undefined {
   const all = stack.all(PathTask);
   let byPath = indexes.get(all);
-  if (!byPath) indexes.set(all, (byPath = new Map(all.map((task) => [normalizePath(task.name), task]))));
+  if (!byPath)
+    indexes.set(all, (byPath = new Map(all.map((task) => [normalizePath(task.name), task]))));
   for (let at = path; ; at = posix.dirname(at)) {
     if (byPath.has(at) || at === '/') return byPath.get(at);
   }

@@ -81,7 +81,8 @@ export async function unpack(
   await readMembers(file, wanted, async ({ path, entry, original }) => {
     const real = join(folder, path);
     if (preexisting.has(path)) return;
-    if (entry.type === 'Directory') return setPermissions(ctx, real, { mode: modeOf(entry) | 0o700 });
+    if (entry.type === 'Directory')
+      return setPermissions(ctx, real, { mode: modeOf(entry) | 0o700 });
     if (entry.type === 'SymbolicLink') return replaceLink(ctx, real, entry.linkpath ?? '', owner);
     const copied = original === undefined ? undefined : join(folder, original);
     const mode = copied === undefined ? modeOf(entry) : (statOf(copied)?.mode ?? 0) & 0o777;

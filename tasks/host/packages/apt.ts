@@ -5,7 +5,14 @@ import { TrueupError, TryAgainLater, type Context } from '../../../src/index.js'
 import { makeDirectory } from '../system/disk.js';
 import { Host } from '../system/host.js';
 import { errorCode, statOf } from '../system/paths.js';
-import { programFailed, requireRoot, readTool, refuseLinksOut, runTool, type ProgramResult } from '../system/programs.js';
+import {
+  programFailed,
+  requireRoot,
+  readTool,
+  refuseLinksOut,
+  runTool,
+  type ProgramResult,
+} from '../system/programs.js';
 
 export interface InstalledPackage {
   /** The canonical name of the installed package. For a virtual name, that of its provider. */
@@ -76,7 +83,10 @@ export const canonicalName = async (ctx: Context, name: string): Promise<string>
   name.includes(':') ? withoutNative(name, await nativeArchitecture(ctx)) : name;
 
 /** What is installed under a name, or provides it. One query serves all tasks. */
-export async function findInstalled(ctx: Context, name: string): Promise<InstalledPackage | undefined> {
+export async function findInstalled(
+  ctx: Context,
+  name: string,
+): Promise<InstalledPackage | undefined> {
   const all = await ctx.share('host packages', async (signal) => {
     const host = ctx.use(Host);
     const database = await host.resolve(ctx, '/var/lib/dpkg', { follow: true });
@@ -89,7 +99,10 @@ export async function findInstalled(ctx: Context, name: string): Promise<Install
 }
 
 function parseInstalled(text: string, native: string): Map<string, InstalledPackage> {
-  const [real, provided] = [new Map<string, InstalledPackage>(), new Map<string, InstalledPackage>()];
+  const [real, provided] = [
+    new Map<string, InstalledPackage>(),
+    new Map<string, InstalledPackage>(),
+  ];
   for (const line of text.split('\n')) {
     const [status = '', want, name = '', architecture, multi, version, ...rest] = line.split('\t');
     if (['', 'not-installed', 'config-files'].includes(status)) continue;

@@ -15,7 +15,13 @@ import { invalid } from '../system/errors.js';
 import { modeBits, modeOf, type FileMode } from '../files/modes.js';
 import { inspectPath, PathTask, realPath, permissionsFor } from '../files/path-task.js';
 import { occupied } from '../system/paths.js';
-import { ipAddress, issueCertificate, readCertificate, type ParsedCertificate, type Usage } from './x509.js';
+import {
+  ipAddress,
+  issueCertificate,
+  readCertificate,
+  type ParsedCertificate,
+  type Usage,
+} from './x509.js';
 
 /** An X.509 certificate in a PEM file at the task's path. It is issued anew, for the same key, before it expires. */
 @task('host.Certificate')

@@ -73,7 +73,11 @@ export class Keypair extends PathTask {
 
   async apply(ctx: Context, { actual }: ChangeSet<Keypair>): Promise<void> {
     const path = await realPath(ctx, this);
-    const permissions = await permissionsFor(ctx, this, modeBits(this.mode ?? actual?.mode) ?? 0o600);
+    const permissions = await permissionsFor(
+      ctx,
+      this,
+      modeBits(this.mode ?? actual?.mode) ?? 0o600,
+    );
     if (actual) await setPermissions(ctx, path, permissions);
     else
       await replaceFile(

@@ -141,7 +141,12 @@ export class Service extends Task {
       changes.drop('running');
     }
     if (!ctx.provisional) await this.#refuseImpossible(ctx, changes);
-    if (this.unit && changes.actual?.running && !changes.has('unit') && (await this.#runsOutdatedUnit(ctx)))
+    if (
+      this.unit &&
+      changes.actual?.running &&
+      !changes.has('unit') &&
+      (await this.#runsOutdatedUnit(ctx))
+    )
       changes.add({ path: 'unit', reason: 'systemd has not loaded the latest one' });
   }
 

@@ -1,7 +1,13 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { Host } from '../system/host.js';
 import { statOf } from '../system/paths.js';
-import { programFailed, requireRoot, refuseLinksOut, runTool, type ProgramResult } from '../system/programs.js';
+import {
+  programFailed,
+  requireRoot,
+  refuseLinksOut,
+  runTool,
+  type ProgramResult,
+} from '../system/programs.js';
 
 export const UNIT_DIR = '/etc/systemd/system';
 export const VENDOR_DIRS = [

@@ -110,7 +110,11 @@ export async function guardedWrite(
 }
 
 /** Sets the mode and owner of a file or directory in place, never through a link. */
-export function setPermissions(ctx: Context, path: string, permissions: Permissions): Promise<void> {
+export function setPermissions(
+  ctx: Context,
+  path: string,
+  permissions: Permissions,
+): Promise<void> {
   return guardedWrite(ctx, `change the rights of ${path}`, async () => {
     try {
       await withOpen(path, (fd) => (applyPermissions(fd, permissions), flush(fd)));

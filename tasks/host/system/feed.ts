@@ -45,7 +45,8 @@ export class HostFeed implements Feed {
    */
   recordRead(ctx: Context, path: string): void {
     const key = `${ctx.task}\0${path}`;
-    if (ctx.phase === 'verify' || !this.#signatures.has(key)) this.#signatures.set(key, signatureOf(path));
+    if (ctx.phase === 'verify' || !this.#signatures.has(key))
+      this.#signatures.set(key, signatureOf(path));
   }
 
   follow(followed: Followed): void {

@@ -112,7 +112,10 @@ export function runTool(
   });
 }
 
-export const programFailed = (program: string | undefined, { status, output }: ProgramResult): TrueupError =>
+export const programFailed = (
+  program: string | undefined,
+  { status, output }: ProgramResult,
+): TrueupError =>
   new TrueupError(
     'TASK_FAILED',
     `${program} ${status === undefined ? 'was killed' : `exited with ${status}`}.${output}`,
