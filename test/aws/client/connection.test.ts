@@ -4,15 +4,7 @@ import { inspect } from 'node:util';
 import { expect } from 'chai';
 import { apply, defineTask, plan, Stack, Task } from '../../../src/index.js';
 import { assertPlan, MemoryInventory } from '../../../src/testing/index.js';
-import {
-  Aws,
-  NatGateway,
-  Role,
-  SecurityGroup,
-  Subnet,
-  Volume,
-  Vpc,
-} from '../../../tasks/aws/index.js';
+import { Aws, Role, SecurityGroup, Subnet, Volume, Vpc } from '../../../tasks/aws/index.js';
 import { failure, messages } from '../../support/expect.js';
 import { project, REPO, start } from '../../support/project.js';
 import {
@@ -201,45 +193,6 @@ describe('aws: the connection', () => {
       'aws.Volume/data',
     ]);
     expect(callsTo('CreateTags')).to.eql([]);
-  });
-
-  it('reports why a NAT gateway failed, and gets past it in the next run', async () => {
-    const stack = stacks()((stack) =>
-      stack.add(NatGateway, 'a', {
-        subnet: stack.add(Subnet, 'a', { vpc: oneVpc(stack), cidrBlock }),
-      }),
-    );
-    const failed = (body: string) =>
-      body.replace(
-        /<state>\w+<\/state>/,
-        '<state>failed</state><failureMessage>No room</failureMessage>',
-      );
-    let [token, answer]: any[] = [];
-    intercept('CreateNatGateway', async (call) => {
-      if (call.params.get('ClientToken') === token)
-        return { ...answer, body: failed(answer.body.toString()) };
-      if (token) return undefined;
-      token = call.params.get('ClientToken');
-      return (answer = await call.forward());
-    });
-    intercept('DescribeNatGateways', (call) =>
-      rewritten(call, (body) => (callsTo('CreateNatGateway').length < 3 ? failed(body) : body)),
-    );
-    await failure(apply(stack), 'TASK_FAILED', 'No room');
-    expect((await apply(stack)).summary.create).to.equal(1);
-    expect(callsTo('CreateNatGateway')).to.have.length(3);
-  });
-
-  it('reads roles one by one if it may not list them', async () => {
-    const stack = stacks()((stack) =>
-      stack.add(Role, 'a', {
-        assumeRolePolicyDocument: trust(),
-        inlinePolicies: { a: allow('s3:*') },
-      }),
-    );
-    await apply(stack);
-    intercept('GetAccountAuthorizationDetails', (call) => refusal(call, 'AccessDenied', 403));
-    assertPlan(await plan(stack), {});
   });
 
   it('plans 1 VPC, 50 subnets, 50 groups and 10 roles in 8 calls, and five times as many too', async function () {

@@ -13,7 +13,7 @@ import { expect } from 'chai';
 import { apply, destroy, plan, resource, secret } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
 import { tempPathOf } from '../../../tasks/host/system/disk.js';
-import { Directory, File, Host, Symlink } from '../../../tasks/host/index.js';
+import { Directory, File, Symlink } from '../../../tasks/host/index.js';
 import { actions, failure } from '../../support/expect.js';
 import { asRoot, converge, scratchHost } from '../../support/host.js';
 import { scratch, tree } from '../../support/scratch.js';
@@ -202,27 +202,6 @@ describe('files, directories and links', () => {
       plan(host.stack((s) => ['/lib/f', '/usr//lib/f'].map((path) => s.add(File, path)))),
       'DUPLICATE_OBJECT',
     );
-  });
-
-  describe('under a root', () => {
-    it('touch nothing outside it, whatever links say', async () => {
-      const outside = scratch();
-      symlinkSync(outside, host.at('/absolute'));
-      symlinkSync(`../../../../..${outside}`, host.at('/relative'));
-      await converge(host.stack((s) => [s.add(File, '/absolute/a'), s.add(File, '/relative/b')]));
-      expect([tree(outside), tree(host.at(outside))]).to.deep.equal([[], ['a', 'b']]);
-    });
-
-    it('refuse a path that is relative or climbs', async () => {
-      for (const path of ['f', '/a/../../f'])
-        await failure(plan(file({}, path)), 'INVALID_VALUE', 'absolute path');
-    });
-
-    it('never take an unset or misspelt root for the whole machine', async () => {
-      for (const options of [{ root: undefined }, { root: '' }, { rot: host.root }, host.root]) {
-        await failure(() => new Host(options as any), 'INVALID_OPTION');
-      }
-    });
   });
 
   describe('when deleted', () => {

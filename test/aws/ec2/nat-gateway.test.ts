@@ -1,0 +1,39 @@
+import { expect } from 'chai';
+import { apply } from '../../../src/index.js';
+import { NatGateway, Subnet, Vpc } from '../../../tasks/aws/index.js';
+import { failure } from '../../support/expect.js';
+import { callsTo, intercept, rewritten, stacks, useMoto } from '../moto.js';
+
+const cidrBlock = '10.0.0.0/16';
+const oneVpc = (stack) => stack.add(Vpc, 'main', { cidrBlock });
+
+describe('aws: NAT gateways', () => {
+  useMoto();
+
+  it('reports why a NAT gateway failed, and gets past it in the next run', async () => {
+    const stack = stacks()((stack) =>
+      stack.add(NatGateway, 'a', {
+        subnet: stack.add(Subnet, 'a', { vpc: oneVpc(stack), cidrBlock }),
+      }),
+    );
+    const failed = (body: string) =>
+      body.replace(
+        /<state>\w+<\/state>/,
+        '<state>failed</state><failureMessage>No room</failureMessage>',
+      );
+    let [token, answer]: any[] = [];
+    intercept('CreateNatGateway', async (call) => {
+      if (call.params.get('ClientToken') === token)
+        return { ...answer, body: failed(answer.body.toString()) };
+      if (token) return undefined;
+      token = call.params.get('ClientToken');
+      return (answer = await call.forward());
+    });
+    intercept('DescribeNatGateways', (call) =>
+      rewritten(call, (body) => (callsTo('CreateNatGateway').length < 3 ? failed(body) : body)),
+    );
+    await failure(apply(stack), 'TASK_FAILED', 'No room');
+    expect((await apply(stack)).summary.create).to.equal(1);
+    expect(callsTo('CreateNatGateway')).to.have.length(3);
+  });
+});
