@@ -104,6 +104,18 @@ describe('host tasks that overlap', () => {
       '/f',
     ],
     [
+      'a file loses the task of its group',
+      both((s) => s.add(Group, 'g'), file('/f', { group: 'g' })),
+      file('/f', { group: 'g' }),
+      '/f',
+    ],
+    [
+      'an archive loses the task of its owner',
+      both((s) => s.add(User, 'u'), archive({ conf: 'x' }, { owner: 'u' })),
+      archive({ conf: 'x' }, { owner: 'u' }),
+      '/opt/a/conf',
+    ],
+    [
       'a user loses the task of a group',
       both(
         (s) => s.add(Group, 'g'),
@@ -125,6 +137,18 @@ describe('host tasks that overlap', () => {
       '/cur',
     ],
     [
+      'a line loses the link above its file',
+      both((s) => s.add(Symlink, '/cur', { target: 'v1' }), line({ path: '/cur/c', line: 'a' })),
+      line({ path: '/cur/c', line: 'a' }),
+      '/cur',
+    ],
+    [
+      'a service loses the task of its vendor unit file',
+      file('/lib/systemd/system/a.service', { contents: unit }),
+      service({}),
+      '/lib/systemd/system/a.service',
+    ],
+    [
       'a service loses its package',
       deb('srv', '', { 'lib/systemd/system/a.service': unit }),
       service({}),
@@ -135,6 +159,12 @@ describe('host tasks that overlap', () => {
       deb('real', 'Provides: virtual\n', {}),
       (s) => s.add(Package, 'virtual'),
       '/usr/share/real',
+    ],
+    [
+      'a command loses the task of its directory',
+      (s) => s.add(Directory, '/d'),
+      (s) => s.add(Command, 'c', { argv: ['true'], cwd: '/d', refreshOnly: true }),
+      '/d',
     ],
     [
       'a command loses the file that it creates',
@@ -244,7 +274,7 @@ describe('host tasks that overlap', () => {
     ]);
   });
 
-  it('see an unpacked file that was given away', async () => {
+  it('see an unpacked file whose owner has changed', async () => {
     const stack = host.stack(archive({ conf: 'x' }, { owner: 1 }));
     await converge(stack);
     chownSync(host.at('/opt/a/conf'), 2, 2);

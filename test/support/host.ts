@@ -32,7 +32,7 @@ export function scratchHost() {
   };
 }
 
-/** For tests that give files away, which only root may do. */
+/** For tests that change a file's owner, which only root may do. */
 export const asRoot = process.getuid?.() === 0 ? it : it.skip;
 
 /** For suites that need these programs, and perhaps root. Elsewhere they are skipped; in CI they fail. */
@@ -75,6 +75,22 @@ export function onPath(scripts: Record<string, string>) {
   };
   return { dir, calls, restore: () => void (process.env.PATH = PATH) };
 }
+
+/** For `onPath`: runs the real program slowly, and makes the file `overlapped` if another is running. */
+export const alone = (program: string) => `
+mkdir "$STATE/busy" || touch "$STATE/overlapped"
+sleep 0.3
+PATH=$PATH:/usr/sbin ${program} "$@"
+status=$?
+rmdir "$STATE/busy"
+exit $status
+`;
+
+/** For `onPath`: fails with this message on the first call, and runs the real program after that. */
+export const failsOnce = (program: string, message: string) => `
+mkdir "$STATE/failed" 2>/dev/null && { echo '${message}' >&2; exit 1; }
+PATH=$PATH:/usr/sbin exec ${program} "$@"
+`;
 
 /**
  * systemd does not run in a scratch root, so this script stands in for the verbs that need it.

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { apply, formatPlan, plan, secret } from '../../../src/index.js';
+import { apply, destroy, formatPlan, plan, secret } from '../../../src/index.js';
 import { assertPlan } from '../../../src/testing/index.js';
 import * as aws from '../../../tasks/aws/index.js';
 import { actions, failure } from '../../support/expect.js';
@@ -204,5 +204,22 @@ describe('aws: launch templates and groups', () => {
     );
     await apply(fleet());
     expect(writes()).to.eql(['CreateAutoScalingGroup']);
+  });
+
+  it("keeps the template until the deleted group's instances have ended", async () => {
+    await apply(fleet());
+    const group =
+      '<AutoScalingGroupName>nodes</AutoScalingGroupName><Status>Delete in progress</Status>';
+    const body = `<R><DescribeAutoScalingGroupsResult><AutoScalingGroups><member>${group}</member></AutoScalingGroups></DescribeAutoScalingGroupsResult></R>`;
+    let deleting = 3;
+    let leftAtDeleteTemplate;
+    intercept('DescribeAutoScalingGroups', () =>
+      callsTo('DeleteAutoScalingGroup').length > 0 && deleting > 0
+        ? (deleting--, { status: 200, body })
+        : undefined,
+    );
+    intercept('DeleteLaunchTemplate', () => void (leftAtDeleteTemplate = deleting));
+    await destroy(fleet());
+    expect(leftAtDeleteTemplate).to.equal(0);
   });
 });

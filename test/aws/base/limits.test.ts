@@ -34,4 +34,12 @@ describe('aws: what AWS would refuse is refused before any write', () => {
       expect(writes()).to.eql([]);
     });
   }
+
+  it('without quoting the text, which may hold a secret', async () => {
+    const stack = stacks()((stack) =>
+      stack.add(aws.SecurityGroup, 'a', { vpc: stack.add(vpc), description: "It's hunter2" }),
+    );
+    const { message } = await failure(apply(stack), 'INVALID_VALUE', 'description must be');
+    expect(message).not.to.include('hunter2');
+  });
 });

@@ -1,7 +1,8 @@
-import { ABSENT, apply, plan } from '../../../src/index.js';
+import { expect } from 'chai';
+import { ABSENT, apply, destroy, plan } from '../../../src/index.js';
 import { assertPlan } from '../../../src/testing/index.js';
 import * as aws from '../../../tasks/aws/index.js';
-import { stacks, trust, useMoto } from '../moto.js';
+import { callsTo, intercept, stacks, trust, useMoto } from '../moto.js';
 
 describe('aws: tagged tasks', () => {
   useMoto();
@@ -16,5 +17,16 @@ describe('aws: tagged tasks', () => {
     };
     await apply(version(declare(ABSENT)));
     assertPlan(await plan(version(declare(''))), {});
+  });
+
+  it('waits until reads no longer show a deleted object', async () => {
+    const stack = stacks()((stack) => stack.add(aws.Vpc, 'main', { cidrBlock: '10.0.0.0/16' }));
+    await apply(stack);
+    intercept('DeleteVpc', async () => {
+      const stale = await callsTo('DescribeVpcs').at(-1)!.forward();
+      intercept('DescribeVpcs', () => stale, 2);
+      return undefined;
+    });
+    expect((await destroy(stack)).summary.delete).to.equal(1);
   });
 });

@@ -37,6 +37,7 @@ describe('aws: the connection', () => {
     [{ account: 123456789012 }, 'must be text'],
     [{ account: '1234' }, 'twelve digits'],
     [{ endpoint: 'localhost:5000' }, 'http(s) URL'],
+    [{ endpoint: 'http://user:pass@127.0.0.1' }, 'without a password'],
   ] as const)
     it(`refuses ${inspect(options)}`, () =>
       failure(() => new Aws(options as any), 'INVALID_OPTION', words));

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { apply } from '../../../src/index.js';
-import { NatGateway, Subnet, Vpc } from '../../../tasks/aws/index.js';
+import { apply, destroy, explain } from '../../../src/index.js';
+import { ElasticIp, InternetGateway, NatGateway, Subnet, Vpc } from '../../../tasks/aws/index.js';
 import { failure } from '../../support/expect.js';
 import { callsTo, intercept, rewritten, stacks, useMoto } from '../moto.js';
 
@@ -35,5 +35,38 @@ describe('aws: NAT gateways', () => {
     await failure(apply(stack), 'TASK_FAILED', 'No room');
     expect((await apply(stack)).summary.create).to.equal(1);
     expect(callsTo('CreateNatGateway')).to.have.length(3);
+  });
+
+  it('comes after the internet gateway of its VPC, if it is public', async () => {
+    const stack = stacks()((stack) => {
+      const vpc = oneVpc(stack);
+      const subnet = stack.add(Subnet, 'a', { vpc, cidrBlock });
+      stack.add(NatGateway, 'public', { subnet, elasticIp: stack.add(ElasticIp, 'a') });
+      stack.add(NatGateway, 'private', { subnet });
+      stack.add(InternetGateway, 'main', { vpc });
+    });
+    const waitsFor = async (name) =>
+      (await explain(stack, `aws.NatGateway/${name}`)).waitsFor.map(({ task }) => task);
+    expect(await waitsFor('public')).to.include('aws.InternetGateway/main');
+    expect(await waitsFor('private')).not.to.include('aws.InternetGateway/main');
+  });
+
+  it('keeps its subnet until it has left the state deleting', async () => {
+    const stack = stacks()((stack) =>
+      stack.add(NatGateway, 'a', {
+        subnet: stack.add(Subnet, 'a', { vpc: oneVpc(stack), cidrBlock }),
+      }),
+    );
+    await apply(stack);
+    let deleting = 3;
+    let leftAtDeleteSubnet;
+    intercept('DescribeNatGateways', (call) =>
+      callsTo('DeleteNatGateway').length > 0 && deleting > 0
+        ? (deleting--, rewritten(call, (body) => body.replace('<state>deleted', '<state>deleting')))
+        : undefined,
+    );
+    intercept('DeleteSubnet', () => void (leftAtDeleteSubnet = deleting));
+    await destroy(stack);
+    expect(leftAtDeleteSubnet).to.equal(0);
   });
 });

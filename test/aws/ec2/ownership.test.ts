@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { apply, destroy, plan } from '../../../src/index.js';
 import { assertPlan } from '../../../src/testing/index.js';
 import * as aws from '../../../tasks/aws/index.js';
-import { failure } from '../../support/expect.js';
+import { actions, failure } from '../../support/expect.js';
 import { applied, tag, tagsOf } from '../fixtures.js';
 import { callsTo, ec2, intercept, moto, refusal, stacks, useMoto, writes } from '../moto.js';
 
@@ -96,6 +96,24 @@ describe('aws: what is ours', () => {
     await failure(apply(shared({})), 'INVALID_VALUE', 'would match anything');
     await failure(apply(shared({ owner: 'them' }, { absent: true })), 'DELETE_REFUSED', 'shared');
     expect(writes()).to.eql([]);
+  });
+
+  it('does not own what it finds by tags, even if that carries its marker', async () => {
+    await foreignVpc({ 'trueup:stack': 'web', 'trueup:task': 'aws.Vpc/shared' });
+    const version = stacks();
+    await apply(
+      version((stack) => stack.add(aws.Vpc, 'shared', { findByTags: { owner: 'them' } })),
+    );
+    await destroy(version());
+    expect(writes()).to.eql([]);
+  });
+
+  it('plans with findByTags that is not known yet', async () => {
+    const stack = stacks()((stack) => {
+      const { url } = stack.add(aws.Queue, 'jobs');
+      stack.add(aws.Vpc, 'shared', { findByTags: (url as any).map((queue) => ({ queue })) });
+    });
+    expect(actions(await plan(stack))).to.include('create aws.Queue/jobs');
   });
 
   it('releases an address only once nothing holds it', async () => {

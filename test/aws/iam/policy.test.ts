@@ -71,4 +71,12 @@ describe('aws: policies', () => {
       'give its arn',
     );
   });
+
+  it("are refused without the JSON parser's message, which quotes them", async () => {
+    const { message } = await failure(
+      () => role(`{"Id": "${'x'.repeat(200)}", "Sid": hunter2}`),
+      'INVALID_VALUE',
+    );
+    expect(message).not.to.include('hunter2');
+  });
 });

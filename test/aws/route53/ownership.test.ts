@@ -4,6 +4,7 @@ import { assertPlan } from '../../../src/testing/index.js';
 import * as aws from '../../../tasks/aws/index.js';
 import { applied, reasons } from '../fixtures.js';
 import { intercept, rewritten, route53, stacks, useMoto } from '../moto.js';
+import { failure } from '../../support/expect.js';
 
 describe('aws: what is ours', () => {
   useMoto();
@@ -16,7 +17,7 @@ describe('aws: what is ours', () => {
   });
 
   describe('in Route 53', () => {
-    const put = (HostedZoneId, Name) =>
+    const put = (HostedZoneId, Name, more = {}) =>
       route53.changeResourceRecordSets({
         HostedZoneId,
         ChangeBatch: {
@@ -28,6 +29,7 @@ describe('aws: what is ours', () => {
                 Type: 'A',
                 TTL: 5,
                 ResourceRecords: [{ Value: '192.0.2.9' }],
+                ...more,
               },
             },
           ],
@@ -79,6 +81,29 @@ describe('aws: what is ours', () => {
           : { status: 200, body: more },
       );
       assertPlan(await plan(stack), {});
+    });
+
+    it("does not take another task's zone for its own", async () => {
+      const version = stacks();
+      const zones = (...names) =>
+        version((stack) => names.map((name) => stack.add(aws.HostedZone, name)));
+      await apply(zones('example.com'));
+      assertPlan(await plan(zones('example.com', 'example.org')), {
+        'aws.HostedZone/example.org': 'create',
+      });
+    });
+
+    it('does not take over a record that has a routing policy', async () => {
+      const id = await applied(zoneWith({}));
+      await put(id, 'api.example.com', { SetIdentifier: 'blue', Weight: 1 });
+      await failure(plan(zoneWith({}, 'api')), 'OCCUPIED', 'routing policy');
+    });
+
+    it('does not write over a record that somebody else has made since it looked', async () => {
+      const id = await applied(zoneWith({}));
+      intercept(/^POST .*rrset/, (call) => put(id, 'api.example.com').then(call.forward), 1);
+      // AWS refuses the call. moto accepts it, and keeps the first record.
+      await failure(apply(zoneWith({}, 'api')), 'NOT_CONVERGED', '192.0.2.9');
     });
   });
 });

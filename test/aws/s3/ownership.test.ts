@@ -4,7 +4,17 @@ import * as aws from '../../../tasks/aws/index.js';
 import { tagList, tagMap } from '../../../tasks/aws/base/tags.js';
 import { failure } from '../../support/expect.js';
 import { reasons } from '../fixtures.js';
-import { callsTo, createBucket, intercept, refusal, s3, stacks, useMoto } from '../moto.js';
+import {
+  ACCOUNT,
+  callsTo,
+  createBucket,
+  intercept,
+  moto,
+  refusal,
+  s3,
+  stacks,
+  useMoto,
+} from '../moto.js';
 
 describe('aws: what is ours', () => {
   useMoto();
@@ -133,6 +143,30 @@ describe('aws: what is ours', () => {
         Metadata: { by: 'them' },
         SSEKMSKeyId: 'key',
       });
+    });
+
+    it('keeps a bucket that gets an object after its last check', async () => {
+      const stack = stacks()((stack) => stack.add(aws.Bucket, Bucket));
+      await apply(stack);
+      const theirs = () => s3.putObject({ Bucket, Key: 'late', Body: 'theirs' });
+      intercept('DELETE /assets/', (call) => theirs().then(call.forward), 1);
+      expect(reasons(await destroy(stack))).to.include('holds an object');
+    });
+
+    it('does not bring back the old body of an object that changes during a write', async () => {
+      const version = stacks();
+      await apply(withObject(version, {}));
+      const theirs = () => s3.putObject({ Bucket, Key: 'a', Body: 'theirs' });
+      intercept('PUT /assets/a', (call) => theirs().then(call.forward), 1);
+      await apply(withObject(version, {}, null, { contentType: 'text/plain' }));
+      expect(await versions()).to.eql(['a 6']);
+    });
+
+    it('names the account that must own the bucket', async () => {
+      await apply(withObject(stacks(), {}));
+      const calls = moto.calls.filter(({ name }) => name.endsWith(' /assets/a'));
+      const owners = calls.map(({ headers }) => headers['x-amz-expected-bucket-owner']);
+      expect([...new Set(owners)]).to.eql([ACCOUNT]);
     });
   });
 });

@@ -3,7 +3,17 @@ import { apply, destroy, plan } from '../../../src/index.js';
 import { Queue, S3Inventory } from '../../../tasks/aws/index.js';
 import { failure, gate } from '../../support/expect.js';
 import { stored } from '../../support/stored.js';
-import { createBucket, intercept, moto, refusal, REGION, s3, stacks, useMoto } from '../moto.js';
+import {
+  ACCOUNT,
+  createBucket,
+  intercept,
+  moto,
+  refusal,
+  REGION,
+  s3,
+  stacks,
+  useMoto,
+} from '../moto.js';
 
 const store = (bucket = 'state') =>
   new S3Inventory({ bucket, prefix: '/team/', region: REGION, endpoint: moto.endpoint });
@@ -91,6 +101,25 @@ describe('aws: S3Inventory', () => {
     await one.append('web', 'b');
     intercept('GET /state/', () => one.write('web', 'abc').then(() => undefined), 1);
     expect(await store().read('web')).to.equal('abc');
+  });
+
+  it('keeps an addition that is made just after a write', async () => {
+    const one = store();
+    await one.write('web', 'old');
+    intercept(
+      'PUT /state/team/web/inventory',
+      (call) => call.forward().finally(() => store().append('web', '!')),
+      1,
+    );
+    await one.write('web', 'new');
+    expect(await one.read('web')).to.equal('new!');
+  });
+
+  it('names the account that must own the bucket', async () => {
+    const options = { bucket: 'state', region: REGION, endpoint: moto.endpoint, account: ACCOUNT };
+    await new S3Inventory(options).write('web', 'a');
+    const owners = moto.calls.map(({ headers }) => headers['x-amz-expected-bucket-owner']);
+    expect([...new Set(owners)]).to.eql([ACCOUNT]);
   });
 
   it('does not take a missing bucket for an empty inventory', () =>

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { expect } from 'chai';
 import { apply, destroy, plan } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
 import { File, Group, User } from '../../../tasks/host/index.js';
 import { failure } from '../../support/expect.js';
-import { converge, needs, scratchHost } from '../../support/host.js';
+import { alone, converge, failsOnce, needs, onPath, scratchHost } from '../../support/host.js';
 import { scratch, tree } from '../../support/scratch.js';
 
 describe('users and groups', () => {
@@ -113,6 +113,40 @@ describe('users and groups', () => {
       { prune: true },
     );
     expect(host.read('/etc/group')).not.to.include('ops');
+  });
+
+  it('keep a group that a declared user turns out not to leave', async () => {
+    await apply(host.stack((s) => [s.add(User, 'app', { groups: ['ops'] }), s.add(Group, 'ops')]));
+    const { undeclared } = await apply(
+      host.stack((s) => s.add(User, 'app')),
+      { prune: true },
+    );
+    expect(undeclared[0].reason).to.equal('it still has the user app');
+    expect(host.read('/etc/group')).to.match(/^ops:.*:app$/m);
+  });
+
+  it('restore the group that userdel deletes along with its user', async () => {
+    host.put('/etc/login.defs', 'USERGROUPS_ENAB yes\n');
+    const group = (s) => s.add(Group, 'app', { gid: 600 });
+    await converge(host.stack((s) => [s.add(User, 'app'), group(s)]));
+    await apply(host.stack(group), { prune: true });
+    expect([host.read('/etc/passwd'), host.read('/etc/group')]).to.deep.equal(['', 'app:x:600:\n']);
+  });
+
+  it('run one account tool at a time', async () => {
+    const path = onPath({ groupadd: alone('groupadd') });
+    await apply(host.stack((s) => ['a', 'b'].map((name) => s.add(Group, name)))).finally(
+      path.restore,
+    );
+    expect(existsSync(`${path.dir}/overlapped`)).to.equal(false);
+  });
+
+  it('try again while another program has locked the account files', async () => {
+    const path = onPath({
+      groupadd: failsOnce('groupadd', 'cannot lock /etc/group; try again later.'),
+    });
+    await apply(host.stack((s) => s.add(Group, 'app'))).finally(path.restore);
+    expect(path.calls(/^groupadd/)).to.have.length(2);
   });
 
   it('converge on a home that is written with a final slash', async () => {

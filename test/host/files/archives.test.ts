@@ -1,6 +1,15 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -9,6 +18,7 @@ import { Header } from 'tar';
 import { apply, destroy, plan } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
 import { Archive, Directory, File } from '../../../tasks/host/index.js';
+import { tempPathOf } from '../../../tasks/host/system/disk.js';
 import { failure } from '../../support/expect.js';
 import { asRoot, converge, scratchHost } from '../../support/host.js';
 import { scratch, tree } from '../../support/scratch.js';
@@ -169,5 +179,44 @@ describe('archives', () => {
     swap();
     await destroy(stack);
     expect(readFileSync(join(outside, 'app'), 'utf8')).to.equal('theirs');
+  });
+
+  it('leave an identical file that was there before', async () => {
+    host.put('/opt/app/conf', 'shipped');
+    chmodSync(host.at('/opt/app/conf'), 0o755);
+    const stack = archive({ ...two, strip: 1 });
+    await converge(stack);
+    await destroy(stack);
+    expect(unpacked()).to.deep.equal(['conf']);
+  });
+
+  it('leave a file that becomes excluded', async () => {
+    await converge(archive({ ...two, strip: 1 }));
+    await converge(archive({ ...two, strip: 1, exclude: ['conf'] }));
+    expect(host.read('/opt/app/conf')).to.equal('shipped');
+  });
+
+  it('still own the files of an unpacking that failed halfway', async () => {
+    const stack = archive(tarball({ first: '1', second: '2' }));
+    const obstacle = tempPathOf(host.at('/opt/app/second'));
+    mkdirSync(obstacle, { recursive: true });
+    await failure(apply(stack), 'TASK_FAILED');
+    expect(unpacked()).to.deep.equal(['first']);
+    rmSync(obstacle, { recursive: true });
+    await converge(stack);
+    await destroy(stack);
+    expect(unpacked()).to.deep.equal([]);
+  });
+
+  it('neither trust nor remove a member that is now behind a link', async () => {
+    const stack = archive(tarball({ 'bin/app': 'x' }));
+    await converge(stack);
+    renameSync(host.at('/opt/app/bin'), host.at('/opt/theirs'));
+    symlinkSync('../theirs', host.at('/opt/app/bin'));
+    const [{ changes }] = (await plan(stack)).steps;
+    expect(changes.map(({ path }) => path)).to.include('files["bin/app"]');
+    // An upgrade removes a member whose type changes, even if it was edited.
+    await converge(archive(tarball({ 'bin/app': { type: 'SymbolicLink', linkpath: 'other' } })));
+    expect(host.read('/opt/theirs/app')).to.equal('x');
   });
 });

@@ -58,7 +58,7 @@ describe('files, directories and links', () => {
     expect(tree(host.root)).to.deep.equal([]);
   });
 
-  it('go in only if their validation command accepts the draft', async () => {
+  it('go in only if their validation command accepts the new contents', async () => {
     const validate = ['sh', '-c', 'grep -q good "$0" || { echo line 1 is bad >&2; exit 1; }', '{}'];
     await converge(file({ contents: 'good', validate }));
     await failure(apply(file({ contents: 'bad', validate })), 'VALIDATION_FAILED', 'line 1 is bad');
@@ -139,7 +139,7 @@ describe('files, directories and links', () => {
     }
   });
 
-  asRoot('give a link away without touching its target', async () => {
+  asRoot('change the owner of a link without touching its target', async () => {
     host.put('/f');
     await converge(host.stack((s) => s.add(Symlink, '/l', { target: 'f', owner: 7, group: '8' })));
     await converge(host.stack((s) => s.add(Symlink, '/l', { target: './f' })));
@@ -167,7 +167,7 @@ describe('files, directories and links', () => {
     expect(host.stat('/f').size).to.equal(3_000_000);
   });
 
-  it('stay whole, with no draft beside them, if a write fails', async () => {
+  it('stay whole, with no temporary file beside them, if a write fails', async () => {
     const source = join(scratch(), 'blob');
     writeFileSync(source, Buffer.alloc(1_000_000));
     host.put('/f', 'old');
@@ -213,7 +213,7 @@ describe('files, directories and links', () => {
         s.add(Symlink, '/srv/l', { target: 'app' }),
       ]);
 
-    it('leave nothing, not even the draft of a killed run', async () => {
+    it('leave nothing, not even the temporary file of a killed run', async () => {
       await apply(site());
       writeFileSync(tempPathOf(host.at('/srv/app/other')), 'half');
       expect((await destroy(site())).summary.delete).to.equal(4);
@@ -247,6 +247,29 @@ describe('files, directories and links', () => {
       });
       expect(tree(host.root)).to.include('srv/app/late');
       expect(result.undeclared).to.have.length(2);
+    });
+
+    it('spare a directory that gets a file after its last check', async () => {
+      const stack = host.stack((s) => s.add(Directory, '/d'));
+      await apply(stack);
+      const { checkDelete } = Directory.prototype;
+      Directory.prototype.checkDelete = async function (ctx, ...rest) {
+        await checkDelete.call(this, ctx, ...rest);
+        if (planned) host.put('/d/late');
+      };
+      let planned = false;
+      const result = await destroy(stack, {
+        onEvent: ({ type }) => (planned ||= type === 'plan'),
+      }).finally(() => (Directory.prototype.checkDelete = checkDelete));
+      expect(tree(host.root)).to.deep.equal(['d', 'd/late']);
+      expect(result.undeclared[0].reason).to.include('holds files');
+    });
+
+    it('spare a directory that holds an empty foreign one', async () => {
+      await apply(site());
+      mkdirSync(host.at('/srv/app/theirs'));
+      await destroy(site());
+      expect(tree(host.root)).to.include('srv/app/theirs');
     });
 
     it('spare a directory that still holds a declared file', async () => {

@@ -4,9 +4,17 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { apply, destroy, plan, Stack } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
-import { Package } from '../../../tasks/host/index.js';
+import { Group, Package } from '../../../tasks/host/index.js';
 import { actions, failure } from '../../support/expect.js';
-import { buildDeb, converge, needs, onPath, scratchHost } from '../../support/host.js';
+import {
+  alone,
+  buildDeb,
+  converge,
+  failsOnce,
+  needs,
+  onPath,
+  scratchHost,
+} from '../../support/host.js';
 import { MemoryStore } from '../../support/memory-store.js';
 import { scratch, tree } from '../../support/scratch.js';
 
@@ -173,5 +181,24 @@ describe('packages', () => {
     const { undeclared } = await plan(stack('mailer'), { prune: true });
     expect(undeclared[0].reason).to.include('no other installed to stand in');
     expect((await destroy(stack('mailer'))).summary.delete).to.equal(2);
+  });
+
+  it('are not removed by a virtual name', async () => {
+    await apply(stack('postfix'));
+    const absent = host.stack((s) => s.add(Package, 'mail-transport-agent', {}, { absent: true }));
+    await failure(apply(absent), 'DELETE_REFUSED', 'postfix provides');
+    expect(installed()).to.deep.equal(['postfix']);
+  });
+
+  it('are not installed while an account tool runs', async () => {
+    const { dir } = onPath({ 'apt-get': alone('apt-get'), groupadd: alone('groupadd') });
+    await apply(host.stack((s) => [s.add(Package, 'app', { update: true }), s.add(Group, 'g')]));
+    expect(existsSync(join(dir, 'overlapped'))).to.equal(false);
+  });
+
+  it('are tried again while another program has locked the database', async () => {
+    onPath({ 'apt-get': failsOnce('apt-get', 'E: Could not get lock /var/lib/dpkg/lock') });
+    await apply(stack('app'));
+    expect(installed()).to.deep.equal(['app']);
   });
 });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readlinkSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { apply, destroy, plan } from '../../../src/index.js';
+import { apply, destroy, plan, secret } from '../../../src/index.js';
 import { assertPlan, checkTask } from '../../../src/testing/index.js';
 import { Command, File, Package, Service } from '../../../tasks/host/index.js';
 import { actions, failure, messages } from '../../support/expect.js';
@@ -214,5 +214,21 @@ describe('services', () => {
   it('are not taken for missing when systemd cannot be reached', async () => {
     turnOn('no-bus');
     await failure(plan(app({ unit: unit() })), 'TASK_FAILED', 'connect to bus');
+  });
+
+  it('are deleted only if they have their own unit file, and no package ships one', async () => {
+    const absent = (name) => host.stack((s) => s.add(Service, name, {}, { absent: true }));
+    host.put('/opt/linked.service', unit());
+    systemctl('enable', '/opt/linked.service');
+    await failure(plan(absent('linked')), 'DELETE_REFUSED');
+    host.put(FILE, unit());
+    assertPlan(await plan(absent('app')), { 'host.Service/app': 'delete' });
+    host.put('/lib/systemd/system/app.service', unit());
+    await failure(plan(absent('app')), 'DELETE_REFUSED', 'a package ships');
+  });
+
+  it('keep a secret unit file private', async () => {
+    await apply(app({ unit: secret(unit()) }));
+    expect(host.mode(FILE)).to.equal('600');
   });
 });
