@@ -9,7 +9,9 @@ export const fingerprintTag = (template: LaunchTemplate): Tags => ({
   [FINGERPRINT_TAG]: fingerprint(template),
 });
 
-/** The change that a group with these tags needs for its instances to match the template, if any. */
+/**
+ * The change that a group with these tags needs for its instances to match the template, if any.
+ */
 export function instanceRefreshChange(
   template: LaunchTemplate,
   tags: Tags | undefined,

@@ -31,7 +31,9 @@ export abstract class TaggedTask extends Task {
   @field(t.map(t.string, { merge: true, ignore: [RESERVED_TAGS] }), { dynamic: true })
   tags?: Tags;
 
-  /** The fields that a creation needs, although a task for an existing object may leave them out. */
+  /**
+   * The fields that a creation needs, although a task for an existing object may leave them out.
+   */
   protected readonly neededToCreate: readonly string[] = [];
 
   /** Where the task's name is the object's name, the form that AWS demands of a new one. */
@@ -42,7 +44,9 @@ export abstract class TaggedTask extends Task {
   /** Makes the create call, and returns the ID field if there is one. `update` does the rest. */
   protected abstract create(ctx: Context, tags: Tags): Promise<object | void>;
 
-  /** Writes all changes except tags. It may be interrupted at any call, and is then called again. */
+  /**
+   * Writes all changes except tags. It may be interrupted at any call, and is then called again.
+   */
   protected update?(ctx: Context, changes: object, actual: object): Promise<void>;
 
   protected abstract setTags(ctx: Context, tags: Tags, actual: object): Promise<unknown>;
@@ -107,7 +111,9 @@ export abstract class TaggedTask extends Task {
     return created;
   }
 
-  /** Call it before a create that would succeed on an existing object, and so mark a foreign one. */
+  /**
+   * Call it before a create that would succeed on an existing object, and so mark a foreign one.
+   */
   protected async checkNameIsFree(ctx: Context): Promise<void> {
     const [found] = await this.#findAll(ctx);
     if (found && !this.isMarked(ctx, found)) throw occupied();

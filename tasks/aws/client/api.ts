@@ -1,4 +1,5 @@
-// No type of this file may show in the pack's public classes: users would have to install every client.
+// No type of this file may show in the pack's public classes: users would have to install every
+// client.
 import { createHash } from 'node:crypto';
 import type { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import type { EC2 } from '@aws-sdk/client-ec2';
@@ -30,7 +31,8 @@ export const s3 = (ctx: Context): S3 =>
 
 /**
  * In a plan, calls `read` once for all tasks, to list every object of a kind. An apply must see its
- * own writes, so there `read` is called each time, with `single`, to ask for this task's object alone.
+ * own writes, so there `read` is called each time, with `single`, to ask for this task's object
+ * alone.
  */
 export function sharedRead<T>(
   ctx: Context,
@@ -45,7 +47,9 @@ export function sharedRead<T>(
 export const digest = (...parts: unknown[]): string =>
   createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
 
-/** Adds an idempotency token. It covers the input, since AWS refuses a used one with other input. */
+/**
+ * Adds an idempotency token. It covers the input, since AWS refuses a used one with other input.
+ */
 export function withClientToken<const Input extends object>(
   ctx: Context,
   input: Input,
@@ -55,8 +59,8 @@ export function withClientToken<const Input extends object>(
 }
 
 /**
- * Creates an object with an idempotency token. For a token that an earlier run used, AWS returns that
- * run's object, even if it has failed or been deleted. In that case a new token is tried.
+ * Creates an object with an idempotency token. For a token that an earlier run used, AWS returns
+ * that run's object, even if it has failed or been deleted. In that case a new token is tried.
  */
 export async function createIdempotently<const Input extends object>(
   ctx: Context,
@@ -70,7 +74,9 @@ export async function createIdempotently<const Input extends object>(
   }
 }
 
-/** Waits up to `limit` for reads to show a write. It then returns, and the engine reports the diff. */
+/**
+ * Waits up to `limit` for reads to show a write. It then returns, and the engine reports the diff.
+ */
 export async function waitUntilVisible(
   ctx: Context,
   isVisible: () => Promise<boolean>,

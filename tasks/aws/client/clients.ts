@@ -159,7 +159,9 @@ export class Clients {
 /** In milliseconds, before jitter. If throttling lasts longer, the engine retries the hook. */
 const BACKOFF_MS = [100, 400, 1600];
 
-/** Retries one throttled request. The engine's retry would restart a listing, which might never end. */
+/**
+ * Retries one throttled request. The engine's retry would restart a listing, which might never end.
+ */
 const retryThrottled =
   (send: Client['send']): Client['send'] =>
   async (command, options) => {

@@ -30,7 +30,9 @@ export abstract class Ec2Task extends TaggedTask {
   /** The filter of the describe call that matches an ID. */
   protected abstract readonly idFilter: string;
 
-  /** Lists the objects that match. Tasks share the result, so it must not depend on their fields. */
+  /**
+   * Lists the objects that match. Tasks share the result, so it must not depend on their fields.
+   */
   protected abstract describe(
     ctx: Context,
     query: Query,

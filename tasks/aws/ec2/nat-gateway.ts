@@ -80,7 +80,9 @@ export class NatGateway extends Ec2Task {
     });
   }
 
-  /** Waits for the state `deleted`: until then the gateway keeps its address and its subnet in use. */
+  /**
+   * Waits for the state `deleted`: until then the gateway keeps its address and its subnet in use.
+   */
   protected async remove(ctx: Context, { id }: Found<NatGateway>): Promise<void> {
     await ec2(ctx).deleteNatGateway({ NatGatewayId: id });
     const isDeleted = async (): Promise<boolean> => {

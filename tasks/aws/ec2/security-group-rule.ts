@@ -68,7 +68,9 @@ export class SecurityGroupRule extends Ec2Task {
     }));
   }
 
-  /** AWS refuses duplicates, so the rule must not be in the group's declared list or exist already. */
+  /**
+   * AWS refuses duplicates, so the rule must not be in the group's declared list or exist already.
+   */
   protected override async checkFields(
     ctx: Context,
     { actual }: ChangeSet<SecurityGroupRule>,

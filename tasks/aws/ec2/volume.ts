@@ -73,7 +73,8 @@ export class Volume extends Ec2Task {
       throw invalid('It does not exist, and has no size.', 'Declare size or snapshotId.');
     if (size !== undefined && isKnown(size) && size < (changes.actual?.size ?? 0))
       changes.demandReplacement('size', 'a volume cannot shrink');
-    // Where the account encrypts by default, each apply would replace it with another encrypted volume.
+    // Where the account encrypts by default, each apply would replace it with another encrypted
+    // volume.
     if (this.encrypted === false && changes.has('encrypted') && (await encryptsByDefault(ctx))) {
       throw invalid(
         'encrypted is false, but the account encrypts every new volume in this region.',

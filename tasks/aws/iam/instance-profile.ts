@@ -66,7 +66,9 @@ export class InstanceProfile extends TaggedTask {
     return iam(ctx).untagInstanceProfile({ InstanceProfileName: this.name, TagKeys });
   }
 
-  /** Refuses while an instance uses the profile. IAM would allow it, and cut off its credentials. */
+  /**
+   * Refuses while an instance uses the profile. IAM would allow it, and cut off its credentials.
+   */
   protected async remove(ctx: Context, { arn }: Found<InstanceProfile>): Promise<void> {
     const { Reservations = [] } = await ec2(ctx).describeInstances({
       Filters: [{ Name: 'instance-state-name', Values: LIVE_STATES }],

@@ -131,7 +131,9 @@ export class Role extends TaggedTask {
     return iam(ctx).untagRole({ RoleName: this.name, TagKeys });
   }
 
-  /** Checks for profiles first. IAM would refuse only at DeleteRole, after the policies are removed. */
+  /**
+   * Checks for profiles first. IAM would refuse only at DeleteRole, after the policies are removed.
+   */
   protected async remove(ctx: Context, actual: Found<Role>): Promise<void> {
     const { InstanceProfiles = [] } = await iam(ctx).listInstanceProfilesForRole({
       RoleName: this.name,

@@ -89,7 +89,8 @@ export class HostedZone extends TaggedTask {
       VPC: first && (await vpcOf(ctx, first.id)),
     });
     const created = { id: bareId(HostedZone?.Id) };
-    // Tag it at once: the caller reference holds only hashes, so other stacks learn the owner from tags.
+    // Tag it at once: the caller reference holds only hashes, so other stacks learn the owner from
+    // tags.
     await this.setTags(ctx, tags, created);
     return created;
   }
@@ -166,7 +167,9 @@ async function readZone(ctx: Context, id: string): Promise<Found<HostedZone>> {
   };
 }
 
-/** The marker that a caller reference implies. Real tags override it, since a rename changes them. */
+/**
+ * The marker that a caller reference implies. Real tags override it, since a rename changes them.
+ */
 function impliedMarker(ctx: Context, reference = ''): Tags {
   if (reference.startsWith(taskReference(ctx))) return markerOf(ctx);
   const otherTask = { [STACK_TAG]: ctx.stack, [TASK_TAG]: 'another task' };

@@ -96,7 +96,10 @@ export class BucketObject extends Task {
     checkOwner(ctx, stack, `its ${STACK_METADATA} metadata`);
   }
 
-  /** In a versioned bucket, the versions that this stack wrote are deleted permanently. Any others are kept. */
+  /**
+   * In a versioned bucket, the versions that this stack wrote are deleted permanently. Any others
+   * are kept.
+   */
   override async delete(ctx: Context): Promise<void> {
     const location = this.#location();
     const versions: ObjectVersion[] = [];

@@ -94,7 +94,10 @@ export class Bucket extends TaggedTask {
     else await api.deleteBucketPolicy({ Bucket });
   }
 
-  /** S3 takes only the whole set. A fresh read may lag, so this uses `actual`, which `removeTags` edits. */
+  /**
+   * S3 takes only the whole set. A fresh read may lag, so this uses `actual`, which `removeTags`
+   * edits.
+   */
   protected async setTags(ctx: Context, tags: Tags, actual: Found<Bucket>): Promise<void> {
     const TagSet = tagList({ ...actual.tags, ...tags });
     if (TagSet.length === 0) await s3(ctx).deleteBucketTagging({ Bucket: this.name });

@@ -143,7 +143,8 @@ export class S3Inventory implements InventoryStore {
         // Two writes overlapped, which says nothing of the condition.
         if (hasCode(error, 'ConditionalRequestConflict') && attempt < ATTEMPTS) continue;
         if (!hasCode(error, 'PreconditionFailed', 'NoSuchKey')) throw error;
-        // If a response is lost, the SDK's retry fails the condition because the first try succeeded.
+        // If a response is lost, the SDK's retry fails the condition because the first try
+        // succeeded.
         const now = await this.#get(Key);
         return now?.writeId === writeId ? now.etag : undefined;
       }

@@ -150,7 +150,8 @@ export class User extends Task {
     if (!(await this.find(ctx))) return;
     const gid = (await accounts(ctx, 'group')).get(this.name)?.[2];
     await changeAccounts(ctx, 'userdel', [this.name]);
-    // userdel also deletes the group of the user's name. Another task may declare it, so restore it.
+    // userdel also deletes the group of the user's name. Another task may declare it, so restore
+    // it.
     if (gid !== undefined)
       await changeAccounts(ctx, 'groupadd', ['--force', '--gid', gid, this.name]);
   }

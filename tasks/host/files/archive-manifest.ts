@@ -31,7 +31,8 @@ export function readManifest(folder: string): Manifest | undefined {
   const text = readFileSync(path, 'utf8');
   try {
     const manifest = JSON.parse(text.replace(/^\ufeff/, '')) as Manifest;
-    // The paths are checked because they decide what is deleted, and the folder's owner can edit them.
+    // The paths are checked because they decide what is deleted, and the folder's owner can edit
+    // them.
     if (
       manifest.format === 1 &&
       [...manifest.entries, ...(manifest.found ?? [])].every(([inner]) => isInside(inner))

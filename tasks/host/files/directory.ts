@@ -64,7 +64,9 @@ const holdsForeign = (what: string): TrueupError =>
 
 const ancestorsOf = new WeakMap<ReadonlySet<string>, Set<string>>();
 
-/** Whether a directory is above something that the run deletes, and so may be its implicit parent. */
+/**
+ * Whether a directory is above something that the run deletes, and so may be its implicit parent.
+ */
 function isAboveDeleted(address: string, deleting: ReadonlySet<string>): boolean {
   let ancestors = ancestorsOf.get(deleting);
   if (!ancestors) {

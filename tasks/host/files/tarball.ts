@@ -31,7 +31,10 @@ function innerPath(stored: string, strip: number): string | undefined {
   return parts.length > strip ? parts.slice(strip).join('/') : undefined;
 }
 
-/** Calls `visit` with each selected member in turn. A member's content can be read only during its call. */
+/**
+ * Calls `visit` with each selected member in turn. A member's content can be read only during its
+ * call.
+ */
 export async function readMembers(
   file: string,
   { strip, exclude }: MemberFilter,
@@ -77,7 +80,10 @@ export async function readMembers(
 
 export const modeOf = ({ mode }: ReadEntry): number => (mode ?? 0o644) & 0o777;
 
-/** What unpacking would make, parents first. Throws if any of it is unsafe, before anything is written. */
+/**
+ * What unpacking would make, parents first. Throws if any of it is unsafe, before anything is
+ * written.
+ */
 export async function listMembers(
   file: string,
   filter: MemberFilter,

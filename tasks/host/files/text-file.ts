@@ -32,7 +32,10 @@ export class TextFile {
     );
   }
 
-  /** Writes the file without the lines at `positions`, and with `lines` in their place or at the end. */
+  /**
+   * Writes the file without the lines at `positions`, and with `lines` in their place or at the
+   * end.
+   */
   async rewrite(
     ctx: Context,
     positions: readonly number[],
@@ -56,7 +59,8 @@ export class TextFile {
         stats ? { mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid } : { mode: modeIfNew },
       );
     } catch (error) {
-      // A file that is a mount point, as /etc/hosts is in a container, can only be written in place.
+      // A file that is a mount point, as /etc/hosts is in a container, can only be written in
+      // place.
       if (errorCode(error) !== 'EBUSY') throw error;
       writeFileSync(this.path, bytes, { flush: true });
     }

@@ -73,7 +73,8 @@ export async function unpack(
   for (const [path, description] of entries) {
     if (description !== 'directory') continue;
     const real = join(folder, path);
-    // Parents come first, so a link that has replaced a directory is removed before any write below it.
+    // Parents come first, so a link that has replaced a directory is removed before any write below
+    // it.
     if (statOf(real)?.isDirectory() === false) await removeFile(ctx, real);
     await makeDirectory(real);
     await setPermissions(ctx, real, owner);
@@ -95,8 +96,8 @@ export async function unpack(
 }
 
 /**
- * Removes unpacked members, children first. It keeps a member that a declared task needs, a directory
- * that is not empty, and an edited file whose path is not in `replacements`.
+ * Removes unpacked members, children first. It keeps a member that a declared task needs, a
+ * directory that is not empty, and an edited file whose path is not in `replacements`.
  */
 export async function removeMembers(
   ctx: Context,

@@ -23,7 +23,9 @@ export interface InstalledPackage {
   readonly held: boolean;
   /** dpkg refuses to remove it. */
   readonly essential: boolean;
-  /** Its name in the database: with the architecture, if it can be installed for several at once. */
+  /**
+   * Its name in the database: with the architecture, if it can be installed for several at once.
+   */
   readonly key: string;
 }
 

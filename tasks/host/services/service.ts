@@ -197,7 +197,9 @@ export class Service extends Task {
     }
   }
 
-  /** `systemctl disable` also removes the link to a unit that lies elsewhere, so that is put back. */
+  /**
+   * `systemctl disable` also removes the link to a unit that lies elsewhere, so that is put back.
+   */
   async #disable(ctx: Context): Promise<void> {
     const file = await this.#file(ctx);
     const target = statOf(file)?.isSymbolicLink() ? readlinkSync(file) : undefined;

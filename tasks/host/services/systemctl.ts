@@ -16,7 +16,10 @@ export const VENDOR_DIRS = [
   '/usr/local/lib/systemd/system',
 ];
 
-/** From this version on, systemctl is known to refuse to manage running units when it is given a root. */
+/**
+ * From this version on, systemctl is known to refuse to manage running units when it is given a
+ * root.
+ */
 const MIN_VERSION_FOR_ROOT = 252;
 
 function systemctl(ctx: Context, ...args: string[]): Promise<ProgramResult> {
@@ -68,13 +71,15 @@ async function property(ctx: Context, unit: string, name: string): Promise<strin
 }
 
 /**
- * Whether systemd wants a daemon-reload. This unit need not be the cause: from version 255 on, every
- * unit reports it once any unit has been enabled or disabled without a reload.
+ * Whether systemd wants a daemon-reload. This unit need not be the cause: from version 255 on,
+ * every unit reports it once any unit has been enabled or disabled without a reload.
  */
 export const needsDaemonReload = async (ctx: Context, unit: string): Promise<boolean> =>
   (await property(ctx, unit, 'NeedDaemonReload')) === 'yes';
 
-/** Whether a unit is known to have been running since before `time`. systemd gives whole seconds. */
+/**
+ * Whether a unit is known to have been running since before `time`. systemd gives whole seconds.
+ */
 export async function startedBefore(ctx: Context, unit: string, time: number): Promise<boolean> {
   const started = await property(ctx, unit, 'ActiveEnterTimestamp');
   return Date.parse(started?.replace(/^\w+ (\S+) (\S+) UTC$/, '$1T$2Z') ?? '') + 1000 <= time;

@@ -13,7 +13,9 @@ const flush = promisify(fs.fsync);
 
 const SMALL_FILE_BYTES = 4000;
 
-/** A mode and an owner. A member that is undefined is left unchanged, or gets the system's default. */
+/**
+ * A mode and an owner. A member that is undefined is left unchanged, or gets the system's default.
+ */
 export interface Permissions {
   readonly mode?: number | undefined;
   readonly uid?: number | undefined;
@@ -22,7 +24,9 @@ export interface Permissions {
 
 export const isTempFile = (name: string): boolean => /^\.trueup-[0-9a-f]{16}\.tmp$/.test(name);
 
-/** The temporary file for `path`. Its name is fixed, so the next run removes what a killed one left. */
+/**
+ * The temporary file for `path`. Its name is fixed, so the next run removes what a killed one left.
+ */
 export function tempPathOf(path: string): string {
   const hash = createHash('sha256').update(basename(path)).digest('hex').slice(0, 16);
   return join(dirname(path), `.trueup-${hash}.tmp`);
@@ -40,11 +44,15 @@ export function flushDirectory(path: string): Promise<void> {
   return running;
 }
 
-/** Opens for reading. It follows no link and waits for no named pipe, in case one is at the path. */
+/**
+ * Opens for reading. It follows no link and waits for no named pipe, in case one is at the path.
+ */
 const openNoFollow = (path: string): number =>
   fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
 
-/** The bytes of a small file whose size is known. Undefined if it takes more than one plain read. */
+/**
+ * The bytes of a small file whose size is known. Undefined if it takes more than one plain read.
+ */
 export function readSmall(path: string, size: number): Buffer | undefined {
   if (size > SMALL_FILE_BYTES) return undefined;
   let fd: number | undefined;

@@ -3,7 +3,9 @@ import { posix } from 'node:path';
 import type { Context, Feed, Followed } from '../../../src/index.js';
 import { errorCode } from './paths.js';
 
-/** Changes whenever the path does. A directory's times change with its contents, so are left out. */
+/**
+ * Changes whenever the path does. A directory's times change with its contents, so are left out.
+ */
 function signatureOf(path: string): string {
   try {
     const stats = lstatSync(path, { bigint: true });
@@ -59,7 +61,8 @@ export class HostFeed implements Feed {
       if (!followers.has(followed)) this.#notify(followed, path);
       followers.add(followed);
     }
-    // The root's parent is not watched, so no event tells that a missing root was created. Retry here.
+    // The root's parent is not watched, so no event tells that a missing root was created. Retry
+    // here.
     const rootNode = this.#rootPath && this.#nodes.get(this.#rootPath);
     if (rootNode && !rootNode.watcher && rootNode.children.size > 0) this.#handleEvent(rootNode);
   }
@@ -102,7 +105,10 @@ export class HostFeed implements Feed {
     }
   }
 
-  /** Notifies the followers at and below a path. A directory may have been replaced, so is rewatched. */
+  /**
+   * Notifies the followers at and below a path. A directory may have been replaced, so is
+   * rewatched.
+   */
   #handleEvent(node: PathNode): void {
     if (node.children.size > 0) this.#watchDirectory(node);
     for (const followed of node.followers) this.#notify(followed, node.path);

@@ -112,7 +112,9 @@ export class Host extends Connection {
 export const addressOf = (realPath: string): string => `host:${machineId()}:${realPath}`;
 
 interface PlanPaths {
-  /** The targets that links will have, by real path, so that a plan reads what an apply will find. */
+  /**
+   * The targets that links will have, by real path, so that a plan reads what an apply will find.
+   */
   readonly links: Map<string, string>;
   /** A cache of the real paths of folders. */
   readonly folders: Map<string, string>;

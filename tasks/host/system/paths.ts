@@ -7,7 +7,10 @@ const MAX_LINKS = 40;
 export const errorCode = (error: unknown): string | undefined =>
   (error as NodeJS.ErrnoException | undefined)?.code;
 
-/** A path on the host without doubled slashes, `.` or a final slash. Refuses one that is not absolute. */
+/**
+ * A path on the host without doubled slashes, `.` or a final slash. Refuses one that is not
+ * absolute.
+ */
 export function cleanPath(path: string): string {
   if (!path.startsWith('/') || path.includes('\0') || /\/\.\.(\/|$)/.test(path)) {
     throw new TrueupError(
@@ -36,7 +39,8 @@ export function fileTypeOf(stats: Stats): string {
 
 /**
  * Where `path` leads if `root` is taken for `/`. Links are followed as they would be after a
- * chroot, so neither an absolute target nor `..` gets out. Parts that do not exist are kept as written.
+ * chroot, so neither an absolute target nor `..` gets out. Parts that do not exist are kept as
+ * written.
  */
 export function resolveUnder(
   root: string,
@@ -65,7 +69,9 @@ export function resolveUnder(
   return posix.resolve(root, `.${inside}`);
 }
 
-/** Whether a path exists and holds no link. This fast path takes one call, where a walk takes many. */
+/**
+ * Whether a path exists and holds no link. This fast path takes one call, where a walk takes many.
+ */
 function isReal(path: string): boolean {
   try {
     return realpathSync.native(path) === posix.resolve(path);

@@ -21,14 +21,17 @@ interface ExecuteOptions {
 /** The most that is kept of each stream, so that a program's output cannot exhaust memory. */
 const MAX_OUTPUT = 32 * 1024 * 1024;
 
-/** Runs a program with no shell and no input. Rejects only if it cannot start, or `signal` aborts. */
+/**
+ * Runs a program with no shell and no input. Rejects only if it cannot start, or `signal` aborts.
+ */
 function execute(
   [program = '', ...args]: readonly string[],
   { cwd, env, signal }: ExecuteOptions,
 ): Promise<ProgramResult> {
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
-    // The child gets its own process group, so that Ctrl-C does not reach it and its task can finish.
+    // The child gets its own process group, so that Ctrl-C does not reach it and its task can
+    // finish.
     const child = spawn(program, args, {
       cwd,
       env: { ...process.env, ...env },
@@ -65,7 +68,8 @@ function execute(
       });
       reject(errorCode(error) === 'ENOENT' ? missing : error);
     });
-    // A daemon that the child started may hold the pipes open forever, so close them after its exit.
+    // A daemon that the child started may hold the pipes open forever, so close them after its
+    // exit.
     child.on('exit', () => {
       const closePipes = setTimeout(
         () => setImmediate(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy())),
@@ -140,7 +144,9 @@ export function requireRoot(ctx: Context, action: string): void {
   });
 }
 
-/** Refuses if a link leads one of `paths` out of the root. For tools that prefix it, with no chroot. */
+/**
+ * Refuses if a link leads one of `paths` out of the root. For tools that prefix it, with no chroot.
+ */
 export function refuseLinksOut({ root }: Host, paths: readonly string[]): void {
   const real = realFolder(root);
   const escaping =
