@@ -1,0 +1,83 @@
+import { expect } from 'chai';
+import { apply, destroy, plan } from '../../../src/index.js';
+import * as aws from '../../../tasks/aws/index.js';
+import { failure } from '../../support/expect.js';
+import { applied, reasons, tag, tagsOf } from '../fixtures.js';
+import { callsTo, createBucket, intercept, sqs, stacks, useMoto, writes } from '../moto.js';
+
+const cidrBlock = '10.0.0.0/16';
+
+describe('aws: what is ours', () => {
+  useMoto();
+
+  it('removes only the tags that it set', async () => {
+    const version = stacks();
+    const tagged = (tags) => version((stack) => stack.add(aws.Vpc, 'main', { cidrBlock, tags }));
+    const id = await applied(tagged({ a: '1', b: '2' }));
+    await tag(id, { c: '3', 'aws:x': '4' });
+    await apply(tagged({ a: '1' }));
+    expect(await tagsOf(id)).to.have.keys('a', 'c', 'aws:x', 'trueup:stack', 'trueup:task');
+  });
+
+  it('refuses a reserved tag', () =>
+    failure(
+      plan(
+        stacks()((stack) =>
+          stack.add(aws.Vpc, 'main', { cidrBlock, tags: { 'trueup:stack': 'x' } }),
+        ),
+      ),
+      'INVALID_VALUE',
+      'reserved',
+    ));
+
+  for (const [Class, props] of [
+    [aws.Vpc, { cidrBlock }],
+    [aws.HostedZone, { zoneName: 'example.com' }],
+  ] as any) {
+    it(`moves the marker of a renamed ${Class.name}`, async () => {
+      const version = stacks();
+      const id = await applied(version((stack) => stack.add(Class, 'old', props)));
+      await apply(
+        version((stack) => stack.add(Class, 'new', props, { renamedFrom: 'old' })),
+        { prune: true },
+      );
+      const forgetful = stacks()((stack) => stack.add(Class, 'new', props));
+      expect(await applied(forgetful)).to.equal(id);
+      expect((await destroy(forgetful)).summary.delete).to.equal(1);
+    });
+  }
+
+  it("does not delete another stack's object, even if told to adopt it", async () => {
+    await apply(stacks({ name: 'other' })((stack) => stack.add(aws.Queue, 'jobs')));
+    const stack = stacks()((stack) => stack.add(aws.Queue, 'jobs', {}, { adopt: true }));
+    await apply(stack);
+    expect(reasons(await destroy(stack))).to.include('marker of the stack other');
+    expect(callsTo('DeleteQueue')).to.eql([]);
+  });
+
+  it("does not delete another stack's zone or S3 object either", async () => {
+    const declare = (props, options) => (stack) => {
+      stack.add(aws.HostedZone, 'example.com', props, options);
+      const bucket = stack.add(aws.Bucket, 'assets');
+      stack.add(aws.BucketObject, 'a', { bucket, key: 'a' }, options);
+    };
+    const id = await applied(stacks({ name: 'other' })(declare({}, {})));
+    const stack = stacks()(declare({ id }, { adopt: true }));
+    await apply(stack);
+    expect(reasons(await destroy(stack)).match(/marker of the stack other/g)).to.have.length(2);
+  });
+
+  // Both create calls succeed on an object that exists.
+  for (const [Class, make] of [
+    [aws.Queue, () => sqs.createQueue({ QueueName: 'jobs' })],
+    [aws.Bucket, () => createBucket('jobs')],
+  ] as any) {
+    it(`does not mark a ${Class.name} that somebody else has made since it looked`, async () => {
+      const region = Class === aws.Bucket ? { region: 'us-east-1' } : {};
+      const stack = stacks(region)((stack) => stack.add(Class, 'jobs'));
+      intercept(/^GET|GetQueueUrl/, (call) => call.forward().finally(make), 1);
+      await failure(apply(stack), 'OCCUPIED');
+      expect(writes()).to.eql([]);
+    });
+  }
+});
