@@ -7,7 +7,7 @@ import { suggest } from '../core/text.js';
 import { isStack, type Stack } from '../model/stack.js';
 import { explain, importModule, MODULE_EXTENSIONS } from '../loader/import-module.js';
 import { readStackFile } from '../stackfile/index.js';
-import { shownKey } from '../stackfile/nodes.js';
+import { shownKey } from '../stackfile/yaml/nodes.js';
 import type { Flags } from './flags.js';
 
 const DATA_EXTENSIONS = ['.yaml', '.yml', '.json'];
@@ -42,7 +42,7 @@ export async function loadStack(
   }
   const fromFiles =
     varFiles.length > 0 &&
-    (await import('../stackfile/variables.js')).variablesAsText(varFiles, onRead);
+    (await import('../stackfile/read/variables.js')).variablesAsText(varFiles, onRead);
   try {
     let exported = (await importModule(file, true)).default;
     // Compiled to CommonJS, the default export comes wrapped once more.

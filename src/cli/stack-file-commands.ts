@@ -12,7 +12,7 @@ const BATCH = 25;
 
 async function checked(file: string | undefined, flags: Flags): Promise<Stack> {
   if (file !== undefined && isDataFile(file)) {
-    const { checkStack } = await import('../stackfile/read-stack.js');
+    const { checkStack } = await import('../stackfile/read/read-stack.js');
     return checkStack(file, { vars: parseVars(flags.var ?? []), varFiles: flags.varFile ?? [] });
   }
   const stack = await (file === undefined ? loadManifests(flags) : loadStack(file, flags));
@@ -48,7 +48,7 @@ export async function schemaCommand(
   terminal: Console,
 ): Promise<number> {
   const { stackSchema } = await import('../stackfile/schema.js');
-  const { readImports } = await import('../stackfile/read-stack.js');
+  const { readImports } = await import('../stackfile/read/read-stack.js');
   const isData = file !== undefined && isDataFile(file);
   if (file !== undefined && !isData) await loadStack(file, flags);
   const schema = await stackSchema(isData ? await readImports(file) : undefined);

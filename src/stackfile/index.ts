@@ -1,11 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { checkOptionNames } from '../core/options.js';
 import type { Stack } from '../model/stack.js';
-import type { FormatStackOptions, ReadStackOptions } from './options.js';
+import type { FormatStackOptions, ReadStackOptions } from './format/options.js';
 
-export type { YamlList, YamlMap, YamlNode, YamlScalar } from './nodes.js';
-export type { FormatStackOptions, ReadStackOptions } from './options.js';
-export { parseYaml, type ParseYamlOptions } from './parse-yaml.js';
+export type { YamlList, YamlMap, YamlNode, YamlScalar } from './yaml/nodes.js';
+export type { FormatStackOptions, ReadStackOptions } from './format/options.js';
+export { parseYaml, type ParseYamlOptions } from './yaml/parse-yaml.js';
 
 // The reader and the writer load on demand, so that a stack in code pays nothing for them.
 
@@ -18,7 +18,7 @@ export async function readStackFile(
   options: ReadStackOptions = {},
 ): Promise<Stack> {
   checkOptionNames('readStackFile', options, ['vars', 'varFiles', 'env', 'onRead']);
-  const { readStack } = await import('./read-stack.js');
+  const { readStack } = await import('./read/read-stack.js');
   return readStack(file instanceof URL ? fileURLToPath(file) : file, options);
 }
 
@@ -31,5 +31,5 @@ export async function formatStackFile(
   options: FormatStackOptions = {},
 ): Promise<string> {
   checkOptionNames('formatStackFile', options, ['syntax', 'directory', 'envName']);
-  return (await import('./write-stack.js')).writeStack(stack, options);
+  return (await import('./write/write-stack.js')).writeStack(stack, options);
 }

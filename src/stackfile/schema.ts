@@ -2,11 +2,11 @@ import type { Field, FieldTable, FieldType, ScalarType } from '../core/field-typ
 import { getKey, isNil, type Data } from '../core/objects.js';
 import { findType, schemaOf, typeNames } from '../model/task-type.js';
 import { loadPacks, PACKS } from '../model/packs.js';
-import type { Imported } from './catalog.js';
-import { DIRECTIVES, FORMAT } from './spelling.js';
-import { BUILT_IN, type Role } from './systems.js';
-import { TASK_OPTIONS } from './task-options.js';
-import { VARIABLE_NAME } from './variables.js';
+import type { Imported } from './read/imports.js';
+import { DIRECTIVES, FORMAT } from './format/syntax.js';
+import { BUILT_IN, type Role } from './format/components.js';
+import { TASK_OPTIONS } from './read/read-task-options.js';
+import { VARIABLE_NAME } from './read/variables.js';
 
 const ref = (name: string): Data => ({ $ref: `#/definitions/${name}` });
 const listOf = (items: Data): Data => ({ type: 'array', items });

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { readStackFile } from '../../src/index.js';
-import { mistakes, read, sample, saved } from './support.js';
+import { readStackFile } from '../../../src/index.js';
+import { mistakes, read, sample, saved } from '../support.js';
 
 const fieldsOf = async (stack) => JSON.parse(JSON.stringify((await stack).tasks[0]));
 

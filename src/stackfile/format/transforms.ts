@@ -1,9 +1,9 @@
 import type { ClassTransformOptions, TransformFnParams } from 'class-transformer';
-import type { Constructor, FieldTable, NamedField } from '../core/field-types.js';
-import { lazyPackage } from '../core/lazy.js';
-import { getKey, setKey, type Data } from '../core/objects.js';
-import type { Members } from './mistakes.js';
-import type { YamlNode } from './nodes.js';
+import type { Constructor, FieldTable, NamedField } from '../../core/field-types.js';
+import { lazyPackage } from '../../core/lazy.js';
+import { getKey, setKey, type Data } from '../../core/objects.js';
+import type { Members } from '../read/error-collector.js';
+import type { YamlNode } from '../yaml/nodes.js';
 
 const transformer = lazyPackage<typeof import('class-transformer')>('class-transformer');
 

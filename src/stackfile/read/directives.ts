@@ -1,18 +1,18 @@
 import { isUtf8 } from 'node:buffer';
 import { statSync } from 'node:fs';
-import { decodeText } from '../core/decode.js';
-import type { Field } from '../core/field-types.js';
-import { ABSENT, UNKNOWN } from '../core/markers.js';
-import { suggest } from '../core/text.js';
-import { fingerprintOf } from '../diff/fingerprint.js';
-import { output, type Task } from '../model/task.js';
-import { environmentSecret, secret } from '../values/output.js';
-import { resource } from '../values/resources.js';
+import { decodeText } from '../../core/decode.js';
+import type { Field } from '../../core/field-types.js';
+import { ABSENT, UNKNOWN } from '../../core/markers.js';
+import { suggest } from '../../core/text.js';
+import { fingerprintOf } from '../../diff/fingerprint.js';
+import { output, type Task } from '../../model/task.js';
+import { environmentSecret, secret } from '../../values/output.js';
+import { resource } from '../../values/resources.js';
 import { readWhole } from './data-file.js';
 import { readJoin, readTemplate } from './join-text.js';
-import { shownKey, type YamlMap, type YamlNode } from './nodes.js';
-import { FAULTY, isFaulty, TEXT, type Place, type Reader } from './scope.js';
-import { DIRECTIVES, isDirective, isReserved, type Directive } from './spelling.js';
+import { shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
+import { FAULTY, isFaulty, TEXT, type Place, type Reader } from './context.js';
+import { DIRECTIVES, isDirective, isReserved, type Directive } from '../format/syntax.js';
 
 interface Use {
   readonly reader: Reader;

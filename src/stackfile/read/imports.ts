@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, isAbsolute, resolve } from 'node:path';
-import { kindOf } from '../core/brands.js';
-import { isObject, type Data } from '../core/objects.js';
-import { connectionKind, type ConnectionClass } from '../model/connection.js';
-import { loadPack, loadPacks, packOf } from '../model/packs.js';
-import { findType } from '../model/task-type.js';
-import type { TaskClass } from '../model/task.js';
-import { explain, importModule } from '../loader/import-module.js';
-import type { YamlNode } from './nodes.js';
+import { kindOf } from '../../core/brands.js';
+import { isObject, type Data } from '../../core/objects.js';
+import { connectionKind, type ConnectionClass } from '../../model/connection.js';
+import { loadPack, loadPacks, packOf } from '../../model/packs.js';
+import { findType } from '../../model/task-type.js';
+import type { TaskClass } from '../../model/task.js';
+import { explain, importModule } from '../../loader/import-module.js';
+import type { YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
 
 /** The class of a task type. If there is none, every built-in type has been loaded to choose from. */

@@ -1,18 +1,18 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import type { ContainerType, Field, FieldTable, NamedField } from '../core/field-types.js';
-import { getKey, isNil, setKey } from '../core/objects.js';
-import { joinPath } from '../core/paths.js';
-import { holdsItems, isContainer } from '../values/containers.js';
-import { holds } from '../values/scan.js';
-import { concrete } from '../values/untyped.js';
-import { Validator } from '../values/validate.js';
+import type { ContainerType, Field, FieldTable, NamedField } from '../../core/field-types.js';
+import { getKey, isNil, setKey } from '../../core/objects.js';
+import { joinPath } from '../../core/paths.js';
+import { holdsItems, isContainer } from '../../values/containers.js';
+import { holds } from '../../values/scan.js';
+import { concrete } from '../../values/untyped.js';
+import { Validator } from '../../values/validate.js';
 import { directiveIn, readDirective } from './directives.js';
-import { shownKey, type YamlList, type YamlMap, type YamlNode, type YamlScalar } from './nodes.js';
+import { shownKey, type YamlList, type YamlMap, type YamlNode, type YamlScalar } from '../yaml/nodes.js';
 import { Ambiguous, readScalar } from './scalars.js';
-import { FAULTY, isFaulty, TEXT, UNTYPED, type Place, type Reader, type Scope } from './scope.js';
-import { hasPlaceholder, isReserved, unescapeKey } from './spelling.js';
-import { toInstance } from './transformer.js';
+import { FAULTY, isFaulty, TEXT, UNTYPED, type Place, type Reader, type Scope } from './context.js';
+import { hasPlaceholder, isReserved, unescapeKey } from '../format/syntax.js';
+import { toInstance } from '../format/transforms.js';
 
 /** Reads nodes as their fields intend. It reports each mistake, and goes on with `FAULTY`. */
 export class ValueReader implements Reader {

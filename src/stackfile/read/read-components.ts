@@ -1,20 +1,20 @@
-import { kindOf } from '../core/brands.js';
-import { messageOf, TrueupError } from '../core/errors.js';
-import { makeTable } from '../core/field-table.js';
-import { isPlainObject, setKey, type Data } from '../core/objects.js';
-import type { InventoryStore } from '../core/store.js';
-import { suggest } from '../core/text.js';
-import { Connection, connectionKey, kindOfConnection, type Target } from '../model/connection.js';
-import { isOutput } from '../values/output.js';
-import { NO_RESOLVER, resolveExpected } from '../values/resolve.js';
-import { isKnown } from '../values/scan.js';
-import { t } from '../values/types.js';
-import type { Imported, Maker } from './catalog.js';
-import type { Members } from './mistakes.js';
-import { shownKey, type YamlNode } from './nodes.js';
+import { kindOf } from '../../core/brands.js';
+import { messageOf, TrueupError } from '../../core/errors.js';
+import { makeTable } from '../../core/field-table.js';
+import { isPlainObject, setKey, type Data } from '../../core/objects.js';
+import type { InventoryStore } from '../../core/store.js';
+import { suggest } from '../../core/text.js';
+import { Connection, connectionKey, kindOfConnection, type Target } from '../../model/connection.js';
+import { isOutput } from '../../values/output.js';
+import { NO_RESOLVER, resolveExpected } from '../../values/resolve.js';
+import { isKnown } from '../../values/scan.js';
+import { t } from '../../values/types.js';
+import type { Imported, Maker } from './imports.js';
+import type { Members } from './error-collector.js';
+import { shownKey, type YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
-import { isFaulty, TEXT, UNTYPED } from './scope.js';
-import { BUILT_IN, descriptions, type BuiltIn, type Described, type Role } from './systems.js';
+import { isFaulty, TEXT, UNTYPED } from './context.js';
+import { BUILT_IN, descriptions, type BuiltIn, type Described, type Role } from '../format/components.js';
 
 const OPTIONS = makeTable('options', new Map([['options', UNTYPED]]));
 

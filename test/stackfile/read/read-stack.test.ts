@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { expect } from 'chai';
-import { loadStack } from '../../src/cli/load-stack.js';
-import { isAbsent } from '../../src/core/markers.js';
-import { apply, formatPlan, plan, readStackFile } from '../../src/index.js';
-import { failure } from '../support/expect.js';
-import { REPO } from '../support/project.js';
-import { folder, mistakes, read, resolved, sample } from './support.js';
+import { loadStack } from '../../../src/cli/load-stack.js';
+import { isAbsent } from '../../../src/core/markers.js';
+import { apply, formatPlan, plan, readStackFile } from '../../../src/index.js';
+import { failure } from '../../support/expect.js';
+import { REPO } from '../../support/project.js';
+import { folder, mistakes, read, resolved, sample } from '../support.js';
 
 const first = async (text: string, options = {}) => (await read(text, options)).tasks[0] as any;
 const LIBRARY = JSON.stringify(join(REPO, 'src/index.js'));

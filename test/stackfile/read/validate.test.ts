@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { expect } from 'chai';
 import { parse } from 'yaml';
-import { validateCommand } from '../../src/cli/stack-file-commands.js';
-import { checkStack } from '../../src/stackfile/read-stack.js';
-import { project, REPO } from '../support/project.js';
-import { mistakes, sample, saved } from './support.js';
+import { validateCommand } from '../../../src/cli/stack-file-commands.js';
+import { checkStack } from '../../../src/stackfile/read/read-stack.js';
+import { project, REPO } from '../../support/project.js';
+import { mistakes, sample, saved } from '../support.js';
 
 async function run(command, file?: string) {
   const said = { text: '', errors: [] as any[] };

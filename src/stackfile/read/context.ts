@@ -1,12 +1,12 @@
-import type { Field } from '../core/field-types.js';
-import { UNKNOWN } from '../core/markers.js';
-import type { Task } from '../model/task.js';
-import { ANY_TYPE } from '../values/field.js';
-import { Output } from '../values/output.js';
-import { holds } from '../values/scan.js';
-import { t } from '../values/types.js';
-import type { Mistakes } from './mistakes.js';
-import type { YamlNode } from './nodes.js';
+import type { Field } from '../../core/field-types.js';
+import { UNKNOWN } from '../../core/markers.js';
+import type { Task } from '../../model/task.js';
+import { ANY_TYPE } from '../../values/field.js';
+import { Output } from '../../values/output.js';
+import { holds } from '../../values/scan.js';
+import { t } from '../../values/types.js';
+import type { Mistakes } from './error-collector.js';
+import type { YamlNode } from '../yaml/nodes.js';
 
 export const TEXT: Field = { type: t.string };
 export const FLAG: Field = { type: t.boolean };

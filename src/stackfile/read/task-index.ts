@@ -1,10 +1,10 @@
-import { formatSite, type Site } from '../core/site.js';
-import { addTo } from '../core/objects.js';
-import { suggest } from '../core/text.js';
-import { findCycle } from '../graph/cycles.js';
-import type { Task } from '../model/task.js';
-import type { Mistakes } from './mistakes.js';
-import type { YamlNode } from './nodes.js';
+import { formatSite, type Site } from '../../core/site.js';
+import { addTo } from '../../core/objects.js';
+import { suggest } from '../../core/text.js';
+import { findCycle } from '../../graph/cycles.js';
+import type { Task } from '../../model/task.js';
+import type { Mistakes } from './error-collector.js';
+import type { YamlNode } from '../yaml/nodes.js';
 
 /** Each suggestion compares with every key, which a file full of mistakes could make slow. */
 const MAX_SUGGESTIONS = 100;

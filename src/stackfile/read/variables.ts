@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import { TrueupError } from '../core/errors.js';
-import { setKey } from '../core/objects.js';
-import { suggest } from '../core/text.js';
+import { TrueupError } from '../../core/errors.js';
+import { setKey } from '../../core/objects.js';
+import { suggest } from '../../core/text.js';
 import { readDocument } from './data-file.js';
-import { Mistakes } from './mistakes.js';
-import { isNull, shownKey, type YamlMap, type YamlNode } from './nodes.js';
+import { Mistakes } from './error-collector.js';
+import { isNull, shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
-import { FLAG } from './scope.js';
+import { FLAG } from './context.js';
 
 export const VARIABLE_NAME = /^[A-Za-z_][\w-]*$/;
 

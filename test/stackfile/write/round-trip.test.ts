@@ -2,18 +2,18 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { loadStack } from '../../src/cli/load-stack.js';
-import { kindOf } from '../../src/core/brands.js';
-import { tableOf } from '../../src/core/field-table.js';
-import * as trueup from '../../src/index.js';
-import { findType, typeNames } from '../../src/model/task-type.js';
-import { Aws, S3Inventory } from '../../tasks/aws/index.js';
-import { Host } from '../../tasks/host/index.js';
-import { Kubernetes } from '../../tasks/kubernetes/index.js';
-import { buildDeb, needs, onPath, SYSTEMCTL } from '../support/host.js';
-import { REPO } from '../support/project.js';
-import { scratch } from '../support/scratch.js';
-import { folder, mistakes, read, resolved, sample, Sample } from './support.js';
+import { loadStack } from '../../../src/cli/load-stack.js';
+import { kindOf } from '../../../src/core/brands.js';
+import { tableOf } from '../../../src/core/field-table.js';
+import * as trueup from '../../../src/index.js';
+import { findType, typeNames } from '../../../src/model/task-type.js';
+import { Aws, S3Inventory } from '../../../tasks/aws/index.js';
+import { Host } from '../../../tasks/host/index.js';
+import { Kubernetes } from '../../../tasks/kubernetes/index.js';
+import { buildDeb, needs, onPath, SYSTEMCTL } from '../../support/host.js';
+import { REPO } from '../../support/project.js';
+import { scratch } from '../../support/scratch.js';
+import { folder, mistakes, read, resolved, sample, Sample } from '../support.js';
 
 const {
   ABSENT,

@@ -1,6 +1,6 @@
-import type { FieldType, ScalarType } from '../core/field-types.js';
-import { refuseDecimalMode } from '../values/file-mode.js';
-import { isJsonFile, isNull, type YamlScalar } from './nodes.js';
+import type { FieldType, ScalarType } from '../../core/field-types.js';
+import { refuseDecimalMode } from '../../values/file-mode.js';
+import { isJsonFile, isNull, type YamlScalar } from '../yaml/nodes.js';
 
 /** A value that could mean two things. The message goes on from the field's path. */
 export class Ambiguous extends Error {

@@ -1,7 +1,7 @@
 import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
-import { TrueupError } from '../core/errors.js';
-import { lazyPackage } from '../core/lazy.js';
-import type { Site } from '../core/site.js';
+import { TrueupError } from '../../core/errors.js';
+import { lazyPackage } from '../../core/lazy.js';
+import type { Site } from '../../core/site.js';
 import { isJsonFile, shownKey, type YamlMap, type YamlNode, type YamlScalar } from './nodes.js';
 
 export const yaml = lazyPackage<typeof import('yaml')>('yaml');

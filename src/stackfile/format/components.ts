@@ -1,7 +1,7 @@
-import type { Data } from '../core/objects.js';
-import { LocalInventory } from '../inventory/local-inventory.js';
-import { loadPack } from '../model/packs.js';
-import type { Maker } from './catalog.js';
+import type { Data } from '../../core/objects.js';
+import { LocalInventory } from '../../inventory/local-inventory.js';
+import { loadPack } from '../../model/packs.js';
+import type { Maker } from '../read/imports.js';
 
 export type Role = 'connection' | 'inventory';
 

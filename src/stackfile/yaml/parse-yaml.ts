@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { CST } from 'yaml';
-import { decodeText } from '../core/decode.js';
-import { TrueupError } from '../core/errors.js';
-import type { Site } from '../core/site.js';
+import { decodeText } from '../../core/decode.js';
+import { TrueupError } from '../../core/errors.js';
+import type { Site } from '../../core/site.js';
 import { MAX_NESTING, NodeBuilder, tooDeep, unreadable, yaml } from './build-nodes.js';
 import { isNull, type YamlNode } from './nodes.js';
 

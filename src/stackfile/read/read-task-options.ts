@@ -1,12 +1,12 @@
-import type { Field } from '../core/field-types.js';
-import type { Data } from '../core/objects.js';
-import { checkTaskOptions, LIFECYCLES, type TaskOptions } from '../model/task-options.js';
-import type { Task } from '../model/task.js';
-import { t } from '../values/types.js';
+import type { Field } from '../../core/field-types.js';
+import type { Data } from '../../core/objects.js';
+import { checkTaskOptions, LIFECYCLES, type TaskOptions } from '../../model/task-options.js';
+import type { Task } from '../../model/task.js';
+import { t } from '../../values/types.js';
 import { directiveIn } from './directives.js';
-import type { Members } from './mistakes.js';
+import type { Members } from './error-collector.js';
 import type { ValueReader } from './read-value.js';
-import { FLAG, TEXT } from './scope.js';
+import { FLAG, TEXT } from './context.js';
 
 /** How a file spells each option of `stack.add`. `tasks` is one key, or a list of keys. */
 export const TASK_OPTIONS: Readonly<Record<keyof TaskOptions, Field | 'tasks'>> = {

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
-import { codeOf, messageOf, TrueupError } from '../core/errors.js';
-import type { Mistakes } from './mistakes.js';
-import type { YamlNode } from './nodes.js';
-import { parseYaml } from './parse-yaml.js';
+import { codeOf, messageOf, TrueupError } from '../../core/errors.js';
+import type { Mistakes } from './error-collector.js';
+import type { YamlNode } from '../yaml/nodes.js';
+import { parseYaml } from '../yaml/parse-yaml.js';
 
 const MAX_BYTES = 16 * 2 ** 20;
 

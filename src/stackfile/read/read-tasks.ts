@@ -1,18 +1,18 @@
-import { TrueupError } from '../core/errors.js';
-import { getKey, type Data } from '../core/objects.js';
-import { suggest } from '../core/text.js';
-import { declaredAt, labelOf, settleTask, siteOfTask } from '../model/declare.js';
-import { keyFor, type Stack } from '../model/stack.js';
-import { classOf, schemaOf, typeNameOf, typeNames } from '../model/task-type.js';
-import type { Task } from '../model/task.js';
-import { loadPack } from '../model/packs.js';
-import { taskClass } from './catalog.js';
-import type { Members } from './mistakes.js';
-import { shownKey, type YamlNode } from './nodes.js';
+import { TrueupError } from '../../core/errors.js';
+import { getKey, type Data } from '../../core/objects.js';
+import { suggest } from '../../core/text.js';
+import { declaredAt, labelOf, settleTask, siteOfTask } from '../../model/declare.js';
+import { keyFor, type Stack } from '../../model/stack.js';
+import { classOf, schemaOf, typeNameOf, typeNames } from '../../model/task-type.js';
+import type { Task } from '../../model/task.js';
+import { loadPack } from '../../model/packs.js';
+import { taskClass } from './imports.js';
+import type { Members } from './error-collector.js';
+import { shownKey, type YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
-import { isFaulty } from './scope.js';
+import { isFaulty } from './context.js';
 import type { TaskIndex } from './task-index.js';
-import { readTaskOptions, TASK_OPTIONS } from './task-options.js';
+import { readTaskOptions, TASK_OPTIONS } from './read-task-options.js';
 
 interface Entry {
   readonly node: YamlNode;

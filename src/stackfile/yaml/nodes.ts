@@ -1,4 +1,4 @@
-import type { Site } from '../core/site.js';
+import type { Site } from '../../core/site.js';
 
 /** A value of a YAML or JSON file, with its place. Aliases and merge keys are already resolved. */
 export type YamlNode = YamlScalar | YamlList | YamlMap;

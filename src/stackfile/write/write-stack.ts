@@ -1,26 +1,26 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import { combine, TrueupError } from '../core/errors.js';
-import { isPlainObject, setKey, type Data } from '../core/objects.js';
-import type { InventoryStore } from '../core/store.js';
-import { moduleOf } from '../inventory/stored-tasks.js';
-import { LocalInventory } from '../inventory/local-inventory.js';
+import { combine, TrueupError } from '../../core/errors.js';
+import { isPlainObject, setKey, type Data } from '../../core/objects.js';
+import type { InventoryStore } from '../../core/store.js';
+import { moduleOf } from '../../inventory/stored-tasks.js';
+import { LocalInventory } from '../../inventory/local-inventory.js';
 import {
   connectionKey,
   kindOfConnection,
   optionsOfConnection,
   type Connection,
-} from '../model/connection.js';
-import { isStack, type Declaration, type Stack } from '../model/stack.js';
-import { checkChoice, listOf } from '../model/task-options.js';
-import { classOf, schemaOf } from '../model/task-type.js';
-import type { Task } from '../model/task.js';
-import type { FormatStackOptions } from './options.js';
-import { UNTYPED } from './scope.js';
-import { FORMAT } from './spelling.js';
-import { BUILT_IN, descriptions, importsOfStack, type Described, type Role } from './systems.js';
-import { TASK_OPTIONS } from './task-options.js';
+} from '../../model/connection.js';
+import { isStack, type Declaration, type Stack } from '../../model/stack.js';
+import { checkChoice, listOf } from '../../model/task-options.js';
+import { classOf, schemaOf } from '../../model/task-type.js';
+import type { Task } from '../../model/task.js';
+import type { FormatStackOptions } from '../format/options.js';
+import { UNTYPED } from '../read/context.js';
+import { FORMAT } from '../format/syntax.js';
+import { BUILT_IN, descriptions, importsOfStack, type Described, type Role } from '../format/components.js';
+import { TASK_OPTIONS } from '../read/read-task-options.js';
 import { spellText, ValueWriter } from './write-value.js';
-import { yamlText } from './yaml-text.js';
+import { yamlText } from '../yaml/format-yaml.js';
 
 const IN_FILE = 'Make the stack without it, and add it to the file.';
 

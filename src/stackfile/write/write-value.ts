@@ -1,25 +1,25 @@
 import { isUtf8 } from 'node:buffer';
 import { isAbsolute, relative, sep } from 'node:path';
-import { kindOf } from '../core/brands.js';
-import { TrueupError } from '../core/errors.js';
-import type { Field, FieldTable } from '../core/field-types.js';
-import { isAbsent } from '../core/markers.js';
-import { getKey, isObject, isPlainObject, setKey, type Data } from '../core/objects.js';
-import { joinPath } from '../core/paths.js';
-import { labelOf, siteOfTask } from '../model/declare.js';
-import { sameAsWritten } from '../model/same-declaration.js';
-import type { Declaration, Stack } from '../model/stack.js';
-import { classOf } from '../model/task-type.js';
-import { isTask, type Task } from '../model/task.js';
-import { fits, holdsItems, isContainer, partPath, partsOf } from '../values/containers.js';
-import { canonicalFileMode } from '../values/file-mode.js';
-import { isOutput, isOwnOutput, RECIPE, type Output } from '../values/output.js';
-import { isContent, toContent, type Content } from '../values/resource.js';
-import { concrete } from '../values/untyped.js';
-import type { FormatStackOptions } from './options.js';
-import { TEXT, UNTYPED } from './scope.js';
-import { escapeKey, hasPlaceholder } from './spelling.js';
-import { toPlain } from './transformer.js';
+import { kindOf } from '../../core/brands.js';
+import { TrueupError } from '../../core/errors.js';
+import type { Field, FieldTable } from '../../core/field-types.js';
+import { isAbsent } from '../../core/markers.js';
+import { getKey, isObject, isPlainObject, setKey, type Data } from '../../core/objects.js';
+import { joinPath } from '../../core/paths.js';
+import { labelOf, siteOfTask } from '../../model/declare.js';
+import { sameAsWritten } from '../../model/same-declaration.js';
+import type { Declaration, Stack } from '../../model/stack.js';
+import { classOf } from '../../model/task-type.js';
+import { isTask, type Task } from '../../model/task.js';
+import { fits, holdsItems, isContainer, partPath, partsOf } from '../../values/containers.js';
+import { canonicalFileMode } from '../../values/file-mode.js';
+import { isOutput, isOwnOutput, RECIPE, type Output } from '../../values/output.js';
+import { isContent, toContent, type Content } from '../../values/resource.js';
+import { concrete } from '../../values/untyped.js';
+import type { FormatStackOptions } from '../format/options.js';
+import { TEXT, UNTYPED } from '../read/context.js';
+import { escapeKey, hasPlaceholder } from '../format/syntax.js';
+import { toPlain } from '../format/transforms.js';
 
 /** Stops the spelling of a secret that would show some of its value. */
 class Revealing extends Error {}

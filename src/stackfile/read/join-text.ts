@@ -1,6 +1,6 @@
-import { joined } from '../values/output.js';
-import type { YamlNode, YamlScalar } from './nodes.js';
-import { isFaulty, TEXT, type Place, type Reader } from './scope.js';
+import { joined } from '../../values/output.js';
+import type { YamlNode, YamlScalar } from '../yaml/nodes.js';
+import { isFaulty, TEXT, type Place, type Reader } from './context.js';
 
 const PLACEHOLDER = /^ *(var|env|output) +(\S|\S.*\S) *$/;
 

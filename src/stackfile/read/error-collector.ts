@@ -1,8 +1,8 @@
-import { combine, messageOf, TrueupError, type ErrorCode } from '../core/errors.js';
-import { byText } from '../core/objects.js';
-import type { Site } from '../core/site.js';
-import { suggest } from '../core/text.js';
-import { isNull, shownKey, type YamlMap, type YamlNode } from './nodes.js';
+import { combine, messageOf, TrueupError, type ErrorCode } from '../../core/errors.js';
+import { byText } from '../../core/objects.js';
+import type { Site } from '../../core/site.js';
+import { suggest } from '../../core/text.js';
+import { isNull, shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
 
 interface Placed {
   readonly site: Site;
