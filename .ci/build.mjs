@@ -8,10 +8,11 @@ import { rollup } from 'rollup';
 
 const sourcemap = process.env.NODE_V8_COVERAGE !== undefined;
 const [library, cli] = ['src/index', 'src/cli/main'];
+const packs = readdirSync('tasks', { withFileTypes: true }).filter((entry) => entry.isDirectory());
 /** The modules that something finds by their path. */
 const entries = [
   ...[library, cli, 'src/testing/index', 'src/cli/watch/module-hooks'],
-  ...['host', 'kubernetes', 'aws'].map((pack) => `tasks/${pack}/index`),
+  ...packs.map(({ name }) => `tasks/${name}/index`),
 ];
 const fileOf = (entry) => resolve('dist', `${entry}.js`);
 

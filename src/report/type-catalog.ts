@@ -62,7 +62,7 @@ function fieldsIn(
     const hidden = masked || declaresSecret(field);
     const info = {
       path,
-      type: spell(type),
+      type: typeText(type),
       options,
       ...(!isNil(initial) && { default: hidden ? { $: 'secret' } : defaultOf(initial) }),
     };
@@ -77,18 +77,18 @@ function fieldsIn(
   });
 }
 
-/** Listing a type must not read a file. */
+/** A resource is not shown, since listing a type must not read a file. */
 const defaultOf = (value: unknown): Plain =>
   holds(value, isContent) ? { $: 'other', value: '(content)' } : toPlain(value);
 
-function spell(type: FieldType): string {
+function typeText(type: FieldType): string {
   if (type.kind === 'ref') {
     const target = type.target?.();
     return target ? `ref(${declaredTypeName(target) ?? target.name})` : 'ref';
   }
   if ('of' in type) {
     const key = type.kind === 'keyed' ? [type.key.join(' + ')] : [];
-    const item = `${type.of.secret ? 'secret ' : ''}${spell(type.of.type)}`;
+    const item = `${type.of.secret ? 'secret ' : ''}${typeText(type.of.type)}`;
     const merge = 'merge' in type && type.merge ? ['merge'] : [];
     return `${type.name}(${[...key, item, ...merge].join(', ')})`;
   }

@@ -11,7 +11,7 @@ export { parseYaml, type ParseYamlOptions } from './yaml/parse-yaml.js';
 
 /**
  * Reads a YAML or JSON stack file, afresh at each call, and runs its `imports`. It rejects with one
- * error whose `errors` hold every mistake, if there are several.
+ * error whose `errors` hold every error found, if there are several.
  */
 export async function readStackFile(
   file: string | URL,
@@ -24,7 +24,7 @@ export async function readStackFile(
 
 /**
  * The text of a stack file that declares the same stack. It never holds a secret's value. It rejects
- * with every part that only code can say, such as `.map(fn)`, by name.
+ * with an error that names every value which a file cannot express, such as `.map(fn)`.
  */
 export async function formatStackFile(
   stack: Stack,

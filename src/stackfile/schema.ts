@@ -2,10 +2,11 @@ import type { Field, FieldTable, FieldType, ScalarType } from '../core/field-typ
 import { getKey, isNil, type Data } from '../core/objects.js';
 import { findType, schemaOf, typeNames } from '../model/task-type.js';
 import { loadPacks, PACKS } from '../model/packs.js';
-import type { Imported } from './read/imports.js';
+import type { ImportedTypes } from './read/imports.js';
 import { DIRECTIVES, FORMAT } from './format/syntax.js';
-import { BUILT_IN, type Role } from './format/components.js';
-import { TASK_OPTIONS } from './read/read-task-options.js';
+import { BUILT_IN, type ComponentKind } from './format/components.js';
+import { TASK_OPTIONS } from './format/task-options.js';
+import { TASK_SOURCES } from './format/task-sources.js';
 import { VARIABLE_NAME } from './read/variables.js';
 
 const ref = (name: string): Data => ({ $ref: `#/definitions/${name}` });
@@ -22,15 +23,15 @@ function record(properties: Data, required: readonly string[] = []): Data {
   };
 }
 
-const when = (type: string, then: Data): Data => ({
+const ifType = (type: string, then: Data): Data => ({
   if: { properties: { type: { const: type } }, required: ['type'] },
   then,
 });
 
-/** An editor takes `1.10` for a number, where the reader takes it for the text that it is. */
+/** Text fields allow numbers and booleans: an editor parses `1.10` as a number, and trueup as text. */
 const TEXT = { type: ['string', 'number', 'boolean'] };
-const FIXED_TEXT = orDirective(TEXT);
-const WORDS = ['yes', 'no', 'on', 'off'].flatMap((word) => [
+const TEXT_OR_DIRECTIVE = orDirective(TEXT);
+const BOOLEAN_WORDS = ['yes', 'no', 'on', 'off'].flatMap((word) => [
   word,
   word[0]!.toUpperCase() + word.slice(1),
   word.toUpperCase(),
@@ -40,7 +41,7 @@ const SCALARS: Readonly<Record<string, Data>> = {
   string: TEXT,
   number: { type: 'number' },
   integer: { type: 'integer' },
-  boolean: { anyOf: [{ type: 'boolean' }, { enum: WORDS }] },
+  boolean: { anyOf: [{ type: 'boolean' }, { enum: BOOLEAN_WORDS }] },
   fileMode: {
     type: ['string', 'integer'],
     pattern: '^((0o|0)?[0-7]{3,4}|[ugoa]+=[rwxst]*(,[ugoa]+=[rwxst]*)*)$',
@@ -57,14 +58,14 @@ const scalar = ({ choices, name }: ScalarType): Data =>
 function directives(): Data {
   const special: Data = {
     $absent: { const: true },
-    $join: listOf(FIXED_TEXT),
+    $join: listOf(TEXT_OR_DIRECTIVE),
     $secret: ref('directive'),
     $literal: {},
   };
   const forms = Object.entries(DIRECTIVES).map(([name, description]) => {
-    const argument = { ...((special[name] as Data | undefined) ?? FIXED_TEXT) };
-    const beside = name === '$url' ? { sha256: FIXED_TEXT } : {};
-    // As a pattern, since some validators take any `$ref` key for a reference.
+    const argument = { ...((special[name] as Data | undefined) ?? TEXT_OR_DIRECTIVE) };
+    const beside = name === '$url' ? { sha256: TEXT_OR_DIRECTIVE } : {};
+    // The key is given as a pattern, since some validators treat any `$ref` key as a reference.
     return {
       ...record(beside, [name]),
       description,
@@ -75,8 +76,8 @@ function directives(): Data {
   return { anyOf: forms };
 }
 
-/** Describes field tables. Each is defined once, so that a recursive one ends. */
-class Tables {
+/** Describes field tables. Each gets one definition, which lets a table refer to itself. */
+class TableSchemas {
   readonly definitions: Data = {};
   readonly #names = new Map<FieldTable, string>();
 
@@ -128,26 +129,28 @@ const requiredIn = (table: FieldTable): string[] =>
     .map(({ name }) => name);
 
 /** With `others`, a name that is not listed may come from an import. */
-const oneOf = (names: readonly string[], others: Data | undefined): Data =>
+const typeName = (names: readonly string[], others: Data | undefined): Data =>
   others ? { anyOf: [{ enum: names }, others] } : { enum: names };
 
-function system(role: Role, imported: Imported | undefined): Data {
-  const names = [...new Set([...BUILT_IN[role].keys(), ...(imported?.[role].keys() ?? [])])];
-  const type = oneOf(names, imported ? undefined : { type: 'string' });
-  const allOf = [...BUILT_IN[role]].map(([name, { options }]) => {
-    const known = Object.fromEntries(Object.keys(options).map((option) => [option, FIXED_TEXT]));
-    return when(name, { properties: { options: section(record(known)) } });
+function component(kind: ComponentKind, imported: ImportedTypes | undefined): Data {
+  const names = [...new Set([...BUILT_IN[kind].keys(), ...(imported?.[kind].keys() ?? [])])];
+  const type = typeName(names, imported ? undefined : { type: 'string' });
+  const allOf = [...BUILT_IN[kind]].map(([name, { options }]) => {
+    const known = Object.fromEntries(
+      Object.keys(options).map((option) => [option, TEXT_OR_DIRECTIVE]),
+    );
+    return ifType(name, { properties: { options: section(record(known)) } });
   });
-  const name = role === 'connection' && { name: FIXED_TEXT };
+  const name = kind === 'connection' && { name: TEXT_OR_DIRECTIVE };
   return { ...record({ type, ...name, options: section({ type: 'object' }) }, ['type']), allOf };
 }
 
-function task(tables: Tables, open: boolean): Data {
+function task(tables: TableSchemas, allowUnknown: boolean): Data {
   const names = typeNames().sort();
   const allOf = names.map((name) => {
     const { table } = schemaOf(findType(name)!.Class);
     const schema = tables.table(table, name);
-    return when(
+    return ifType(
       name,
       requiredIn(table).length > 0
         ? { properties: { fields: schema }, required: ['fields'] }
@@ -156,8 +159,8 @@ function task(tables: Tables, open: boolean): Data {
   });
   const others = { type: 'string', not: { pattern: `^(${PACKS.join('|')})\\.` } };
   const members = {
-    type: oneOf(names, open ? others : undefined),
-    name: FIXED_TEXT,
+    type: typeName(names, allowUnknown ? others : undefined),
+    name: TEXT_OR_DIRECTIVE,
     fields: section({ type: 'object' }),
     options: ref('options'),
   };
@@ -168,13 +171,13 @@ function task(tables: Tables, open: boolean): Data {
  * JSON Schema (draft 7) for stack files, with every task type that is loaded. Given a file's
  * imports it knows all types; without, it lets unknown ones pass.
  */
-export async function stackSchema(imported?: Imported): Promise<object> {
+export async function stackSchema(imported?: ImportedTypes): Promise<object> {
   await loadPacks();
-  const tables = new Tables();
+  const tables = new TableSchemas();
   const options = Object.entries(TASK_OPTIONS).map(([name, field]): [string, Data] => [
     name,
     field === 'tasks'
-      ? orDirective({ type: 'string' }, listOf(FIXED_TEXT))
+      ? orDirective({ type: 'string' }, listOf(TEXT_OR_DIRECTIVE))
       : orDirective(tables.type(field.type)),
   ]);
   const variable = record({
@@ -182,23 +185,26 @@ export async function stackSchema(imported?: Imported): Promise<object> {
     description: { type: 'string' },
     secret: SCALARS.boolean,
   });
-  const manifests = record({ manifests: FIXED_TEXT, options: ref('options') }, ['manifests']);
+  const taskOrSource = TASK_SOURCES.reduceRight(
+    (otherwise, { key }): Data => ({
+      if: { required: [key] },
+      then: record({ [key]: TEXT_OR_DIRECTIVE, options: ref('options') }, [key]),
+      else: otherwise,
+    }),
+    task(tables, !imported),
+  );
   const sections = {
     format: { const: FORMAT },
-    name: FIXED_TEXT,
-    imports: section(listOf(FIXED_TEXT)),
+    name: TEXT_OR_DIRECTIVE,
+    imports: section(listOf(TEXT_OR_DIRECTIVE)),
     variables: section({
       type: 'object',
       propertyNames: { pattern: VARIABLE_NAME.source },
       additionalProperties: section(variable),
     }),
-    connections: section(listOf(system('connection', imported))),
-    inventory: system('inventory', imported),
-    tasks: listOf({
-      if: { required: ['manifests'] },
-      then: manifests,
-      else: task(tables, !imported),
-    }),
+    connections: section(listOf(component('connection', imported))),
+    inventory: component('inventory', imported),
+    tasks: listOf(taskOrSource),
     outputs: section({ type: 'object' }),
   };
   return {

@@ -1,64 +1,48 @@
 import type { Data } from '../../core/objects.js';
 import { LocalInventory } from '../../inventory/local-inventory.js';
-import { loadPack } from '../../model/packs.js';
-import type { Maker } from '../read/imports.js';
+import { loadPack, PACK_DESCRIPTORS, type ComponentDescriptor } from '../../model/packs.js';
 
-export type Role = 'connection' | 'inventory';
+/** A component is what a stack file configures with a `type` and `options`. */
+export type ComponentKind = 'connection' | 'inventory';
 
-/** `connection` is the name of one of the stack's connections. */
-export type OptionKind = 'text' | 'path' | 'duration' | 'connection';
+export type ComponentClass = new (options: Data) => object;
 
-/** A built-in connection or inventory store. */
-export interface BuiltIn {
-  readonly options: Readonly<Record<string, OptionKind>>;
-  load(): Promise<Maker>;
+/** A connection class or an inventory store that a file can use without an import. */
+export interface BuiltInComponent {
+  readonly options: ComponentDescriptor['options'];
+  load(): Promise<ComponentClass>;
 }
 
-const from = (pack: string, name: string) => async (): Promise<Maker> =>
-  (await loadPack(pack))[name] as Maker;
-
-const AWS = { region: 'text', profile: 'text', endpoint: 'text', account: 'text' } as const;
-
-/** Takes its folder among its options, as the other stores do. */
+/** A `LocalInventory` whose constructor takes one options object, like every other component. */
 class Local extends LocalInventory {
   constructor({ dir, ...options }: Data) {
     super(dir as string, options);
   }
 }
 
-export const BUILT_IN: Readonly<Record<Role, ReadonlyMap<string, BuiltIn>>> = {
-  connection: new Map<string, BuiltIn>([
-    ['host', { options: { root: 'path' }, load: from('host', 'Host') }],
-    [
-      'kubernetes',
+function fromPacks(section: 'connections' | 'inventories'): [string, BuiltInComponent][] {
+  return PACK_DESCRIPTORS.flatMap((pack) =>
+    Object.entries(pack[section] ?? {}).map(([type, component]): [string, BuiltInComponent] => [
+      type,
       {
-        options: { kubeconfig: 'path', context: 'text', namespace: 'text' },
-        load: from('kubernetes', 'Kubernetes'),
+        options: component.options,
+        load: async () => (await loadPack(pack.name))[component.export] as ComponentClass,
       },
-    ],
-    ['aws', { options: { ...AWS, consistencyWindow: 'duration' }, load: from('aws', 'Aws') }],
-  ]),
-  inventory: new Map<string, BuiltIn>([
+    ]),
+  );
+}
+
+/** By their `type` in a stack file. */
+export const BUILT_IN: Readonly<Record<ComponentKind, ReadonlyMap<string, BuiltInComponent>>> = {
+  connection: new Map(fromPacks('connections')),
+  inventory: new Map([
     ['local', { options: { dir: 'path', lockExpiry: 'duration' }, load: async () => Local }],
-    [
-      'kubernetes',
-      {
-        options: { connection: 'connection', namespace: 'text' },
-        load: from('kubernetes', 'KubernetesInventory'),
-      },
-    ],
-    [
-      's3',
-      {
-        options: { bucket: 'text', prefix: 'text', lockExpiry: 'duration', ...AWS },
-        load: from('aws', 'S3Inventory'),
-      },
-    ],
+    ...fromPacks('inventories'),
   ]),
 };
 
-/** A connection or a store as a file declares it. Secrets in its options are still marked. */
-export interface Described {
+/** A component as a file declares it. Secrets in its options are still wrapped as secrets. */
+export interface ComponentConfig {
   readonly type: string;
   readonly options: Data;
 }
@@ -70,5 +54,5 @@ function shared<T>(name: string): WeakMap<object, T> {
 }
 
 /** What was read from a file, kept so that it can be written again. */
-export const descriptions = shared<Described>('trueup.descriptions');
+export const componentConfigs = shared<ComponentConfig>('trueup.descriptions');
 export const importsOfStack = shared<readonly string[]>('trueup.imports');

@@ -6,7 +6,7 @@ export interface ReadStackOptions {
   readonly varFiles?: readonly string[];
   /** Where `$env` looks. The default is `process.env`. */
   readonly env?: Readonly<Record<string, string | undefined>>;
-  /** Told the absolute path of each file and folder that the stack comes from, before it is read. */
+  /** Called with the absolute path of each file and folder that the stack comes from, before it is read. */
   readonly onRead?: (path: string) => void;
 }
 

@@ -26,7 +26,7 @@ export const isReserved = (key: string): boolean => /^\$(?!\$)/.test(key);
 export const escapeKey = (key: string): string => (key.startsWith('$') ? `$${key}` : key);
 export const unescapeKey = (key: string): string => (key.startsWith('$$') ? key.slice(1) : key);
 
-/** Text that was surely meant for `$text`. GitHub's `${{ env.NAME }}` does not match. */
+/** Whether text holds a placeholder of `$text`. GitHub's `${{ env.NAME }}` does not match. */
 export const hasPlaceholder = (text: string): boolean =>
   /\$\{\{ *(var|env|output) +[\w/]/.test(text);
 

@@ -1,13 +1,13 @@
 import { readFileSync, statSync } from 'node:fs';
 import { codeOf, messageOf, TrueupError } from '../../core/errors.js';
-import type { Mistakes } from './error-collector.js';
+import type { ErrorCollector } from './error-collector.js';
 import type { YamlNode } from '../yaml/nodes.js';
 import { parseYaml } from '../yaml/parse-yaml.js';
 
 const MAX_BYTES = 16 * 2 ** 20;
 
-/** The bytes of a file that is read whole. */
-export function readWhole(file: string): Buffer {
+/** The bytes of a file. One that is larger than 16 MiB is refused. */
+export function readLimited(file: string): Buffer {
   try {
     const bytes = statSync(file).size > MAX_BYTES ? undefined : readFileSync(file);
     // A pipe has no size until it has been read.
@@ -25,12 +25,12 @@ export function readWhole(file: string): Buffer {
 }
 
 /** The one document of a stack or variable file, or undefined if the file is empty. */
-export function readDocument(file: string, mistakes: Mistakes): YamlNode | undefined {
-  const onMistake = (error: TrueupError): void => mistakes.keep(error);
-  const [document, second] = parseYaml(readWhole(file), file, { onMistake });
+export function readDocument(file: string, errors: ErrorCollector): YamlNode | undefined {
+  const onError = (error: TrueupError): void => errors.addError(error);
+  const [document, second] = parseYaml(readLimited(file), file, { onError });
   if (second) {
     const hint = 'Join the two, or move one to a file of its own.';
-    mistakes.add(second, 'This file may hold only one document.', hint, 'LOAD_FAILED');
+    errors.add(second, 'This file may hold only one document.', hint, 'LOAD_FAILED');
   }
   return document;
 }

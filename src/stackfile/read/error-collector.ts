@@ -4,25 +4,23 @@ import type { Site } from '../../core/site.js';
 import { suggest } from '../../core/text.js';
 import { isNull, shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
 
-interface Placed {
+interface HasSite {
   readonly site: Site;
 }
 
 export type Members = ReadonlyMap<string, YamlNode>;
 
-/** For the start of a sentence. A bare key keeps its spelling. */
-const capital = (what: string): string =>
-  what.replace(/^\w(?=\w* )/, (first) => first.toUpperCase());
+const lowerFirst = (text: string): string => text.charAt(0).toLowerCase() + text.slice(1);
 
-/** Collects what is wrong with a file, so that all of it is reported at once. */
-export class Mistakes {
+/** Collects the errors of a file, so that all are reported at once. It also checks the shape of nodes. */
+export class ErrorCollector {
   /** The key of the task that is being read, if one is. */
   task: string | undefined;
-  /** Goes up with each mistake, also with one that an alias repeats. */
+  /** Counts every error added, including one that an alias repeats and that is reported once. */
   count = 0;
   readonly #errors = new Map<string, TrueupError>();
 
-  keep(error: TrueupError): undefined {
+  addError(error: TrueupError): undefined {
     const key = JSON.stringify([error.site, error.detail]);
     this.count++;
     if (!this.#errors.has(key)) this.#errors.set(key, error);
@@ -30,26 +28,26 @@ export class Mistakes {
   }
 
   add(
-    { site }: Placed,
+    { site }: HasSite,
     detail: string,
     hint?: string,
     code: ErrorCode = 'INVALID_VALUE',
   ): undefined {
-    return this.keep(new TrueupError(code, detail, { site, hint, task: this.task }));
+    return this.addError(new TrueupError(code, detail, { site, hint, task: this.task }));
   }
 
-  /** Keeps a thrown error as a mistake at `at`, unless it has a column of its own. */
-  caught(at: Placed, error: unknown): undefined {
+  /** Adds a thrown error, at the site of `at` unless it has a line and column of its own. */
+  addThrown(at: HasSite, error: unknown): undefined {
     if (!(error instanceof TrueupError)) return this.add(at, messageOf(error));
-    if (error.site?.column !== undefined) return this.keep(error);
+    if (error.site?.column !== undefined) return this.addError(error);
     return this.add(at, error.detail, error.hint, error.code);
   }
 
-  attempt<T>(at: Placed, work: () => T): T | undefined {
+  attempt<T>(at: HasSite, work: () => T): T | undefined {
     try {
       return work();
     } catch (error) {
-      return this.caught(at, error);
+      return this.addThrown(at, error);
     }
   }
 
@@ -68,36 +66,36 @@ export class Mistakes {
     return [];
   }
 
-  /** The values of a map that may have only the `known` keys. */
+  /** The values of a map that may have only the `known` keys. `what` starts a sentence about the map. */
   members(
     node: YamlNode | undefined,
     what: string,
     known: readonly string[],
-    role = `a key of ${what}`,
+    role = `a key of ${lowerFirst(what)}`,
   ): Members {
     const members = new Map<string, YamlNode>();
-    for (const [name, { key, value }] of this.entries(node, capital(what))) {
+    for (const [name, { key, value }] of this.entries(node, what)) {
       if (known.includes(name)) members.set(name, value);
       else this.add(key, `${shownKey(name)} is not ${role}.`, suggest(name, known));
     }
     return members;
   }
 
-  /** A member that must be there. */
-  need(node: YamlNode, members: Members, name: string, what: string): YamlNode | undefined {
+  /** One of `members`. Adds an error if it is missing. */
+  required(node: YamlNode, members: Members, name: string, what: string): YamlNode | undefined {
     const member = members.get(name);
     if (!member && (node.kind === 'map' || isNull(node)))
       this.add(node, `${what} has no ${name}.`, `Add ${name}: to it.`);
     return member;
   }
 
-  /** Throws them all, in the order of the files, if there are any. */
-  settle(): void {
+  /** Throws all errors as one, sorted by file, line and column. */
+  throwIfAny(): void {
     if (this.#errors.size === 0) return;
-    const byPlace = ({ site: a }: TrueupError, { site: b }: TrueupError): number =>
+    const bySite = ({ site: a }: TrueupError, { site: b }: TrueupError): number =>
       byText(a?.file ?? '', b?.file ?? '') ||
       (a?.line ?? 0) - (b?.line ?? 0) ||
       (a?.column ?? 0) - (b?.column ?? 0);
-    throw combine([...this.#errors.values()].sort(byPlace));
+    throw combine([...this.#errors.values()].sort(bySite));
   }
 }

@@ -8,42 +8,41 @@ import { loadPack, loadPacks, packOf } from '../../model/packs.js';
 import { findType } from '../../model/task-type.js';
 import type { TaskClass } from '../../model/task.js';
 import { explain, importModule } from '../../loader/import-module.js';
+import type { ComponentClass } from '../format/components.js';
 import type { YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
 
-/** The class of a task type. If there is none, every built-in type has been loaded to choose from. */
+/** The class of a task type. If there is none, its pack (or else every pack) is loaded, for suggestions. */
 export async function taskClass(type: string): Promise<TaskClass | undefined> {
   const pack = packOf(type);
   if (!findType(type)) await (pack ? loadPack(pack) : loadPacks());
   return findType(type)?.Class as TaskClass | undefined;
 }
 
-export type Maker = new (options: Data) => object;
-
-/** What a stack file's `imports` bring, besides task types, which register themselves. */
-export interface Imported {
+/** The classes that a stack file's `imports` export. Task types are not here: they register themselves. */
+export interface ImportedTypes {
   /** The names of packages, and the absolute paths of files. */
   readonly modules: string[];
   /** Exported connection classes by their kind, and inventory stores by their exported name. */
-  readonly connection: Map<string, Maker>;
-  readonly inventory: Map<string, Maker>;
-  /** False if a module failed, so that a type may be unknown through no fault of its own. */
+  readonly connection: Map<string, ComponentClass>;
+  readonly inventory: Map<string, ComponentClass>;
+  /** False if an import failed. Unknown types are then not reported, since it may define them. */
   complete: boolean;
 }
 
 export async function loadImports(
   reader: ValueReader,
   section: YamlNode | undefined,
-): Promise<Imported> {
-  const { mistakes, onRead } = reader.scope;
-  const before = mistakes.count;
-  const imported: Imported = {
+): Promise<ImportedTypes> {
+  const { errors, onRead } = reader.context;
+  const before = errors.count;
+  const imported: ImportedTypes = {
     modules: [],
     connection: new Map(),
     inventory: new Map(),
     complete: true,
   };
-  for (const node of mistakes.items(section, 'imports')) {
+  for (const node of errors.items(section, 'imports')) {
     const name = reader.text(node, 'An import');
     if (name === undefined) continue;
     const local = name.startsWith('.') || isAbsolute(name);
@@ -53,7 +52,7 @@ export async function loadImports(
       const hint = local
         ? 'Give its path from the stack file, with its extension.'
         : 'Start the path of a file with ./. Install a package, and if it has no "default" or "require" export, re-export it from a file.';
-      mistakes.add(node, `The import ${name} cannot be found.`, hint, 'LOAD_FAILED');
+      errors.add(node, `The import ${name} cannot be found.`, hint, 'LOAD_FAILED');
       continue;
     }
     try {
@@ -61,11 +60,11 @@ export async function loadImports(
       imported.modules.push(local ? file : name);
     } catch (cause) {
       const error = explain(cause, name);
-      if (error.site) mistakes.keep(error);
-      else mistakes.caught(node, error);
+      if (error.site) errors.addError(error);
+      else errors.addThrown(node, error);
     }
   }
-  imported.complete = mistakes.count === before;
+  imported.complete = errors.count === before;
   return imported;
 }
 
@@ -77,14 +76,14 @@ function packageFile(name: string, from: string): string | undefined {
   }
 }
 
-function collect(exports: Data, imported: Imported): void {
+function collect(exports: Data, imported: ImportedTypes): void {
   // The exports of a CommonJS module come as its default.
   const all = { ...(isObject(exports.default) && exports.default), ...exports };
   for (const [name, value] of Object.entries(all)) {
     const prototype: unknown = typeof value === 'function' && value.prototype;
     if (kindOf(prototype) === 'connection')
-      imported.connection.set(connectionKind(value as ConnectionClass), value as Maker);
+      imported.connection.set(connectionKind(value as ConnectionClass), value as ComponentClass);
     else if (isObject(prototype) && 'swapLock' in prototype)
-      imported.inventory.set(name, value as Maker);
+      imported.inventory.set(name, value as ComponentClass);
   }
 }

@@ -1,16 +1,17 @@
 import { joined } from '../../values/output.js';
 import type { YamlNode, YamlScalar } from '../yaml/nodes.js';
-import { isFaulty, TEXT, type Place, type Reader } from './context.js';
+import { TEXT } from '../format/fields.js';
+import { isInvalid, type ValuePosition, type Reader } from './context.js';
 
 const PLACEHOLDER = /^ *(var|env|output) +(\S|\S.*\S) *$/;
 
-/** `$join`: plain text if every part is, and else an output. Undefined after a mistake. */
-export function readJoin(reader: Reader, list: YamlNode, place: Place): unknown {
-  const { mistakes } = reader.scope;
-  if (list.kind !== 'list') return mistakes.add(list, '$join takes a list of parts.');
-  const inner = { ...place, path: `A part of ${place.path}` };
+/** `$join`: plain text if every part is plain text, and otherwise an output. Undefined after an error. */
+export function readJoin(reader: Reader, list: YamlNode, position: ValuePosition): unknown {
+  const { errors } = reader.context;
+  if (list.kind !== 'list') return errors.add(list, '$join takes a list of parts.');
+  const inner = { ...position, path: `A part of ${position.path}` };
   const parts = list.items.map((item) => reader.read(item, { ...TEXT, required: true }, inner));
-  if (isFaulty(parts)) return undefined;
+  if (isInvalid(parts)) return undefined;
   const strings = [''];
   const values: unknown[] = [];
   for (const part of parts) {
@@ -24,9 +25,9 @@ export function readJoin(reader: Reader, list: YamlNode, place: Place): unknown 
 }
 
 /** `$text`: a `$join` of the text around the placeholders, and of the directives that they name. */
-export function readTemplate(reader: Reader, template: YamlNode, place: Place): unknown {
-  const { mistakes } = reader.scope;
-  if (template.kind !== 'scalar') return mistakes.add(template, '$text takes text.');
+export function readTemplate(reader: Reader, template: YamlNode, position: ValuePosition): unknown {
+  const { errors } = reader.context;
+  if (template.kind !== 'scalar') return errors.add(template, '$text takes text.');
   const { site } = template;
   const piece = (text: string): YamlScalar => ({ kind: 'scalar', site, text, quoted: true });
   const [first = '', ...rest] = template.text.split('${{');
@@ -35,14 +36,14 @@ export function readTemplate(reader: Reader, template: YamlNode, place: Place): 
     const end = chunk.indexOf('}}');
     const [, word, argument = ''] = (end >= 0 && PLACEHOLDER.exec(chunk.slice(0, end))) || [];
     if (word === undefined) {
-      return mistakes.add(
+      return errors.add(
         template,
-        `Placeholder ${index + 1} of ${place.path} cannot be read.`,
+        `Placeholder ${index + 1} of ${position.path} cannot be read.`,
         'Write ${{ var name }}, ${{ env NAME }} or ${{ output type/name.field }}. For text that holds ${{ itself, use $join.',
       );
     }
     const entries = new Map([[`$${word}`, { key: piece(word), value: piece(argument) }]]);
     items.push({ kind: 'map', site, entries }, piece(chunk.slice(end + 2)));
   }
-  return readJoin(reader, { kind: 'list', site, items }, place);
+  return readJoin(reader, { kind: 'list', site, items }, position);
 }

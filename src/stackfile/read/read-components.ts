@@ -4,132 +4,163 @@ import { makeTable } from '../../core/field-table.js';
 import { isPlainObject, setKey, type Data } from '../../core/objects.js';
 import type { InventoryStore } from '../../core/store.js';
 import { suggest } from '../../core/text.js';
-import { Connection, connectionKey, kindOfConnection, type Target } from '../../model/connection.js';
+import {
+  Connection,
+  connectionKey,
+  kindOfConnection,
+  type Target,
+} from '../../model/connection.js';
 import { isOutput } from '../../values/output.js';
 import { NO_RESOLVER, resolveExpected } from '../../values/resolve.js';
 import { isKnown } from '../../values/scan.js';
 import { t } from '../../values/types.js';
-import type { Imported, Maker } from './imports.js';
+import type { ImportedTypes } from './imports.js';
 import type { Members } from './error-collector.js';
 import { shownKey, type YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
-import { isFaulty, TEXT, UNTYPED } from './context.js';
-import { BUILT_IN, descriptions, type BuiltIn, type Described, type Role } from '../format/components.js';
+import { TEXT, UNTYPED } from '../format/fields.js';
+import { isInvalid } from './context.js';
+import {
+  BUILT_IN,
+  componentConfigs,
+  type BuiltInComponent,
+  type ComponentClass,
+  type ComponentConfig,
+  type ComponentKind,
+} from '../format/components.js';
 
 const OPTIONS = makeTable('options', new Map([['options', UNTYPED]]));
 
-/** Holds the name of a connection that is faulty or needs a secret, so that checking can go on. */
-class Unmade extends Connection {
+/** Stands in for a named connection that is invalid or needs a secret, so that validation can continue. */
+class PlaceholderConnection extends Connection {
   async target(): Promise<Target> {
     throw new TrueupError('INTERNAL', 'A stack that was only checked cannot be run.');
   }
 }
 
-interface Declared extends Described {
-  readonly Class: Maker;
+interface ComponentWithClass extends ComponentConfig {
+  readonly Class: ComponentClass;
 }
 
 /** Reads the connections and the inventory of a stack file. */
-export class SystemReader {
+export class ComponentReader {
   readonly connections: Connection[] = [];
   readonly #reader: ValueReader;
-  readonly #imported: Imported;
+  readonly #imported: ImportedTypes;
 
-  constructor(reader: ValueReader, imported: Imported) {
+  constructor(reader: ValueReader, imported: ImportedTypes) {
     this.#reader = reader;
     this.#imported = imported;
   }
 
   async connection(node: YamlNode): Promise<void> {
-    const { mistakes } = this.#reader.scope;
-    const members = mistakes.members(node, 'a connection', ['type', 'name', 'options']);
+    const { errors } = this.#reader.context;
+    const members = errors.members(node, 'A connection', ['type', 'name', 'options']);
     const name = this.#reader.text(members.get('name'), 'name');
     const named = name === undefined ? {} : { name };
-    const declared = await this.#declared('connection', node, members);
-    const made = declared && (this.#make(node, declared, named) as Connection | undefined);
-    const connection = made ?? (name && mistakes.attempt(node, () => new Unmade(named)));
+    const declared = await this.#readConfig('connection', node, members);
+    const made =
+      declared && (this.#construct('connection', node, declared, named) as Connection | undefined);
+    const connection =
+      made ?? (name && errors.attempt(node, () => new PlaceholderConnection(named)));
     if (!connection) return;
     const key = connectionKey(connection);
     if (!this.connections.some((other) => connectionKey(other) === key))
       this.connections.push(connection);
     else if (made)
-      mistakes.add(
-        node,
-        `The connection ${key} is declared twice.`,
-        'Give each a name of its own.',
-      );
+      errors.add(node, `The connection ${key} is declared twice.`, 'Give each a name of its own.');
   }
 
   async inventory(node: YamlNode): Promise<InventoryStore | undefined> {
-    const members = this.#reader.scope.mistakes.members(node, 'the inventory', ['type', 'options']);
-    const declared = await this.#declared('inventory', node, members);
-    if (!declared) return undefined;
-    const extra =
-      declared.type === 'kubernetes' ? this.#cluster(node, declared.options.connection) : {};
-    return extra && (this.#make(node, declared, extra) as InventoryStore | undefined);
-  }
-
-  /** The inventory never falls back to the current context if the file declares a cluster. */
-  #cluster(node: YamlNode, name: unknown): Data | undefined {
-    const clusters = this.connections.filter(
-      (one) => one instanceof Unmade || kindOfConnection(one) === 'kubernetes',
-    );
-    const connection = clusters.find((one) => one.name === name);
-    if (connection) return { connection };
-    if (name === undefined && clusters.every((one) => one instanceof Unmade)) return {};
-    return this.#reader.scope.mistakes.add(
-      node,
-      "The inventory's connection option must name one of the stack's kubernetes connections.",
-      suggest(
-        typeof name === 'string' ? name : '',
-        clusters.flatMap((one) => one.name ?? []),
-      ),
-      'NO_CONNECTION',
+    const members = this.#reader.context.errors.members(node, 'The inventory', ['type', 'options']);
+    const declared = await this.#readConfig('inventory', node, members);
+    return (
+      declared && (this.#construct('inventory', node, declared, {}) as InventoryStore | undefined)
     );
   }
 
-  async #declared(role: Role, node: YamlNode, members: Members): Promise<Declared | undefined> {
-    const { mistakes } = this.#reader.scope;
-    const typeNode = mistakes.need(node, members, 'type', `The ${role}`);
+  /** The connections that the options of a built-in component name. Undefined after an error. */
+  #connectionOptions(
+    kind: ComponentKind,
+    node: YamlNode,
+    { type, options }: ComponentConfig,
+  ): Data | undefined {
+    const found: Data = {};
+    for (const [option, optionType] of Object.entries(BUILT_IN[kind].get(type)?.options ?? {})) {
+      if (typeof optionType === 'string') continue;
+      const name = options[option];
+      const isPlaceholder = (one: Connection): boolean => one instanceof PlaceholderConnection;
+      const candidates = this.connections.filter(
+        (one) => isPlaceholder(one) || kindOfConnection(one) === optionType.connection,
+      );
+      const connection = candidates.find((one) => one.name === name);
+      if (connection) found[option] = connection;
+      // If the file declares such a connection, falling back to the default could reach another system.
+      else if (name !== undefined || !candidates.every(isPlaceholder)) {
+        return this.#reader.context.errors.add(
+          node,
+          `The ${kind}'s ${option} option must name one of the stack's ${optionType.connection} connections.`,
+          suggest(
+            typeof name === 'string' ? name : '',
+            candidates.flatMap((one) => one.name ?? []),
+          ),
+          'NO_CONNECTION',
+        );
+      }
+    }
+    return found;
+  }
+
+  async #readConfig(
+    kind: ComponentKind,
+    node: YamlNode,
+    members: Members,
+  ): Promise<ComponentWithClass | undefined> {
+    const { errors } = this.#reader.context;
+    const typeNode = errors.required(node, members, 'type', `The ${kind}`);
     const type = this.#reader.text(typeNode, 'type');
     if (type === undefined) return undefined;
-    const builtIn = BUILT_IN[role].get(type);
-    const Class = builtIn ? await builtIn.load() : this.#imported[role].get(type);
+    const builtIn = BUILT_IN[kind].get(type);
+    const Class = builtIn ? await builtIn.load() : this.#imported[kind].get(type);
     if (!Class) {
       if (!this.#imported.complete) return undefined;
-      const hint = `${suggest(type, [...BUILT_IN[role].keys(), ...this.#imported[role].keys()])} A class of your own must be exported by one of the imports.`;
-      return mistakes.add(
+      const hint = `${suggest(type, [...BUILT_IN[kind].keys(), ...this.#imported[kind].keys()])} A class of your own must be exported by one of the imports.`;
+      return errors.add(
         typeNode!,
-        `There is no ${role} type ${shownKey(type)}.`,
+        `There is no ${kind} type ${shownKey(type)}.`,
         hint,
         'UNKNOWN_TYPE',
       );
     }
-    const before = mistakes.count;
+    const before = errors.count;
     const given = members.get('options');
     const options = builtIn ? this.#knownOptions(given, type, builtIn) : this.#anyOptions(given);
-    return options && mistakes.count === before && !isFaulty(options)
+    return options && errors.count === before && !isInvalid(options)
       ? { type, Class, options }
       : undefined;
   }
 
-  #knownOptions(node: YamlNode | undefined, type: string, builtIn: BuiltIn): Data | undefined {
+  #knownOptions(
+    node: YamlNode | undefined,
+    type: string,
+    builtIn: BuiltInComponent,
+  ): Data | undefined {
     const reader = this.#reader;
     const names = Object.keys(builtIn.options);
     const options: Data = {};
-    for (const [name, value] of reader.scope.mistakes.members(
+    for (const [name, value] of reader.context.errors.members(
       node,
       'options',
       names,
       `an option of ${type}`,
     )) {
-      const kind = builtIn.options[name];
-      // These name the system, and so are shown in plans and stored.
-      const field = kind === 'duration' ? { type: t.duration } : TEXT;
+      const optionType = builtIn.options[name];
+      // Built-in options identify the system, so they are shown and stored, and cannot be secrets.
+      const field = optionType === 'duration' ? { type: t.duration } : TEXT;
       setKey(
         options,
         name,
-        kind === 'path' ? reader.path(value, name) : reader.fixed(value, field, name),
+        optionType === 'path' ? reader.path(value, name) : reader.constant(value, field, name),
       );
     }
     return Object.values(options).includes(undefined) ? undefined : options;
@@ -138,32 +169,41 @@ export class SystemReader {
   #anyOptions(node: YamlNode | undefined): Data | undefined {
     const options = (node && this.#reader.read(node, UNTYPED, { path: 'options' })) ?? {};
     if (isPlainObject(options)) return options;
-    if (isOutput(options) && isFaulty(options)) return undefined;
-    return this.#reader.scope.mistakes.add(node!, 'options must be a map.');
+    if (isOutput(options) && isInvalid(options)) return undefined;
+    return this.#reader.context.errors.add(node!, 'options must be a map.');
   }
 
-  /** A constructor gets the real values of secrets, so then its own words are not passed on. */
-  #make(node: YamlNode, { type, Class, options }: Declared, extra: Data): object | undefined {
-    const { mistakes } = this.#reader.scope;
+  /** Calls the constructor with the real values of any secrets. If there are some, its error is withheld. */
+  #construct(
+    kind: ComponentKind,
+    node: YamlNode,
+    declared: ComponentWithClass,
+    extra: Data,
+  ): object | undefined {
+    const { type, Class, options } = declared;
+    const connections = this.#connectionOptions(kind, node, declared);
+    if (!connections) return undefined;
+    const { errors } = this.#reader.context;
     const { values, secrets } = resolveExpected(OPTIONS, { options }, NO_RESOLVER);
     if (!isKnown(values)) return undefined;
     try {
-      const made = new Class({ ...(values.options as Data), ...extra });
+      const made = new Class({ ...(values.options as Data), ...connections, ...extra });
       if (kindOf(made) === 'connection' && (made as Connection).name !== extra.name)
-        return mistakes.add(
+        return errors.add(
           node,
           `The connection ${type} does not have the name given beside its type.`,
           'Keep name out of options. Its constructor must pass the name on to super().',
         );
-      descriptions.set(made, { type, options });
+      componentConfigs.set(made, { type, options });
       return made;
     } catch (error) {
-      if (secrets.length === 0 && error instanceof TrueupError) return mistakes.caught(node, error);
+      if (secrets.length === 0 && error instanceof TrueupError)
+        return errors.addThrown(node, error);
       const reason =
         secrets.length > 0
           ? 'the message is withheld, because they hold a secret'
           : messageOf(error);
-      return mistakes.add(
+      return errors.add(
         node,
         `${type} refused its options: ${reason}.`,
         undefined,

@@ -3,16 +3,17 @@ import { resolve } from 'node:path';
 import { TrueupError } from '../../core/errors.js';
 import { buildGraph } from '../../graph/graph.js';
 import { declaredAt } from '../../model/declare.js';
+import { PACK_DESCRIPTORS } from '../../model/packs.js';
 import { Stack } from '../../model/stack.js';
-import { loadImports, type Imported } from './imports.js';
+import { loadImports, type ImportedTypes } from './imports.js';
 import { readDocument } from './data-file.js';
-import { Mistakes, type Members } from './error-collector.js';
+import { ErrorCollector, type Members } from './error-collector.js';
 import { isNull, type YamlMap } from '../yaml/nodes.js';
 import type { ReadStackOptions } from '../format/options.js';
-import { SystemReader } from './read-components.js';
+import { ComponentReader } from './read-components.js';
 import { TaskReader } from './read-tasks.js';
 import { ValueReader } from './read-value.js';
-import { UNTYPED } from './context.js';
+import { UNTYPED } from '../format/fields.js';
 import { FORMAT } from '../format/syntax.js';
 import { importsOfStack } from '../format/components.js';
 import { TaskIndex } from './task-index.js';
@@ -29,49 +30,56 @@ const SECTIONS = [
   'outputs',
 ];
 
-interface Opened {
+const NOT_A_STACK_HINT = 'A stack file is a map with a name and a list of tasks.';
+
+interface OpenedFile {
   readonly root: YamlMap;
   readonly sections: Members;
   readonly reader: ValueReader;
   readonly index: TaskIndex;
 }
 
-function open(given: string, options: ReadStackOptions, checking: boolean): Opened {
+function open(given: string, options: ReadStackOptions, validateOnly: boolean): OpenedFile {
   const { env = process.env, onRead = () => undefined } = options;
   onRead(resolve(given));
-  // As for a module, paths and the project go by where the file really is.
+  // Symlinks are resolved, as for a module: relative paths and the project start at the real file.
   const file = existsSync(given) ? realpathSync(given) : resolve(given);
   if (file !== resolve(given)) onRead(file);
-  const mistakes = new Mistakes();
-  const document = readDocument(file, mistakes);
-  if (
-    document?.kind !== 'map' ||
-    (document.entries.has('apiVersion') && document.entries.has('kind'))
-  ) {
-    const isManifest = document?.kind === 'map';
-    throw new TrueupError(
-      'LOAD_FAILED',
-      isManifest ? 'This is a Kubernetes manifest, not a stack.' : 'This file holds no stack.',
-      {
-        site: document?.site ?? { file, line: 1 },
-        hint: isManifest
-          ? 'Pass it with -f and --stack, or name it in a stack file with manifests:.'
-          : 'A stack file is a map with a name and a list of tasks.',
-      },
-    );
+  const errors = new ErrorCollector();
+  const document = readDocument(file, errors);
+  if (document?.kind !== 'map') {
+    throw new TrueupError('LOAD_FAILED', 'This file holds no stack.', {
+      site: document?.site ?? { file, line: 1 },
+      hint: NOT_A_STACK_HINT,
+    });
   }
+  refusePackFile(document);
   checkFormat(document);
   const root = {
     ...document,
     entries: new Map([...document.entries].filter(([key]) => !isIgnoredKey(key))),
   };
-  const index = new TaskIndex(mistakes);
+  const index = new TaskIndex(errors);
   const refer = index.refer.bind(index);
-  const reader = new ValueReader({ mistakes, checking, env, variables: new Map(), onRead, refer });
-  return { root, sections: mistakes.members(root, 'a stack file', SECTIONS), reader, index };
+  const reader = new ValueReader({
+    errors,
+    validateOnly,
+    env,
+    variables: new Map(),
+    onRead,
+    refer,
+  });
+  return { root, sections: errors.members(root, 'A stack file', SECTIONS), reader, index };
 }
 
-/** Nothing else can be judged in a file of another format. */
+/** Throws if the document is a data file of one of the packs, given in place of a stack file. */
+function refusePackFile({ entries, site }: YamlMap): void {
+  for (const { keys, detail, hint } of PACK_DESCRIPTORS.flatMap((pack) => pack.otherFiles ?? []))
+    if (keys.every((key) => entries.has(key)))
+      throw new TrueupError('LOAD_FAILED', detail, { site, hint });
+}
+
+/** Throws at once, since other errors mean nothing in a file of another format. */
 function checkFormat({ entries }: YamlMap): void {
   const node = entries.get('format')?.value;
   const text = node?.kind === 'scalar' ? node.text : '';
@@ -89,82 +97,87 @@ function checkFormat({ entries }: YamlMap): void {
   );
 }
 
-async function read(file: string, options: ReadStackOptions, checking: boolean): Promise<Stack> {
-  const { root, sections, reader, index } = open(file, options, checking);
-  const { mistakes, onRead } = reader.scope;
+async function read(
+  file: string,
+  options: ReadStackOptions,
+  validateOnly: boolean,
+): Promise<Stack> {
+  const { root, sections, reader, index } = open(file, options, validateOnly);
+  const { errors, onRead } = reader.context;
   const isStackLike = (key: string): boolean => /^(task|format|connections|inventory)/i.test(key);
   if (![...root.entries.keys()].some(isStackLike)) {
-    // One error says more than one for each key of a package.json or a variable file.
+    // For a package.json or a variable file, one error is clearer than one for each unknown key.
     throw new TrueupError('LOAD_FAILED', 'This is not a stack file: it has no tasks.', {
       site: root.site,
-      hint: 'A stack file is a map with a name and a list of tasks.',
+      hint: NOT_A_STACK_HINT,
     });
   }
-  const fromFiles = readVariableFiles(options.varFiles ?? [], mistakes, onRead);
+  const fromFiles = readVariableFiles(options.varFiles ?? [], errors, onRead);
   declareVariables(reader, sections.get('variables'), fromFiles, options.vars ?? {});
   const imported = await loadImports(reader, sections.get('imports'));
 
-  const systems = new SystemReader(reader, imported);
-  for (const node of mistakes.items(sections.get('connections'), 'connections'))
-    await systems.connection(node);
+  const components = new ComponentReader(reader, imported);
+  for (const node of errors.items(sections.get('connections'), 'connections'))
+    await components.connection(node);
   const store = sections.get('inventory');
-  const inventory = store && (await systems.inventory(store));
+  const inventory = store && (await components.inventory(store));
   const make = (name: string): Stack =>
     declaredAt(
       root.site,
-      () => new Stack(name, { connections: systems.connections, ...(inventory && { inventory }) }),
+      () =>
+        new Stack(name, { connections: components.connections, ...(inventory && { inventory }) }),
     );
-  const nameNode = mistakes.need(root, sections, 'name', 'The stack');
+  const nameNode = errors.required(root, sections, 'name', 'The stack');
   const name = reader.text(nameNode, 'name');
-  // A stack without a usable name still takes the tasks, so that their mistakes are found.
+  // A stack without a usable name still takes the tasks, so that their errors are found.
   const stack =
-    (name && mistakes.attempt(nameNode!, () => make(new Stack(name).name))) || make('unnamed');
+    (name && errors.attempt(nameNode!, () => make(new Stack(name).name))) || make('unnamed');
   importsOfStack.set(stack, imported.modules);
 
-  const list = mistakes.need(root, sections, 'tasks', 'The stack');
+  const list = errors.required(root, sections, 'tasks', 'The stack');
   if (list && isNull(list))
-    mistakes.add(list, 'tasks has no value.', 'For a stack without any, write tasks: [].');
+    errors.add(list, 'tasks has no value.', 'For a stack without any, write tasks: [].');
   const tasks = new TaskReader(reader, index, imported.complete);
-  for (const node of mistakes.items(list, 'tasks')) await tasks.declare(node);
-  const faulty = tasks.addTo(stack);
+  for (const node of errors.items(list, 'tasks')) await tasks.declare(node);
+  const invalid = tasks.addTo(stack);
 
-  for (const [label, { key, value }] of mistakes.entries(sections.get('outputs'), 'outputs')) {
+  for (const [label, { key, value }] of errors.entries(sections.get('outputs'), 'outputs')) {
     const result = reader.read(value, UNTYPED, { path: `The output ${label}` });
-    mistakes.attempt(key, () => stack.output(label, result));
+    errors.attempt(key, () => stack.output(label, result));
   }
-  if (checking) checkGraph(stack, mistakes, faulty);
-  mistakes.settle();
+  if (validateOnly) checkGraph(stack, errors, invalid);
+  errors.throwIfAny();
   return stack;
 }
 
-/** Finds what only the task types know, leaving out what follows from a mistake already found. */
-function checkGraph(stack: Stack, mistakes: Mistakes, faulty: ReadonlySet<string>): void {
+/** Adds the errors that building the graph finds, except those that may follow from earlier ones. */
+function checkGraph(stack: Stack, errors: ErrorCollector, invalid: ReadonlySet<string>): void {
   try {
     buildGraph(stack);
   } catch (error) {
     if (!(error instanceof TrueupError)) throw error;
-    const clean = mistakes.count === 0;
+    const clean = errors.count === 0;
     for (const one of error.errors.length > 0 ? error.errors : [error])
-      if (clean || (one.code === 'INVALID_OPTION' && !faulty.has(one.task ?? '')))
-        mistakes.keep(one);
+      if (clean || (one.code === 'INVALID_OPTION' && !invalid.has(one.task ?? '')))
+        errors.addError(one);
   }
 }
 
 export const readStack = (file: string, options: ReadStackOptions): Promise<Stack> =>
   read(file, options, false);
 
-/** Throws every mistake of a stack file, without reading a secret. The stack is not fit to run. */
+/** Throws every error of a stack file, without reading a secret. The returned stack cannot be run. */
 export const checkStack = (file: string, options: ReadStackOptions): Promise<Stack> =>
   read(file, options, true);
 
 /** Loads only the imports of a stack file, whose other parts may be unfinished. */
-export async function readImports(file: string): Promise<Imported> {
+export async function readImports(file: string): Promise<ImportedTypes> {
   const { sections, reader } = open(file, {}, true);
-  const mistakes = new Mistakes();
+  const errors = new ErrorCollector();
   const imported = await loadImports(
-    new ValueReader({ ...reader.scope, mistakes }),
+    new ValueReader({ ...reader.context, errors }),
     sections.get('imports'),
   );
-  mistakes.settle();
+  errors.throwIfAny();
   return imported;
 }

@@ -2,8 +2,8 @@ import type { FieldType, ScalarType } from '../../core/field-types.js';
 import { refuseDecimalMode } from '../../values/file-mode.js';
 import { isJsonFile, isNull, type YamlScalar } from '../yaml/nodes.js';
 
-/** A value that could mean two things. The message goes on from the field's path. */
-export class Ambiguous extends Error {
+/** A value that could mean two things. The message is the rest of a sentence that starts with its path. */
+export class AmbiguousValue extends Error {
   constructor(
     message: string,
     readonly hint: string,
@@ -29,14 +29,14 @@ export function readScalar(node: YamlScalar, type: FieldType, path: string): unk
   if (node.quoted) return text;
   if (isNull(node)) {
     const takesText = type.kind === 'resource' || type.name === 'string';
-    // A value that was forgotten must not lift a default, such as the mode of a private key.
+    // A forgotten value must not read as null, which turns off a default such as a private key's mode.
     if (text === '' && (takesText || type.kind === 'scalar'))
-      throw new Ambiguous(
+      throw new AmbiguousValue(
         'is empty',
         `Give it a value, ${takesText ? "'' for empty text, " : ''}or null for don't care.`,
       );
     if (text !== '~' || !takesText) return null;
-    throw new Ambiguous(
+    throw new AmbiguousValue(
       'is ~, which may be text or nothing',
       "Write '~' in quotes for the text, or null for don't care.",
     );
@@ -51,21 +51,21 @@ function typed(text: string, type: ScalarType): unknown {
     case 'string':
       return text;
     case 'boolean':
-      return truth(text) ?? (YES.test(text) ? true : NO.test(text) ? false : text);
+      return booleanIn(text) ?? (YES.test(text) ? true : NO.test(text) ? false : text);
     case 'number':
     case 'integer':
       return numberIn(text) ?? text;
     case 'fileMode':
       return mode(text);
   }
-  // The type alone knows what it takes. A reading that loses no character goes first.
-  const natural = truth(text) ?? (LEADING_ZERO.test(text) ? undefined : looseNumber(text));
+  // Ask the type which reading it accepts. Try the number first only if it prints as the same text.
+  const natural = booleanIn(text) ?? (LEADING_ZERO.test(text) ? undefined : looseNumber(text));
   if (natural === undefined) return text;
   const readings = String(natural) === text ? [natural, text] : [text, natural];
   return readings.find((reading) => accepts(() => type.canonical(reading))) ?? text;
 }
 
-const truth = (text: string): boolean | undefined =>
+const booleanIn = (text: string): boolean | undefined =>
   TRUE.test(text) ? true : FALSE.test(text) ? false : undefined;
 
 function accepts(check: () => unknown): boolean {
@@ -88,32 +88,41 @@ const looseNumber = (text: string): number | undefined =>
 
 function numberIn(text: string): number | undefined {
   if (LEADING_ZERO.test(text)) {
-    throw new Ambiguous(
+    throw new AmbiguousValue(
       'starts with a zero, so it may be octal or decimal',
       'Drop the zero for a decimal number, start with 0o for an octal one, or quote it for text.',
     );
   }
   if (!isNumeral(text) || !losesDigits(text)) return looseNumber(text);
-  throw new Ambiguous('is beyond 2^53, and would lose digits', 'Put it in quotes if it is text.');
+  throw new AmbiguousValue(
+    'is beyond 2^53, and would lose digits',
+    'Put it in quotes if it is text.',
+  );
 }
 
-/** `644` is octal to people. `420` is how a program that knows no octal writes the same mode. */
+/** People write the mode 0644 as `644`, and JSON tools as the decimal `420`, which is refused. */
 function mode(text: string): string {
   if (!/^[1-9]\d*$/.test(text) || !accepts(() => refuseDecimalMode(Number(text)))) return text;
-  throw new Ambiguous('may be octal or decimal', "Write it in octal and in quotes, as in '0644'.");
+  throw new AmbiguousValue(
+    'may be octal or decimal',
+    "Write it in octal and in quotes, as in '0644'.",
+  );
 }
 
-/** With no type to go by, only what every YAML reader takes the same way is read. */
-function untyped({ text, site, given }: YamlScalar, path: string): unknown {
-  const asText = given ? 'For text, use the variable in $text.' : 'Put it in quotes for text.';
+/** Reads a scalar that has no type. It refuses those on which YAML 1.1 and 1.2 readers could disagree. */
+function untyped({ text, site, external }: YamlScalar, path: string): unknown {
+  const asText = external ? 'For text, use the variable in $text.' : 'Put it in quotes for text.';
   if (YES.test(text) || NO.test(text))
-    throw new Ambiguous('may be text or a boolean', `Write true or false for a boolean. ${asText}`);
+    throw new AmbiguousValue(
+      'may be text or a boolean',
+      `Write true or false for a boolean. ${asText}`,
+    );
   if (/^0[0-7]{3,4}$/.test(text) && /mode$/i.test(path)) return parseInt(text, 8);
   const number = numberIn(text);
-  if (number === undefined) return truth(text) ?? text;
-  if (String(number) === text || PREFIXED.test(text) || (isJsonFile(site.file) && !given))
+  if (number === undefined) return booleanIn(text) ?? text;
+  if (String(number) === text || PREFIXED.test(text) || (isJsonFile(site.file) && !external))
     return number;
-  throw new Ambiguous(
+  throw new AmbiguousValue(
     'may be text or a number, and as a number it would be spelt differently',
     `Write a number in its shortest form, such as 1.1 for 1.10. ${asText}`,
   );

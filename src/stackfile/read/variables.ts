@@ -3,26 +3,26 @@ import { TrueupError } from '../../core/errors.js';
 import { setKey } from '../../core/objects.js';
 import { suggest } from '../../core/text.js';
 import { readDocument } from './data-file.js';
-import { Mistakes } from './error-collector.js';
+import { ErrorCollector } from './error-collector.js';
 import { isNull, shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
-import { FLAG } from './context.js';
+import { FLAG } from '../format/fields.js';
 
 export const VARIABLE_NAME = /^[A-Za-z_][\w-]*$/;
 
-/** Keys that hold anchors or speak to an editor. */
+/** Keys that are not read: `x-…` holds anchors, and `$schema` is for editors. */
 export const isIgnoredKey = (key: string): boolean => key.startsWith('x-') || key === '$schema';
 
 /** The entries of variable files. A later file wins. */
 export function readVariableFiles(
   files: readonly string[],
-  mistakes: Mistakes,
+  errors: ErrorCollector,
   onRead: (path: string) => void,
 ): YamlMap['entries'] {
   const entries = files.flatMap((given) => {
     const file = resolve(given);
     onRead(file);
-    return [...mistakes.entries(readDocument(file, mistakes), 'A variable file')];
+    return [...errors.entries(readDocument(file, errors), 'A variable file')];
   });
   return new Map(entries.filter(([name]) => !isIgnoredKey(name)));
 }
@@ -32,55 +32,55 @@ export function variablesAsText(
   files: readonly string[],
   onRead: (path: string) => void,
 ): Record<string, string> {
-  const mistakes = new Mistakes();
+  const errors = new ErrorCollector();
   const texts = {};
-  for (const [name, { value }] of readVariableFiles(files, mistakes, onRead)) {
+  for (const [name, { value }] of readVariableFiles(files, errors, onRead)) {
     if (value.kind === 'scalar' && !isNull(value)) setKey(texts, name, value.text);
     else {
       const hint = 'A module takes each variable as text. Put it in quotes.';
-      mistakes.add(value, `The value of ${shownKey(name)} must be text.`, hint);
+      errors.add(value, `The value of ${shownKey(name)} must be text.`, hint);
     }
   }
-  mistakes.settle();
+  errors.throwIfAny();
   return texts;
 }
 
-/** Fills the scope's variables: from `given`, else from the files, else by their defaults. */
+/** Fills the context's variables: from `given`, else from the files, else by their defaults. */
 export function declareVariables(
   reader: ValueReader,
   section: YamlNode | undefined,
   fromFiles: YamlMap['entries'],
   given: Readonly<Record<string, string>>,
 ): void {
-  const { mistakes, variables, checking } = reader.scope;
-  for (const [name, { key, value: node }] of mistakes.entries(section, 'variables')) {
+  const { errors, variables, validateOnly } = reader.context;
+  for (const [name, { key, value: node }] of errors.entries(section, 'variables')) {
     if (!VARIABLE_NAME.test(name) || isIgnoredKey(name)) {
       const hint =
         'Use letters, digits, dashes and underscores. Start with a letter, but not with x-.';
-      mistakes.add(key, `${shownKey(name)} cannot name a variable.`, hint);
+      errors.add(key, `${shownKey(name)} cannot name a variable.`, hint);
       continue;
     }
     if (node.kind !== 'map' && !isNull(node)) {
-      mistakes.add(node, `The variable ${name} must be a map.`, `Write ${name}: { default: … }.`);
+      errors.add(node, `The variable ${name} must be a map.`, `Write ${name}: { default: … }.`);
       variables.set(name, { value: undefined, secret: false });
       continue;
     }
-    const members = mistakes.members(node, 'a variable', ['default', 'description', 'secret']);
-    const secret = reader.fixed(members.get('secret'), FLAG, 'secret') === true;
+    const members = errors.members(node, 'A variable', ['default', 'description', 'secret']);
+    const secret = reader.constant(members.get('secret'), FLAG, 'secret') === true;
     const description = reader.text(members.get('description'), 'description');
     const value = Object.hasOwn(given, name)
       ? given[name]
       : (fromFiles.get(name)?.value ?? members.get('default'));
     variables.set(name, { value, secret });
-    if (value !== undefined || (secret && checking)) continue;
+    if (value !== undefined || (secret && validateOnly)) continue;
     const detail = `The variable ${name} has no value.${description ? ` (${description.trim()})` : ''}`;
     const hint = `Pass --var ${name}=… or --var-file, or give it a default.`;
-    mistakes.add(key, detail, hint, 'INVALID_OPTION');
+    errors.add(key, detail, hint, 'INVALID_OPTION');
   }
-  // A misspelt variable would leave its default in force, in silence.
+  // A misspelt variable would silently leave the default in force.
   for (const name of new Set([...fromFiles.keys(), ...Object.keys(given)])) {
     if (variables.has(name)) continue;
-    mistakes.keep(
+    errors.addError(
       new TrueupError('INVALID_OPTION', `The stack has no variable ${shownKey(name)}.`, {
         site: fromFiles.get(name)?.key.site,
         hint: variables.size > 0 ? suggest(name, variables.keys()) : 'Declare it under variables.',

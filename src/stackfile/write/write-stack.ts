@@ -15,14 +15,20 @@ import { checkChoice, listOf } from '../../model/task-options.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import type { FormatStackOptions } from '../format/options.js';
-import { UNTYPED } from '../read/context.js';
+import { UNTYPED } from '../format/fields.js';
 import { FORMAT } from '../format/syntax.js';
-import { BUILT_IN, descriptions, importsOfStack, type Described, type Role } from '../format/components.js';
-import { TASK_OPTIONS } from '../read/read-task-options.js';
-import { spellText, ValueWriter } from './write-value.js';
-import { yamlText } from '../yaml/format-yaml.js';
+import {
+  BUILT_IN,
+  componentConfigs,
+  importsOfStack,
+  type ComponentConfig,
+  type ComponentKind,
+} from '../format/components.js';
+import { TASK_OPTIONS } from '../format/task-options.js';
+import { escapeText, ValueWriter } from './write-value.js';
+import { formatYaml } from '../yaml/format-yaml.js';
 
-const IN_FILE = 'Make the stack without it, and add it to the file.';
+const ADD_TO_FILE_HINT = 'Make the stack without it, and add it to the file.';
 
 export async function writeStack(stack: Stack, options: FormatStackOptions): Promise<string> {
   if (!isStack(stack)) throw new TrueupError('INVALID_VALUE', 'formatStackFile takes a stack.');
@@ -33,20 +39,24 @@ export async function writeStack(stack: Stack, options: FormatStackOptions): Pro
     connections.push(await writeConnection(writer, connection));
   const inventory = stack.inventory && writeInventory(writer, stack.inventory);
   const tasks = stack.declarations.map((declaration) => writeTask(writer, declaration));
-  writer.owner = undefined;
+  writer.current = undefined;
   const outputs = {};
   for (const { name, value } of stack.outputs)
     setKey(outputs, name, writer.write(value, UNTYPED, name));
-  if (writer.refusals.length > 0) throw combine(writer.refusals);
+  if (writer.errors.length > 0) throw combine(writer.errors);
 
   const imports = importsOf(stack, resolve(options.directory ?? '.'));
-  const head = { format: FORMAT, name: stack.name, ...filled({ imports, connections, inventory }) };
-  const data = { ...head, tasks, ...filled({ outputs }) };
-  return options.syntax === 'json' ? `${JSON.stringify(data, undefined, 2)}\n` : yamlText(data);
+  const head = {
+    format: FORMAT,
+    name: stack.name,
+    ...withoutEmpty({ imports, connections, inventory }),
+  };
+  const data = { ...head, tasks, ...withoutEmpty({ outputs }) };
+  return options.syntax === 'json' ? `${JSON.stringify(data, undefined, 2)}\n` : formatYaml(data);
 }
 
-/** Without the members that say nothing. */
-function filled(data: Data): Data {
+/** Drops the members that are undefined, or an empty list or map. */
+function withoutEmpty(data: Data): Data {
   const isEmpty = (value: unknown): boolean =>
     value === undefined ||
     ((Array.isArray(value) || isPlainObject(value)) && Object.keys(value).length === 0);
@@ -66,7 +76,7 @@ function importsOf(stack: Stack, directory: string): string[] {
 const duration = (value: unknown): unknown => (typeof value === 'number' ? `${value}ms` : value);
 
 function writeTask(writer: ValueWriter, declaration: Declaration): Data {
-  const { type, task, connection } = (writer.owner = declaration);
+  const { type, task, connection } = (writer.current = declaration);
   const given: Data = {
     ...declaration.options,
     connection,
@@ -81,58 +91,65 @@ function writeTask(writer: ValueWriter, declaration: Declaration): Data {
     options[name] = writer.write(value, UNTYPED, name);
   }
   const fields = writer.fields(schemaOf(classOf(task)).table, task);
-  return { type, name: spellText(task.name), ...filled({ fields, options: filled(options) }) };
+  return {
+    type,
+    name: escapeText(task.name),
+    ...withoutEmpty({ fields, options: withoutEmpty(options) }),
+  };
 }
 
-/** By name, because the library may have been loaded twice. A subclass has another parent. */
+/** Whether `instance` is of `Class` and no subclass. It compares names, since the library may be loaded twice. */
 function isExactly(instance: object, Class: { readonly name: string } | undefined): boolean {
-  const lineage = (one: unknown): string =>
-    typeof one === 'function' ? `${one.name}<${lineage(Object.getPrototypeOf(one))}` : '';
-  return lineage(instance.constructor) === lineage(Class);
+  const classChain = (one: unknown): string =>
+    typeof one === 'function' ? `${one.name}<${classChain(Object.getPrototypeOf(one))}` : '';
+  return classChain(instance.constructor) === classChain(Class);
 }
 
 async function writeConnection(writer: ValueWriter, connection: Connection): Promise<unknown> {
   const type = kindOfConnection(connection);
-  let described = descriptions.get(connection);
-  if (!described && isExactly(connection, await BUILT_IN.connection.get(type)?.load()))
-    described = { type, options: { ...optionsOfConnection(connection), name: undefined } };
-  if (described) return writeSystem(writer, 'connection', described, connection.name);
-  // Nothing says which of its options are credentials.
+  let config = componentConfigs.get(connection);
+  if (!config && isExactly(connection, await BUILT_IN.connection.get(type)?.load()))
+    config = { type, options: { ...optionsOfConnection(connection), name: undefined } };
+  if (config) return writeComponent(writer, 'connection', config, connection.name);
+  // The options of an unknown class are not written: any of them may be a credential.
   return writer.refuse(
     `The connection ${connectionKey(connection)} is of your own class and made in code`,
-    IN_FILE,
+    ADD_TO_FILE_HINT,
   );
 }
 
 function writeInventory(writer: ValueWriter, store: InventoryStore): unknown {
-  let described = descriptions.get(store);
+  let config = componentConfigs.get(store);
   const { dir, lockExpiry } = store as LocalInventory;
-  if (!described && isExactly(store, LocalInventory))
-    described = { type: 'local', options: { dir, lockExpiry } };
-  if (described) return writeSystem(writer, 'inventory', described);
-  return writer.refuse(`The inventory is a ${store.constructor.name} made in code`, IN_FILE);
+  if (!config && isExactly(store, LocalInventory))
+    config = { type: 'local', options: { dir, lockExpiry } };
+  if (config) return writeComponent(writer, 'inventory', config);
+  return writer.refuse(
+    `The inventory is a ${store.constructor.name} made in code`,
+    ADD_TO_FILE_HINT,
+  );
 }
 
-function writeSystem(
+function writeComponent(
   writer: ValueWriter,
-  role: Role,
-  { type, options }: Described,
+  kind: ComponentKind,
+  { type, options }: ComponentConfig,
   name?: string,
 ): Data {
-  const kinds = BUILT_IN[role].get(type)?.options ?? {};
-  const spelt: Data = {};
+  const optionTypes = BUILT_IN[kind].get(type)?.options ?? {};
+  const written: Data = {};
   for (const [key, value] of Object.entries(options)) {
     if (value === undefined) continue;
-    const kind = kinds[key];
+    const optionType = optionTypes[key];
     setKey(
-      spelt,
+      written,
       key,
-      kind === 'path'
+      optionType === 'path'
         ? writer.path(resolve(value as string))
-        : kind === 'duration'
+        : optionType === 'duration'
           ? duration(value)
           : value,
     );
   }
-  return filled({ type, name, options: writer.write(spelt, UNTYPED, `${role}.options`) });
+  return withoutEmpty({ type, name, options: writer.write(written, UNTYPED, `${kind}.options`) });
 }

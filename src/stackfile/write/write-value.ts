@@ -17,21 +17,21 @@ import { isOutput, isOwnOutput, RECIPE, type Output } from '../../values/output.
 import { isContent, toContent, type Content } from '../../values/resource.js';
 import { concrete } from '../../values/untyped.js';
 import type { FormatStackOptions } from '../format/options.js';
-import { TEXT, UNTYPED } from '../read/context.js';
+import { TEXT, UNTYPED } from '../format/fields.js';
 import { escapeKey, hasPlaceholder } from '../format/syntax.js';
 import { toPlain } from '../format/transforms.js';
 
-/** Stops the spelling of a secret that would show some of its value. */
-class Revealing extends Error {}
+/** Thrown where writing on would show part of a secret. `write` catches it. */
+class WouldRevealSecret extends Error {}
 
-export const spellText = (text: string): unknown =>
+export const escapeText = (text: string): unknown =>
   hasPlaceholder(text) ? { $literal: text } : text;
 
-/** Turns declared values into the data of a stack file, and collects what cannot be. */
+/** Turns declared values into the data of a stack file, and collects an error for each that it cannot. */
 export class ValueWriter {
-  readonly refusals: TrueupError[] = [];
+  readonly errors: TrueupError[] = [];
   /** The task that is being written, if one is. */
-  owner: Declaration | undefined;
+  current: Declaration | undefined;
 
   constructor(
     readonly stack: Stack,
@@ -39,9 +39,12 @@ export class ValueWriter {
   ) {}
 
   refuse(what: string, hint: string): null {
-    const place = { task: this.owner?.key, site: this.owner && siteOfTask(this.owner.task) };
+    const position = {
+      task: this.current?.key,
+      site: this.current && siteOfTask(this.current.task),
+    };
     const detail = `${what}, which a stack file cannot spell.`;
-    this.refusals.push(new TrueupError('INVALID_VALUE', detail, { ...place, hint }));
+    this.errors.push(new TrueupError('INVALID_VALUE', detail, { ...position, hint }));
     return null;
   }
 
@@ -58,7 +61,7 @@ export class ValueWriter {
     return key ?? this.refuse(`${path} refers to ${labelOf(task)} outside the stack`, 'Add it.');
   }
 
-  /** The fields that were given: not those at their default, nor the stand-ins for outputs. */
+  /** The fields to write. Those at their default, and unset `id` and `output` fields, are left out. */
   fields(table: FieldTable, task: Task): Data {
     const write = (field: Field & { name: string }, value: unknown): unknown =>
       isOwnOutput(value, task, field.name) ||
@@ -68,32 +71,32 @@ export class ValueWriter {
     return toPlain(table, task, write, classOf(task));
   }
 
-  /** `hidden` says that all of `value` is a secret. */
-  write(value: unknown, field: Field, path: string, hidden = false): unknown {
+  /** `inSecret` says that all of `value` is a secret. */
+  write(value: unknown, field: Field, path: string, inSecret = false): unknown {
     try {
-      return this.#value(value, field, path, hidden || field.secret === true);
+      return this.#value(value, field, path, inSecret || field.secret === true);
     } catch (error) {
-      if (!(error instanceof Revealing)) throw error;
-      const name = this.options.envName?.(this.owner?.key, path);
+      if (!(error instanceof WouldRevealSecret)) throw error;
+      const name = this.options.envName?.(this.current?.key, path);
       if (name !== undefined) return { $env: name };
       const hint = 'Name an environment variable for it with the envName option.';
       return this.refuse(`${path} is a secret with its value in the stack`, hint);
     }
   }
 
-  #value(value: unknown, field: Field, path: string, hidden: boolean): unknown {
+  #value(value: unknown, field: Field, path: string, inSecret: boolean): unknown {
     if (value === undefined || value === null) return value;
     if (isAbsent(value)) return { $absent: true };
     if (isTask(value)) return { $ref: this.#keyText(value, path) };
-    if (isOutput(value)) return this.#output(value, field, path, hidden);
-    if (field.type.kind === 'resource') return this.#content(toContent(value)!, path, hidden);
+    if (isOutput(value)) return this.#output(value, field, path, inSecret);
+    if (field.type.kind === 'resource') return this.#content(toContent(value)!, path, inSecret);
     if (isContent(value))
       return this.refuse(`${path} is a resource in a field of another type`, 'Give text.');
-    if (isObject(value)) return this.#container(value, field, path, hidden);
-    if (hidden) throw new Revealing();
+    if (isObject(value)) return this.#container(value, field, path, inSecret);
+    if (inSecret) throw new WouldRevealSecret();
     if (field.type.name === 'fileMode' && typeof value === 'number')
       return canonicalFileMode(value);
-    if (typeof value === 'string') return spellText(value);
+    if (typeof value === 'string') return escapeText(value);
     const exact = typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
     if (exact || typeof value === 'boolean') return value === 0 ? 0 : value;
     return this.refuse(
@@ -103,10 +106,10 @@ export class ValueWriter {
   }
 
   #keyText(task: Task, path: string, suffix = ''): unknown {
-    return spellText(`${this.key(task, path)}${suffix}`);
+    return escapeText(`${this.key(task, path)}${suffix}`);
   }
 
-  #container(value: object, field: Field, path: string, hidden: boolean): unknown {
+  #container(value: object, field: Field, path: string, inSecret: boolean): unknown {
     const declared = concrete(field.type, undefined);
     const typed = isContainer(declared) && fits(declared, value);
     const type = typed ? declared : concrete(UNTYPED.type, value);
@@ -114,31 +117,31 @@ export class ValueWriter {
       return this.refuse(`${path} is a ${value.constructor.name}`, 'Give plain data.');
     if (type.kind === 'object')
       return toPlain(type.table(), value, (member, part) =>
-        this.write(part, member, joinPath(path, member.name), hidden),
+        this.write(part, member, joinPath(path, member.name), inSecret),
       );
-    // A document or a list is one secret, whose keys and length are part of it. A map's keys are shown.
-    const whole = hidden && !(typed && type.kind === 'map');
+    // The keys of a secret `t.map` may be shown. Those of any other secret document are secret too.
+    const secretKeys = inSecret && !(typed && type.kind === 'map');
     const data = {};
     const items = partsOf(type, value).map((part) => {
       const at = partPath(path, type, part.key);
-      if (whole && !holdsItems(type)) throw new Revealing();
+      if (secretKeys && !holdsItems(type)) throw new WouldRevealSecret();
       if ('mapKey' in part) return this.refuse(`${path} has a key that is not text`, 'Give text.');
-      const item = this.write(part.value, part.field, at, hidden);
+      const item = this.write(part.value, part.field, at, inSecret);
       if (item !== undefined) setKey(data, escapeKey(part.key), item);
       return item ?? null;
     });
     return holdsItems(type) ? items : data;
   }
 
-  #content(content: Content, path: string, hidden: boolean): unknown {
+  #content(content: Content, path: string, inSecret: boolean): unknown {
     const origin = content.origin?.();
     if (!origin) return this.refuse(`${path} is a resource.lazy(fn)`, 'Use resource.file or text.');
-    if ('file' in origin) return { $file: spellText(this.path(origin.file)) };
-    if (hidden) throw new Revealing();
+    if ('file' in origin) return { $file: escapeText(this.path(origin.file)) };
+    if (inSecret) throw new WouldRevealSecret();
     if ('bytes' in origin) {
       const { bytes } = origin;
       return isUtf8(bytes) && !bytes.includes(0)
-        ? spellText(bytes.toString())
+        ? escapeText(bytes.toString())
         : { $base64: bytes.toString('base64') };
     }
     const { url, sha256 } = origin;
@@ -150,7 +153,7 @@ export class ValueWriter {
     );
   }
 
-  #output(output: Output<unknown>, field: Field, path: string, hidden: boolean): unknown {
+  #output(output: Output<unknown>, field: Field, path: string, inSecret: boolean): unknown {
     const recipe = output[RECIPE]();
     if ('field' in recipe)
       return { $output: this.#keyText(recipe.task as Task, path, `.${recipe.field}`) };
@@ -158,8 +161,8 @@ export class ValueWriter {
     const { form, inputs } = recipe;
     if (form && 'env' in form) return { $env: form.env };
     if (recipe.secret) {
-      // Only a directive can be marked, and these are what is spelt as one.
-      if (!kindOf(inputs[0])) throw new Revealing();
+      // `$secret` takes only another directive, and only library objects are written as directives.
+      if (!kindOf(inputs[0])) throw new WouldRevealSecret();
       const inner = this.#value(inputs[0], field, path, true) as Data | null;
       return inner?.$secret || inner?.$env ? inner : { $secret: inner };
     }
@@ -168,10 +171,10 @@ export class ValueWriter {
         `${path} is computed by a function, as with .map(fn)`,
         'Use interpolate`…`, or keep this stack in code.',
       );
-    if ('content' in form) return this.#value(inputs[0], TEXT, path, hidden);
+    if ('content' in form) return this.#value(inputs[0], TEXT, path, inSecret);
     const parts = form.strings.flatMap((text, index) => [text, ...inputs.slice(index, index + 1)]);
-    const spell = (part: unknown): unknown =>
-      this.#value(isObject(part) ? part : String(part), TEXT, path, hidden);
-    return { $join: parts.filter((part) => part !== '').map(spell) };
+    const writePart = (part: unknown): unknown =>
+      this.#value(isObject(part) ? part : String(part), TEXT, path, inSecret);
+    return { $join: parts.filter((part) => part !== '').map(writePart) };
   }
 }

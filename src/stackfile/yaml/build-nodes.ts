@@ -14,30 +14,33 @@ const MAX_EXPANSION = 1_000_000;
 const STANDARD_TAG = /^(!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq))$/;
 const JSON_WORD = /^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)$/;
 
-export const unreadable = (site: Site, fault: string, hint: string): TrueupError =>
-  new TrueupError('LOAD_FAILED', `This cannot be read as YAML or JSON: ${fault}.`, { site, hint });
+export const syntaxError = (site: Site, problem: string, hint: string): TrueupError =>
+  new TrueupError('LOAD_FAILED', `This cannot be read as YAML or JSON: ${problem}.`, {
+    site,
+    hint,
+  });
 
 export const tooDeep = (site: Site): TrueupError =>
-  unreadable(site, `it is nested more than ${MAX_NESTING} levels deep`, 'Flatten it.');
+  syntaxError(site, `it is nested more than ${MAX_NESTING} levels deep`, 'Flatten it.');
 
-interface Anchored {
+interface Anchor {
   readonly node: YamlNode;
-  /** How many values it holds, and in how many levels, with its own aliases expanded. */
+  /** The number of values in the node, and of levels, with its aliases expanded. */
   readonly size: number;
   readonly height: number;
 }
 
 interface Options {
   readonly kubectl?: boolean;
-  readonly onMistake?: (error: TrueupError) => void;
+  readonly onError?: (error: TrueupError) => void;
 }
 
-/** Turns the parser's nodes into ours. An alias shares its anchor's node, so it costs nothing here. */
+/** Converts the parser's nodes to `YamlNode`s. An alias shares its anchor's node, and is not copied. */
 export class NodeBuilder {
   readonly #siteAt: (offset: number) => Site;
   readonly #options: Options;
-  /** Undefined while the anchor's value is still being read. */
-  readonly #anchors = new Map<string, Anchored | undefined>();
+  /** By name. The value is undefined while the anchor's own node is still being read. */
+  readonly #anchors = new Map<string, Anchor | undefined>();
   #size = 0;
   #expanded = 0;
   #deepest = 0;
@@ -52,10 +55,10 @@ export class NodeBuilder {
     return this.#node(contents, 0);
   }
 
-  #mistake(site: Site, fault: string, hint: string): void {
-    const error = unreadable(site, fault, hint);
-    if (!this.#options.onMistake) throw error;
-    this.#options.onMistake(error);
+  #report(site: Site, problem: string, hint: string): void {
+    const error = syntaxError(site, problem, hint);
+    if (!this.#options.onError) throw error;
+    this.#options.onError(error);
   }
 
   #node(parsed: ParsedNode, depth: number): YamlNode {
@@ -64,7 +67,7 @@ export class NodeBuilder {
     const { tag, anchor } = parsed;
     if (tag !== undefined && !STANDARD_TAG.test(tag)) {
       const hint = 'Put it in quotes if it is text.';
-      this.#mistake(site, 'a value starts with a tag (!) that is unknown', hint);
+      this.#report(site, 'a value starts with a tag (!) that is unknown', hint);
     }
     if (anchor) this.#anchors.set(anchor, undefined);
     const [size, deepest] = [this.#size++, this.#deepest];
@@ -83,25 +86,25 @@ export class NodeBuilder {
   #alias({ source }: Alias, site: Site, depth: number): YamlNode {
     const target = this.#anchors.get(source);
     if (!target) {
-      const fault = this.#anchors.has(source) ? 'is inside its own anchor' : 'has no anchor';
+      const problem = this.#anchors.has(source) ? 'is inside its own anchor' : 'has no anchor';
       const hint = 'Define the anchor before it, or quote the value.';
-      throw unreadable(site, `an alias (*) ${fault}`, hint);
+      throw syntaxError(site, `an alias (*) ${problem}`, hint);
     }
     this.#size += target.size;
     this.#expanded += target.size;
     this.#deepest = Math.max(this.#deepest, depth + target.height);
     if (this.#deepest > MAX_NESTING) throw tooDeep(site);
     if (this.#expanded <= MAX_EXPANSION) return target.node;
-    throw unreadable(site, 'its aliases expand to more than a million values', 'Use fewer.');
+    throw syntaxError(site, 'its aliases expand to more than a million values', 'Use fewer.');
   }
 
   #scalar({ source: text, type, tag }: Scalar.Parsed, site: Site): YamlScalar {
     this.#size += Math.floor(text.length / 100);
     const quoted = tag === undefined ? type !== 'PLAIN' : /(^!|:str)$/.test(tag);
-    // To YAML, a // comment would be part of the next key.
+    // Checked here because the YAML parser would read a // comment as part of the next key.
     if (!quoted && isJsonFile(site.file) && !this.#options.kubectl && !JSON_WORD.test(text)) {
       const hint = 'Put text in double quotes. JSON has no comments, and no numbers like 0644.';
-      throw unreadable(site, 'this is no JSON value', hint);
+      throw syntaxError(site, 'this is no JSON value', hint);
     }
     return { kind: 'scalar', site, text, quoted };
   }
@@ -116,11 +119,11 @@ export class NodeBuilder {
         const hint = kubectl
           ? 'Pipe the output of helm template to -f -.'
           : 'Put it in quotes if it is text. For a variable, write { $var: name }.';
-        throw unreadable(key.site, 'it holds a {{ template }}, or a key that is not text', hint);
+        throw syntaxError(key.site, 'it holds a {{ template }}, or a key that is not text', hint);
       }
       if (!pair.value && !kubectl) {
         const hint = 'Put a space after the colon, and quotes around text that holds a comma.';
-        this.#mistake(key.site, 'a key has no value', hint);
+        this.#report(key.site, 'a key has no value', hint);
         continue;
       }
       const value = pair.value
@@ -133,8 +136,8 @@ export class NodeBuilder {
       }
       const first = written.get(key.text);
       if (first && !(kubectl && sameScalar(first, value))) {
-        const fault = `${shownKey(key.text)} is given twice, first on line ${first.site.line}`;
-        this.#mistake(key.site, fault, 'Keep one.');
+        const problem = `${shownKey(key.text)} is given twice, first on line ${first.site.line}`;
+        this.#report(key.site, problem, 'Keep one.');
         continue;
       }
       written.set(key.text, value);
@@ -147,13 +150,13 @@ export class NodeBuilder {
 const sameScalar = (a: YamlNode, b: YamlNode): boolean =>
   a.kind === 'scalar' && b.kind === 'scalar' && a.text === b.text;
 
-/** What a merge key brings. Of several maps, the first wins. */
+/** The entries that a merge key adds. If several maps have the same key, the first wins. */
 function merged(value: YamlNode): YamlMap['entries'] {
   const entries = new Map<string, { key: YamlScalar; value: YamlNode }>();
   for (const source of value.kind === 'list' ? value.items : [value]) {
     if (source.kind !== 'map') {
-      const fault = 'a merge key (<<) is given something other than maps';
-      throw unreadable(value.site, fault, 'Give it an alias of a map, or a list of those.');
+      const problem = 'a merge key (<<) is given something other than maps';
+      throw syntaxError(value.site, problem, 'Give it an alias of a map, or a list of those.');
     }
     for (const [name, entry] of source.entries) if (!entries.has(name)) entries.set(name, entry);
   }

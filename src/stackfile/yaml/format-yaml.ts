@@ -5,7 +5,7 @@ import { yaml } from './build-nodes.js';
 const PLAIN =
   /^(?!(null|true|false|yes|no|on|off|y|n)$)([a-z$/]|\.\/|\.\.\/)([\w$./@ -]*[\w$./@-])?$/i;
 
-/** Lines that a block keeps exactly, and that an editor which trims white space leaves alone. */
+/** Multi-line text that survives as a literal block, even in an editor that trims white space. */
 const BLOCK =
   /^(?!\s)(?![^]*([^\S\n]\n|[^\S\n]$|\n\n$))[^\p{C}\p{Zl}\p{Zp}]*(\n[^\p{C}\p{Zl}\p{Zp}]*)+$/u;
 
@@ -13,7 +13,7 @@ const styleOf = (text: string, isKey: boolean): Scalar.Type =>
   PLAIN.test(text) ? 'PLAIN' : !isKey && BLOCK.test(text) ? 'BLOCK_LITERAL' : 'QUOTE_DOUBLE';
 
 /** Plain data as YAML, with every string that could be misread in quotes. */
-export function yamlText(data: object): string {
+export function formatYaml(data: object): string {
   const { Document, isScalar, visit } = yaml();
   const document = new Document(data, { aliasDuplicateObjects: false });
   visit(document, {

@@ -1,6 +1,6 @@
 import type { Site } from '../../core/site.js';
 
-/** A value of a YAML or JSON file, with its place. Aliases and merge keys are already resolved. */
+/** A value of a YAML or JSON file, with its line and column. Aliases and merge keys are already resolved. */
 export type YamlNode = YamlScalar | YamlList | YamlMap;
 
 /** A single value as it was written. What `1.10` or `no` means is for the reader to say. */
@@ -10,8 +10,8 @@ export interface YamlScalar {
   readonly text: string;
   /** In quotes, in a block, or tagged `!!str`: it can only be text. */
   readonly quoted: boolean;
-  /** @internal Given on the command line or in the environment, where nothing means null. */
-  readonly given?: boolean;
+  /** @internal From the command line, the environment or `$file`. No such text is read as null. */
+  readonly external?: boolean;
 }
 
 /** A sequence in a YAML document. */
@@ -30,9 +30,12 @@ export interface YamlMap {
 }
 
 export const isNull = (node: YamlNode): boolean =>
-  node.kind === 'scalar' && !node.quoted && !node.given && /^(~|null|Null|NULL|)$/.test(node.text);
+  node.kind === 'scalar' &&
+  !node.quoted &&
+  !node.external &&
+  /^(~|null|Null|NULL|)$/.test(node.text);
 
 export const isJsonFile = (file: string): boolean => /\.json$/i.test(file);
 
-/** A key for a message. One that is no plain name may be a mistyped `password:value`. */
+/** A key as an error may quote it. An unusual key is not quoted: it may be a mistyped `password:value`. */
 export const shownKey = (key: string): string => (/^[\w$./@-]{1,64}$/.test(key) ? key : 'this key');

@@ -3,7 +3,7 @@ import type { CST } from 'yaml';
 import { decodeText } from '../../core/decode.js';
 import { TrueupError } from '../../core/errors.js';
 import type { Site } from '../../core/site.js';
-import { MAX_NESTING, NodeBuilder, tooDeep, unreadable, yaml } from './build-nodes.js';
+import { MAX_NESTING, NodeBuilder, tooDeep, syntaxError, yaml } from './build-nodes.js';
 import { isNull, type YamlNode } from './nodes.js';
 
 /** The options of `parseYaml`. */
@@ -13,12 +13,12 @@ export interface ParseYamlOptions {
    * a key may be repeated with the same single value, and a `.json` file may hold any YAML.
    */
   readonly kubectl?: boolean;
-  /** @internal Takes the mistakes after which reading can go on, instead of their being thrown. */
-  readonly onMistake?: (error: TrueupError) => void;
+  /** @internal Receives each error after which parsing can continue. Without it, they are thrown. */
+  readonly onError?: (error: TrueupError) => void;
 }
 
-/** The parser's own messages may quote the text, which may be a secret. */
-const FAULTS: Readonly<Record<string, string>> = {
+/** By the parser's error code. Its own messages are not used, since they may quote a secret. */
+const SYNTAX_PROBLEMS: Readonly<Record<string, string>> = {
   BAD_INDENT: 'the indentation is wrong, or a bracket is not closed',
   BAD_DQ_ESCAPE: 'a backslash starts no known escape',
   BAD_SCALAR_START: 'a value starts with a reserved character',
@@ -54,8 +54,8 @@ export function parseYaml(
     // Later errors mostly follow from the first.
     const [error] = errors;
     if (error) {
-      const fault = FAULTS[error.code] ?? 'the syntax is wrong';
-      throw unreadable(siteAt(error.pos[0]), fault, 'Correct it. Quotes make any value text.');
+      const problem = SYNTAX_PROBLEMS[error.code] ?? 'the syntax is wrong';
+      throw syntaxError(siteAt(error.pos[0]), problem, 'Correct it. Quotes make any value text.');
     }
     const node = contents && builder.document(contents);
     if (node && !isNull(node)) nodes.push(node);
@@ -64,23 +64,23 @@ export function parseYaml(
 }
 
 function textOf(bytes: Uint8Array, file: string): string {
-  // Files that were joined with cat each bring their byte order mark.
+  // Files joined with cat have a byte order mark at the start of each part.
   const text = decodeText(bytes)
     .replace(/\r\n?/g, '\n')
     .replace(/(^|\n)\ufeff/g, '$1');
-  const garbled = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
-  if (garbled < 0) return text;
+  const badOffset = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
+  if (badOffset < 0) return text;
   throw new TrueupError(
     'LOAD_FAILED',
     'This is neither UTF-8, nor UTF-16 with a byte order mark.',
     {
-      site: { file, line: text.slice(0, garbled).split('\n').length },
+      site: { file, line: text.slice(0, badOffset).split('\n').length },
       hint: 'Save it as UTF-8.',
     },
   );
 }
 
-/** Drives the parser by hand, so as to stop at the first level too many and not at the end. */
+/** Feeds the parser token by token, so that deep nesting is refused before the whole file is parsed. */
 function* tokens(
   text: string,
   onNewLine: (offset: number) => void,

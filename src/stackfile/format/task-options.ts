@@ -1,0 +1,19 @@
+import type { Field } from '../../core/field-types.js';
+import { LIFECYCLES, type TaskOptions } from '../../model/task-options.js';
+import { t } from '../../values/types.js';
+import { FLAG, TEXT } from './fields.js';
+
+/** The type of each option of `stack.add` in a file. `tasks` is one task key, or a list of them. */
+export const TASK_OPTIONS: Readonly<Record<keyof TaskOptions, Field | 'tasks'>> = {
+  lifecycle: { type: t.enum(LIFECYCLES) },
+  after: 'tasks',
+  refreshOn: 'tasks',
+  ignore: { type: t.list(t.string) },
+  replace: { type: t.enum(['deleteFirst', 'createFirst']) },
+  absent: FLAG,
+  adopt: FLAG,
+  protect: FLAG,
+  renamedFrom: TEXT,
+  timeout: { type: t.duration },
+  connection: TEXT,
+};
