@@ -8,6 +8,7 @@ import type {
 import { getKey, isNil } from '../core/objects.js';
 import { joinPath } from '../core/paths.js';
 import { toPlain, type Plain } from '../diff/display/plain.js';
+import { keyOf, mappingsOf, withFileKeys } from '../model/field-mapping.js';
 import { declaredTypeName, schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task } from '../model/task.js';
 import { declaresSecret } from '../values/masking.js';
@@ -16,7 +17,12 @@ import { holds } from '../values/scan.js';
 
 /** A field, or a member of one. `*` in a path stands for any item or entry. */
 export interface FieldInfo {
+  /** As a stack file writes it. */
   readonly path: string;
+  /** The field's name in code, where `@Expose` gives it another in a file. */
+  readonly property?: string;
+  /** Whether a `@Transform` converts the value that a file gives. */
+  readonly transformed?: true;
   /** As it is declared, without `t.`. */
   readonly type: string;
   readonly options: FieldOptions;
@@ -40,11 +46,19 @@ export function describeType(Class: Constructor): TypeInfo {
   return {
     type: typeNameOf(Class),
     class: Class.name,
-    identity: identity.length > 0 ? identity.map(({ path }) => path.join('.')) : ['name'],
+    identity: identity.length > 0 ? identity.map(({ path }) => filePath(table, path)) : ['name'],
     deletes: hooks.delete !== undefined,
     refreshes: hooks.onRefresh !== undefined,
     fields: fieldsIn(table, '', [], false),
   };
+}
+
+/** The path of a nested field, by the keys of a stack file. */
+function filePath(table: FieldTable, [name = '', ...rest]: readonly string[]): string {
+  const type = table.byName.get(name)?.type;
+  const inner =
+    type?.kind === 'object' && rest.length > 0 ? `.${filePath(type.table(), rest)}` : '';
+  return keyOf(table, name) + inner;
 }
 
 function fieldsIn(
@@ -55,14 +69,17 @@ function fieldsIn(
 ): FieldInfo[] {
   // A class may hold itself.
   if (outer.includes(table)) return [];
-  return table.fields.flatMap((field) => {
+  return mappingsOf(table).flatMap(({ field, key, toClass }) => {
     const { name, type, ...options } = field;
-    const path = joinPath(parent, name);
+    if (options.writeOnly) options.writeOnly = keyOf(table, options.writeOnly);
+    const path = joinPath(parent, key);
     const initial = getKey(table.defaults(), name);
     const hidden = masked || declaresSecret(field);
-    const info = {
+    const info: FieldInfo = {
       path,
-      type: typeText(type),
+      ...(key !== name && { property: name }),
+      ...(toClass.transform && { transformed: true }),
+      type: typeText(withFileKeys({ type }).type),
       options,
       ...(!isNil(initial) && { default: hidden ? { $: 'secret' } : defaultOf(initial) }),
     };

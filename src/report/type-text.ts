@@ -13,7 +13,7 @@ const cellsOf = (field: FieldInfo): string[] =>
   [
     field.path,
     field.type,
-    Object.entries(field.options)
+    Object.entries({ ...field.options, transformed: field.transformed, 'in code': field.property })
       .flatMap(([name, value]) => (value === true ? name : value ? `${name}: ${value}` : []))
       .join(', '),
     field.default === undefined ? '' : describeValue(field.default),

@@ -1,5 +1,6 @@
 import type { Field, FieldTable, FieldType, ScalarType } from '../core/field-types.js';
 import { getKey, isNil, type Data } from '../core/objects.js';
+import { mappingsOf } from '../model/field-mapping.js';
 import { findType, schemaOf, typeNames } from '../model/task-type.js';
 import { loadPacks, PACKS } from '../model/packs.js';
 import type { ImportedTypes } from './read/imports.js';
@@ -84,21 +85,50 @@ class TableSchemas {
   table(table: FieldTable, name = `object${this.#names.size}`): Data {
     if (!this.#names.has(table)) {
       this.#names.set(table, name);
-      const fields = table.fields.filter(({ output }) => !output);
-      const properties = Object.fromEntries(fields.map((field) => [field.name, this.field(field)]));
-      this.definitions[name] = record(properties, requiredIn(table));
+      this.definitions[name] = this.#members(table);
     }
     return ref(this.#names.get(table)!);
   }
 
-  field({ type, required, immutable, secret }: Field): Data {
+  /** A field with `@Expose({ name })` is offered by that key, and also allowed by its own name. */
+  #members(table: FieldTable): Data {
+    const members = mappingsOf(table)
+      .filter(({ field }) => !field.output)
+      .map(({ field, key, toClass }) => ({
+        key,
+        name: field.name,
+        required: requiredIn(table).includes(field.name),
+        schema: this.field(field, toClass.transform !== undefined),
+      }));
+    const renamed = members.filter(({ key, name }) => key !== name);
+    const either = renamed
+      .filter(({ required }) => required)
+      .map(({ key, name }) => ({ anyOf: [{ required: [key] }, { required: [name] }] }));
+    const ownNames = renamed.map(
+      ({ name, schema }) => [`^${name.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}$`, schema] as const,
+    );
+    return {
+      ...record(
+        Object.fromEntries(members.map(({ key, schema }) => [key, schema])),
+        members.filter(({ key, name, required }) => required && key === name).map(({ key }) => key),
+      ),
+      ...(renamed.length > 0 && { patternProperties: Object.fromEntries(ownNames) }),
+      ...(either.length > 0 && { allOf: either }),
+    };
+  }
+
+  /** A `transformed` field allows any value, since only its transform knows what it takes. */
+  field({ type, required, immutable, secret }: Field, transformed = false): Data {
     const traits = [
       `t.${type.name}`,
       immutable && 'a change needs replacement',
       secret && 'secret',
+      transformed && 'transformed',
     ];
+    const description = traits.filter(Boolean).join('; ');
+    if (transformed) return { description };
     const schemas = [this.type(type), ...(required ? [] : [{ type: 'null' }])];
-    return { description: traits.filter(Boolean).join('; '), ...orDirective(...schemas) };
+    return { description, ...orDirective(...schemas) };
   }
 
   type(type: FieldType): Data {

@@ -1,100 +1,45 @@
-import type { ClassTransformOptions, TransformFnParams } from 'class-transformer';
-import type { Constructor, FieldTable, NamedField } from '../../core/field-types.js';
-import { lazyPackage } from '../../core/lazy.js';
-import { getKey, setKey, type Data } from '../../core/objects.js';
-import type { Members } from '../read/error-collector.js';
-import type { YamlNode } from '../yaml/nodes.js';
+import { kindOf } from '../../core/brands.js';
+import type { Field } from '../../core/field-types.js';
+import { isAbsent } from '../../core/markers.js';
+import { isNil, isPlainObject, setKey, type Data } from '../../core/objects.js';
+import { assemble, fits, isContainer, partsOf } from '../../values/containers.js';
+import { declaresSecret } from '../../values/masking.js';
+import { secret } from '../../values/output.js';
+import { concrete } from '../../values/untyped.js';
+import { UNTYPED } from './fields.js';
 
-const transformer = lazyPackage<typeof import('class-transformer')>('class-transformer');
+// What a task author's `@Transform` is given. A field marked `secret` masks only what stays in it,
+// and a transform can move a value elsewhere. So such values are handed over as `secret()`s.
 
-/** Converts one field's value. Undefined leaves the field out. */
-type Convert<From> = (field: NamedField, value: From) => unknown;
+/** False for null, and for what only a directive can stand for: a task, output, secret or resource. */
+export const isTransformable = (value: unknown): boolean => !isNil(value) && !kindOf(value);
 
-interface Options extends ClassTransformOptions {
-  readonly convert: Convert<never>;
+/** A copy of `value` in which every part that is marked `secret` is a `secret()`. */
+export function wrapSecrets(field: Field, value: unknown, inSecret = false): unknown {
+  if (isNil(value) || isAbsent(value)) return value;
+  const isSecret = inSecret || field.secret === true;
+  const declared = concrete(field.type, undefined);
+  const typed = !kindOf(value) && isContainer(declared) && fits(declared, value);
+  if (!typed && isSecret) return secret(value);
+  if (!typed && !Array.isArray(value) && !isPlainObject(value)) return value;
+  const type = typed ? declared : concrete(UNTYPED.type, value);
+  if (!isContainer(type)) return value;
+  const parts = partsOf(type, value).map((part) => ({
+    ...part,
+    value: wrapSecrets(part.field, part.value, isSecret),
+  }));
+  const copy = assemble(type, value, parts);
+  // Before its transform, an object may have keys that are not among its fields.
+  return type.kind === 'object' && isPlainObject(value) ? { ...value, ...copy } : copy;
 }
 
-interface Mapping {
-  readonly Class: new () => object;
-  /** A class inherits its parent's transforms. A group for each class makes only its own run. */
-  readonly groups: string[];
-  /** Members such as `constructor`, which class-transformer passes over. */
-  readonly reserved: readonly NamedField[];
-}
-
-const mappings = new WeakMap<FieldTable, Mapping>();
-
-/** Decorates a task's class from its field table. A `t.object` gets a class of its own for that. */
-function mappingOf(table: FieldTable, Class: Constructor = class {}): Mapping {
-  let mapping = mappings.get(table);
-  if (mapping) return mapping;
-  const { Expose, Transform } = transformer();
-  const groups = [`trueup:${crypto.randomUUID()}`];
-  const reserved = table.fields.filter(({ name }) => name in Object.prototype);
-  for (const field of table.fields) {
-    if (reserved.includes(field)) continue;
-    const run = ({ obj, key, options }: TransformFnParams): unknown => {
-      const value = (obj as Data)[key] as never;
-      return value === undefined ? undefined : (options as Options).convert(field, value);
-    };
-    Expose()(Class.prototype as object, field.name);
-    Transform(run, { groups })(Class.prototype as object, field.name);
+/** The `obj` of a transform. A member with a secret field anywhere inside is one `secret()`. */
+export function siblingValues(members: readonly (readonly [string, Field, unknown])[]): Data {
+  const obj = {};
+  for (const [name, field, value] of members) {
+    if (value === undefined) continue;
+    const hide = value !== null && declaresSecret(field);
+    setKey(obj, name, hide ? secret(value) : wrapSecrets(field, value));
   }
-  mappings.set(table, (mapping = { Class: Class as new () => object, groups, reserved }));
-  return mapping;
-}
-
-const optionsFor = ({ groups }: Mapping, convert: Convert<never>): Options => ({
-  strategy: 'excludeAll',
-  exposeUnsetFields: false,
-  groups,
-  convert,
-});
-
-/** Fills `task` from the nodes of its fields. With no task, makes the data of a `t.object`. */
-export function toInstance(
-  table: FieldTable,
-  members: Members,
-  convert: Convert<YamlNode>,
-  task?: object,
-): object {
-  const mapping = mappingOf(table, task?.constructor as Constructor | undefined);
-  const plain = Object.fromEntries([...members].filter(([name]) => !(name in Object.prototype)));
-  const instance = task ?? new mapping.Class();
-  transformer().plainToClassFromExist(instance, plain, optionsFor(mapping, convert));
-  if (task) return task;
-  const data = { ...instance };
-  for (const field of mapping.reserved) {
-    const node = members.get(field.name);
-    if (node) setKey(data, field.name, convert(field, node));
-  }
-  return data;
-}
-
-/** The fields of a task, given its class, or the members of a `t.object`, as plain data. */
-export function toPlain(
-  table: FieldTable,
-  source: object,
-  convert: Convert<unknown>,
-  Class?: Constructor,
-): Data {
-  const mapping = mappingOf(table, Class);
-  const instance = Class ? source : new mapping.Class();
-  for (const field of Class ? [] : table.fields)
-    if (!mapping.reserved.includes(field)) setKey(instance, field.name, getKey(source, field.name));
-  // class-transformer would go on into each result and drop keys such as `constructor` from maps.
-  // It leaves a function alone.
-  const boxed: Convert<unknown> = (field, value) => {
-    const result = convert(field, value);
-    return () => result;
-  };
-  const boxes = transformer().instanceToPlain(instance, optionsFor(mapping, boxed));
-  const plain: Data = {};
-  for (const field of table.fields) {
-    const own = mapping.reserved.includes(field) ? getKey(source, field.name) : undefined;
-    const box = getKey(boxes, field.name) as (() => unknown) | undefined;
-    const value = own === undefined ? box?.() : convert(field, own);
-    if (value !== undefined) setKey(plain, field.name, value);
-  }
-  return plain;
+  return obj;
 }

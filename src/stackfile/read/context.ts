@@ -42,12 +42,15 @@ export interface ValuePosition {
   readonly literal?: boolean;
   /** Inside the value of a variable. */
   readonly inVariable?: boolean;
+  /** Inside a value that a `@Transform` will convert. Only the result is validated. */
+  readonly beforeTransform?: boolean;
 }
 
-/** What directives need of the reader. */
+/** What `readDirective` and `readFields` need of the `ValueReader` that calls them. */
 export interface Reader {
   readonly context: ReadContext;
   read(node: YamlNode, field: Field, position: ValuePosition): unknown;
+  check(node: YamlNode, field: Field, value: unknown, position: ValuePosition): unknown;
   text(node: YamlNode | undefined, path: string): string | undefined;
   path(node: YamlNode | undefined, path: string): string | undefined;
 }

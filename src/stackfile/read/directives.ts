@@ -5,6 +5,9 @@ import type { Field } from '../../core/field-types.js';
 import { ABSENT, UNKNOWN } from '../../core/markers.js';
 import { suggest } from '../../core/text.js';
 import { fingerprintOf } from '../../diff/fingerprint.js';
+import { labelOf } from '../../model/declare.js';
+import { mappingsOf } from '../../model/field-mapping.js';
+import { classOf, schemaOf } from '../../model/task-type.js';
 import { output, type Task } from '../../model/task.js';
 import { environmentSecret, secret } from '../../values/output.js';
 import { resource } from '../../values/resources.js';
@@ -101,7 +104,16 @@ function readOutput({ reader, argument }: DirectiveCall): unknown {
     return reader.context.errors.add(argument, '$output names no field.', hint);
   }
   const task = reader.context.refer(key, argument);
-  return task && output(task, field as never);
+  if (!task) return undefined;
+  const mappings = mappingsOf(schemaOf(classOf(task)).table);
+  const found = mappings.find((one) => one.key === field || one.field.name === field);
+  if (found) return output(task, found.field.name as never);
+  const hint = suggest(
+    field!,
+    mappings.map((one) => one.key),
+  );
+  const detail = `${labelOf(task)} has no field ${field} to output.`;
+  return reader.context.errors.add(argument, detail, hint);
 }
 
 const externalScalar = ({ site }: YamlNode, text: string, quoted = false): YamlNode => ({

@@ -2,21 +2,38 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { kindOf } from '../../core/brands.js';
+import { TrueupError } from '../../core/errors.js';
+import { lazyPackage } from '../../core/lazy.js';
 import { isObject, type Data } from '../../core/objects.js';
+import { suggest } from '../../core/text.js';
 import { connectionKind, type ConnectionClass } from '../../model/connection.js';
 import { loadPack, loadPacks, packOf } from '../../model/packs.js';
-import { findType } from '../../model/task-type.js';
+import { findType, typeNames } from '../../model/task-type.js';
 import type { TaskClass } from '../../model/task.js';
 import { explain, importModule } from '../../loader/import-module.js';
 import type { ComponentClass } from '../format/components.js';
 import type { YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
 
+const levenshtein = lazyPackage<typeof import('fastest-levenshtein')>('fastest-levenshtein');
+
 /** The class of a task type. If there is none, its pack (or else every pack) is loaded, for suggestions. */
 export async function taskClass(type: string): Promise<TaskClass | undefined> {
   const pack = packOf(type);
   if (!findType(type)) await (pack ? loadPack(pack) : loadPacks());
   return findType(type)?.Class as TaskClass | undefined;
+}
+
+/** Suggests the type that was probably meant, or else says where types come from. */
+export function unknownTypeHint(type: string): string {
+  const distanceTo = (name: string): number =>
+    levenshtein().distance(type.toLowerCase(), name.toLowerCase());
+  const limit = Math.max(2, Math.floor(type.length / 3));
+  const near = typeNames().filter((name) => distanceTo(name) <= limit);
+  const withPrefix = typeNames().find((name) => name.endsWith(`.${type}`));
+  if (withPrefix) return `Did you mean ${withPrefix}?`;
+  if (near.length > 0) return suggest(type, near.sort());
+  return 'List the module that defines it under imports. trueup types shows the built-in ones.';
 }
 
 /** The classes that a stack file's `imports` export. Task types are not here: they register themselves. */
@@ -59,13 +76,22 @@ export async function loadImports(
       collect(await importModule(file), imported);
       imported.modules.push(local ? file : name);
     } catch (cause) {
-      const error = explain(cause, name);
+      const error = withDecoratorHint(explain(cause, name), cause);
       if (error.site) errors.addError(error);
       else errors.addThrown(node, error);
     }
   }
   imported.complete = errors.count === before;
   return imported;
+}
+
+/** As standard decorators, those of class-transformer throw a `TypeError` that does not say why. */
+function withDecoratorHint(error: TrueupError, cause: unknown): TrueupError {
+  const inDecorator = /^.*\n.*\b(transform|expose|exclude|type)\.decorator\.[jt]s:/;
+  if (!(cause instanceof TypeError) || !inDecorator.test(cause.stack ?? '')) return error;
+  const hint =
+    'The decorators of class-transformer need "experimentalDecorators": true in tsconfig.json.';
+  return new TrueupError(error.code, error.detail, { site: error.site, hint, cause });
 }
 
 function packageFile(name: string, from: string): string | undefined {

@@ -9,7 +9,7 @@ const PLACEHOLDER = /^ *(var|env|output) +(\S|\S.*\S) *$/;
 export function readJoin(reader: Reader, list: YamlNode, position: ValuePosition): unknown {
   const { errors } = reader.context;
   if (list.kind !== 'list') return errors.add(list, '$join takes a list of parts.');
-  const inner = { ...position, path: `A part of ${position.path}` };
+  const inner = { ...position, path: `A part of ${position.path}`, beforeTransform: false };
   const parts = list.items.map((item) => reader.read(item, { ...TEXT, required: true }, inner));
   if (isInvalid(parts)) return undefined;
   const strings = [''];

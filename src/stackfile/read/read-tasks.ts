@@ -1,15 +1,16 @@
 import { TrueupError } from '../../core/errors.js';
 import { getKey } from '../../core/objects.js';
-import { suggest } from '../../core/text.js';
 import { declaredAt, labelOf, settleTask, siteOfTask } from '../../model/declare.js';
+import { mappingsOf } from '../../model/field-mapping.js';
 import { keyFor, type Stack } from '../../model/stack.js';
-import { classOf, schemaOf, typeNameOf, typeNames } from '../../model/task-type.js';
+import { classOf, schemaOf, typeNameOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import { TASK_OPTIONS } from '../format/task-options.js';
 import { TASK_SOURCES, type TaskSource } from '../format/task-sources.js';
-import { taskClass } from './imports.js';
+import { taskClass, unknownTypeHint } from './imports.js';
 import type { Members } from './error-collector.js';
 import { shownKey, type YamlNode } from '../yaml/nodes.js';
+import { readFields } from './read-fields.js';
 import type { ValueReader } from './read-value.js';
 import { isInvalid } from './context.js';
 import type { TaskIndex } from './task-index.js';
@@ -69,12 +70,8 @@ export class TaskReader {
     const name = this.#reader.text(errors.required(node, members, 'name', 'The task'), 'name');
     const Class = type === undefined ? undefined : await taskClass(type);
     if (type !== undefined && !Class && this.#knowsAllTypes) {
-      const short = typeNames().find((one) => one.endsWith(`.${type}`));
-      const hint = short ? `Did you mean ${short}?` : suggest(type, typeNames().sort());
-      const advice = hint.startsWith('Did')
-        ? hint
-        : `List the module that defines it under imports. trueup types shows the built-in ones.`;
-      errors.add(typeNode!, `There is no task type ${shownKey(type)}.`, advice, 'UNKNOWN_TYPE');
+      const detail = `There is no task type ${shownKey(type)}.`;
+      errors.add(typeNode!, detail, unknownTypeHint(type), 'UNKNOWN_TYPE');
     }
     const { file, line } = node.site;
     const task =
@@ -135,7 +132,8 @@ export class TaskReader {
       }
     };
     each(({ task, fields }) => {
-      if (task && fields) reader.fields(fields, schemaOf(classOf(task)).table, { path: '' }, task);
+      if (task && fields)
+        readFields(reader, fields, schemaOf(classOf(task)).table, { path: '' }, task);
     });
     each(({ task, fields, options, key }) => {
       if (task && fields) this.#checkCollections(task, fields);
@@ -151,11 +149,11 @@ export class TaskReader {
   /** Finds the errors that no single item shows, such as two items with the same key. */
   #checkCollections(task: Task, fields: YamlNode): void {
     if (fields.kind !== 'map') return;
-    for (const field of schemaOf(classOf(task)).table.fields) {
-      const node = fields.entries.get(field.name)?.value;
+    for (const { field, key } of mappingsOf(schemaOf(classOf(task)).table)) {
+      const node = (fields.entries.get(key) ?? fields.entries.get(field.name))?.value;
       const value = getKey(task, field.name);
       if (node && node.kind !== 'scalar' && !isInvalid(value))
-        this.#reader.check(node, field, value, { path: field.name });
+        this.#reader.check(node, field, value, { path: key });
     }
   }
 }

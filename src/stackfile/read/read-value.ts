@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import type { ContainerType, Field, FieldTable, NamedField } from '../../core/field-types.js';
-import { getKey, isNil, setKey } from '../../core/objects.js';
+import type { ContainerType, Field } from '../../core/field-types.js';
+import { isObject, setKey } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
 import { holdsItems, isContainer } from '../../values/containers.js';
 import { holds } from '../../values/scan.js';
@@ -15,7 +15,7 @@ import {
   type YamlNode,
   type YamlScalar,
 } from '../yaml/nodes.js';
-import { AmbiguousValue, readScalar } from './scalars.js';
+import { AmbiguousValue, readScalar, readScalarToTransform } from './scalars.js';
 import { TEXT, UNTYPED } from '../format/fields.js';
 import {
   INVALID,
@@ -25,7 +25,8 @@ import {
   type ReadContext,
 } from './context.js';
 import { hasPlaceholder, isReserved, unescapeKey } from '../format/syntax.js';
-import { toInstance } from '../format/transforms.js';
+import { readFields } from './read-fields.js';
+import { valueWithFileKeys, withFileKeys } from '../../model/field-mapping.js';
 
 /** Converts nodes to values, by the types of their fields. It reports each error, and continues with `INVALID`. */
 export class ValueReader implements Reader {
@@ -44,39 +45,27 @@ export class ValueReader implements Reader {
   }
 
   /** Returns `value` if it is valid for the field, and otherwise `INVALID`. */
-  check(
-    node: YamlNode,
-    field: Field,
-    value: unknown,
-    { path, inSecret = false }: ValuePosition,
-  ): unknown {
+  check(node: YamlNode, field: Field, value: unknown, position: ValuePosition): unknown {
+    if (position.beforeTransform) return value;
     const { errors } = this.context;
     const before = errors.count;
-    const validator = new Validator({ quoting: false });
-    errors.attempt(node, () => validator.value(field, value, path, inSecret));
+    const problemsOf = (type: Field, given: unknown): string[] => {
+      const validator = new Validator({ quoting: false });
+      errors.attempt(node, () => validator.value(type, given, position.path, !!position.inSecret));
+      return validator.problems;
+    };
+    let problems = problemsOf(field, value);
+    if (problems.length > 0 && isObject(value)) {
+      // Validated again so that the messages name nested members as the file does.
+      const byKeys = problemsOf(withFileKeys(field), valueWithFileKeys(field, value));
+      if (byKeys.length >= problems.length) problems = byKeys;
+    }
     const hint =
       field.type.kind === 'ref' && node.kind === 'scalar'
         ? 'Write { $ref: type/name }.'
         : undefined;
-    for (const problem of validator.problems) errors.add(node, problem, hint);
+    for (const problem of problems) errors.add(node, problem, hint);
     return errors.count > before ? INVALID : value;
-  }
-
-  /** Reads the fields of `task` into it, or with no task the members of a `t.object`. */
-  fields(node: YamlNode, table: FieldTable, position: ValuePosition, task?: object): object {
-    const { errors } = this.context;
-    const role = `a field of ${position.path || 'this type'}`;
-    const members = errors.members(node, 'fields', [...table.byName.keys()], role);
-    const pathOf = (name: string): string => joinPath(position.path, name);
-    const read = (field: NamedField, member: YamlNode): unknown =>
-      this.read(member, field, { ...position, path: pathOf(field.name) });
-    const data = toInstance(table, members, read, task);
-    for (const { name, required } of table.fields) {
-      if (!required || members.has(name) || !isNil(getKey(table.defaults(), name))) continue;
-      errors.add(node, `${pathOf(name)} is required.`, 'Add it to the fields.');
-      setKey(data, name, INVALID);
-    }
-    return data;
   }
 
   /** A value that is needed before the run, such as a name or an option. Undefined after an error. */
@@ -111,7 +100,8 @@ export class ValueReader implements Reader {
     return text.startsWith('~/') ? resolve(homedir(), text.slice(2)) : resolve(folder, text);
   }
 
-  #scalar(node: YamlScalar, field: Field, { path, literal }: ValuePosition): unknown {
+  #scalar(node: YamlScalar, field: Field, position: ValuePosition): unknown {
+    const { path, literal, beforeTransform } = position;
     const { errors } = this.context;
     if (!literal && !node.external && hasPlaceholder(node.text)) {
       const hint = 'Write { $text: … } to fill it in, or { $literal: … } to keep it as it is.';
@@ -120,7 +110,7 @@ export class ValueReader implements Reader {
       );
     }
     try {
-      return readScalar(node, field.type, path);
+      return (beforeTransform ? readScalarToTransform : readScalar)(node, field.type, path);
     } catch (error) {
       if (!(error instanceof AmbiguousValue)) throw error;
       return errors.add(node, `${path} ${error.message}.`, error.hint) ?? INVALID;
@@ -128,9 +118,10 @@ export class ValueReader implements Reader {
   }
 
   #container(node: YamlList | YamlMap, type: ContainerType, position: ValuePosition): object {
-    return type.kind === 'object'
-      ? this.fields(node, type.table(), position)
-      : this.#parts(node, type.of, position);
+    if (type.kind !== 'object') return this.#parts(node, type.of, position);
+    const members = {};
+    readFields(this, node, type.table(), position, members);
+    return members;
   }
 
   #parts(node: YamlList | YamlMap, field: Field, position: ValuePosition): object {

@@ -45,6 +45,15 @@ export function readScalar(node: YamlScalar, type: FieldType, path: string): unk
   return type.kind === 'scalar' ? typed(text, type) : text;
 }
 
+/** The same for a `@Transform`, which also gets the numbers and booleans that the type would refuse. */
+export function readScalarToTransform(node: YamlScalar, type: FieldType, path: string): unknown {
+  const value = readScalar(node, type, path);
+  if (typeof value !== 'string' || node.quoted || type.kind === 'resource') return value;
+  if (type.kind === 'scalar' && accepts(() => type.canonical(value))) return value;
+  const number = looseNumber(value);
+  return booleanIn(value) ?? (number !== undefined && String(number) === value ? number : value);
+}
+
 function typed(text: string, type: ScalarType): unknown {
   if (type.choices) return type.choices.find((choice) => String(choice) === text) ?? text;
   switch (type.name) {

@@ -1,15 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import { isAbsolute, relative, sep } from 'node:path';
 import { kindOf } from '../../core/brands.js';
-import { TrueupError } from '../../core/errors.js';
-import type { Field, FieldTable } from '../../core/field-types.js';
+import { messageOf, TrueupError } from '../../core/errors.js';
+import type { Field, FieldTable, NamedField } from '../../core/field-types.js';
 import { isAbsent } from '../../core/markers.js';
 import { getKey, isObject, isPlainObject, setKey, type Data } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
 import { labelOf, siteOfTask } from '../../model/declare.js';
+import { keyOf, mappingsOf } from '../../model/field-mapping.js';
 import { sameAsWritten } from '../../model/same-declaration.js';
 import type { Declaration, Stack } from '../../model/stack.js';
-import { classOf } from '../../model/task-type.js';
+import { classOf, schemaOf } from '../../model/task-type.js';
 import { isTask, type Task } from '../../model/task.js';
 import { fits, holdsItems, isContainer, partPath, partsOf } from '../../values/containers.js';
 import { canonicalFileMode } from '../../values/file-mode.js';
@@ -19,13 +20,22 @@ import { concrete } from '../../values/untyped.js';
 import type { FormatStackOptions } from '../format/options.js';
 import { TEXT, UNTYPED } from '../format/fields.js';
 import { escapeKey, hasPlaceholder } from '../format/syntax.js';
-import { toPlain } from '../format/transforms.js';
+import { isTransformable, siblingValues, wrapSecrets } from '../format/transforms.js';
 
 /** Thrown where writing on would show part of a secret. `write` catches it. */
 class WouldRevealSecret extends Error {}
 
 export const escapeText = (text: string): unknown =>
   hasPlaceholder(text) ? { $literal: text } : text;
+
+/** The text that a written value stands for, unless it is anything else or depends on a directive. */
+function constantText(written: unknown): string | undefined {
+  const text = isObject(written) ? written.$literal : written;
+  if (typeof text === 'string') return text;
+  if (!isObject(written) || !Array.isArray(written.$join)) return undefined;
+  const parts = written.$join.map(constantText);
+  return parts.includes(undefined) ? undefined : parts.join('');
+}
 
 /** Turns declared values into the data of a stack file, and collects an error for each that it cannot. */
 export class ValueWriter {
@@ -39,12 +49,12 @@ export class ValueWriter {
   ) {}
 
   refuse(what: string, hint: string): null {
-    const position = {
-      task: this.current?.key,
-      site: this.current && siteOfTask(this.current.task),
-    };
-    const detail = `${what}, which a stack file cannot spell.`;
-    this.errors.push(new TrueupError('INVALID_VALUE', detail, { ...position, hint }));
+    return this.#fail(`${what}, which a stack file cannot spell.`, hint);
+  }
+
+  #fail(detail: string, hint?: string): null {
+    const [task, site] = [this.current?.key, this.current && siteOfTask(this.current.task)];
+    this.errors.push(new TrueupError('INVALID_VALUE', detail, { task, site, hint }));
     return null;
   }
 
@@ -63,12 +73,67 @@ export class ValueWriter {
 
   /** The fields to write. Those at their default, and unset `id` and `output` fields, are left out. */
   fields(table: FieldTable, task: Task): Data {
-    const write = (field: Field & { name: string }, value: unknown): unknown =>
-      isOwnOutput(value, task, field.name) ||
-      sameAsWritten(value, getKey(table.defaults(), field.name))
-        ? undefined
-        : this.write(value, field, joinPath('', field.name));
-    return toPlain(table, task, write, classOf(task));
+    const isGiven = ({ name }: NamedField, value: unknown): boolean =>
+      !isOwnOutput(value, task, name) && !sameAsWritten(value, getKey(table.defaults(), name));
+    return this.#members(table, task, '', false, isGiven);
+  }
+
+  /** The fields of a task or the members of a `t.object`, under their keys. */
+  #members(
+    table: FieldTable,
+    source: object,
+    path: string,
+    inSecret: boolean,
+    isGiven: (field: NamedField, value: unknown) => boolean = () => true,
+  ): Data {
+    const obj = (): Data => ({
+      ...(isTask(source) && { name: source.name }),
+      ...siblingValues(
+        table.fields.map((field) => [
+          field.name,
+          { ...field, secret: inSecret || field.secret },
+          getKey(source, field.name),
+        ]),
+      ),
+    });
+    const data = {};
+    for (const { field, key, toPlain } of mappingsOf(table)) {
+      const { excluded, transform } = toPlain;
+      const value = getKey(source, field.name);
+      if (value === undefined || excluded || !isGiven(field, value)) continue;
+      const at = joinPath(path, field.name);
+      const written = transform
+        ? this.#transformed(value, field, at, inSecret, (input) => transform(input, obj()))
+        : this.write(value, field, at, inSecret);
+      if (written !== undefined) setKey(data, key, written);
+    }
+    return data;
+  }
+
+  /** Applies a field's `@Transform` to exactly those values to which the reader will apply it. */
+  #transformed(
+    value: unknown,
+    field: Field,
+    path: string,
+    inSecret: boolean,
+    transform: (input: unknown) => unknown,
+  ): unknown {
+    let input = wrapSecrets(field, value, inSecret);
+    if (!isTransformable(input) || field.type.kind === 'resource') {
+      const written = this.write(value, field, path, inSecret);
+      // A resource in memory, or interpolated constants, are read back as plain text.
+      input = constantText(written);
+      if (input === undefined) return written;
+    }
+    let result: unknown;
+    try {
+      result = transform(input);
+    } catch (error) {
+      return this.#fail(
+        `The @Transform of ${path} failed: ${messageOf(error).replace(/\.$/, '')}.`,
+      );
+    }
+    return this.write(result, field, path, inSecret);
   }
 
   /** `inSecret` says that all of `value` is a secret. */
@@ -89,7 +154,8 @@ export class ValueWriter {
     if (isAbsent(value)) return { $absent: true };
     if (isTask(value)) return { $ref: this.#keyText(value, path) };
     if (isOutput(value)) return this.#output(value, field, path, inSecret);
-    if (field.type.kind === 'resource') return this.#content(toContent(value)!, path, inSecret);
+    const content = field.type.kind === 'resource' && toContent(value);
+    if (content) return this.#content(content, path, inSecret);
     if (isContent(value))
       return this.refuse(`${path} is a resource in a field of another type`, 'Give text.');
     if (isObject(value)) return this.#container(value, field, path, inSecret);
@@ -115,10 +181,7 @@ export class ValueWriter {
     const type = typed ? declared : concrete(UNTYPED.type, value);
     if (!isContainer(type) || !(typed || Array.isArray(value) || isPlainObject(value)))
       return this.refuse(`${path} is a ${value.constructor.name}`, 'Give plain data.');
-    if (type.kind === 'object')
-      return toPlain(type.table(), value, (member, part) =>
-        this.write(part, member, joinPath(path, member.name), inSecret),
-      );
+    if (type.kind === 'object') return this.#object(type.table(), value, path, inSecret);
     // The keys of a secret `t.map` may be shown. Those of any other secret document are secret too.
     const secretKeys = inSecret && !(typed && type.kind === 'map');
     const data = {};
@@ -131,6 +194,16 @@ export class ValueWriter {
       return item ?? null;
     });
     return holdsItems(type) ? items : data;
+  }
+
+  #object(table: FieldTable, value: object, path: string, inSecret: boolean): Data {
+    const data = this.#members(table, value, path, inSecret);
+    // Only the result of a transform can have keys that are not fields.
+    for (const [key, part] of isPlainObject(value) ? Object.entries(value) : []) {
+      if (table.byName.has(key) || part === undefined) continue;
+      setKey(data, escapeKey(key), this.write(part, UNTYPED, joinPath(path, key), inSecret));
+    }
+    return data;
   }
 
   #content(content: Content, path: string, inSecret: boolean): unknown {
@@ -155,8 +228,12 @@ export class ValueWriter {
 
   #output(output: Output<unknown>, field: Field, path: string, inSecret: boolean): unknown {
     const recipe = output[RECIPE]();
-    if ('field' in recipe)
-      return { $output: this.#keyText(recipe.task as Task, path, `.${recipe.field}`) };
+    if ('field' in recipe) {
+      const key = keyOf(schemaOf(classOf(recipe.task)).table, recipe.field);
+      // `$output` is split at its last dot and slash, so such a key gives way to the field's name.
+      const name = /[./]/.test(key) ? recipe.field : key;
+      return { $output: this.#keyText(recipe.task as Task, path, `.${name}`) };
+    }
     if ('derive' in recipe) return { $fingerprint: this.#keyText(recipe.task as Task, path) };
     const { form, inputs } = recipe;
     if (form && 'env' in form) return { $env: form.env };

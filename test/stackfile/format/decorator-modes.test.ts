@@ -1,0 +1,54 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { project, REPO } from '../../support/project.js';
+
+const IMPORTS = `import { Expose, Transform } from 'class-transformer';
+import { field, t, Task, task } from 'trueup';
+const expose = Expose({ name: 'max_size' });
+const transform = Transform(({ value }) => parseInt(value) * 1000, { toClassOnly: true });`;
+
+const taskWith = (body: string) =>
+  `${IMPORTS}\n@task('acme.Disk') export class Disk extends Task {\n${body}\nfind() {} apply() {} }`;
+
+const DECORATED = taskWith('@expose @transform @field(t.integer) maxSize?: number;');
+const LEGACY = '{ "compilerOptions": { "experimentalDecorators": true } }';
+
+/** Validates a stack in a project that has a copy of class-transformer of its own. */
+function validate(files: Record<string, string>) {
+  const app = project({
+    'stack.yaml': `name: s
+imports: [./disk.ts]
+tasks: [{ type: acme.Disk, name: a, fields: { max_size: 5k } }]`,
+    ...files,
+  });
+  const [from, to] = [REPO, app.dir].map((dir) => join(dir, 'node_modules/class-transformer'));
+  for (const part of ['package.json', 'cjs'])
+    cpSync(join(from, part), join(to, part), { recursive: true });
+  return app.trueup('validate stack.yaml');
+}
+
+describe("an author's own copy of class-transformer", () => {
+  const projects = {
+    'legacy decorators in an ES module': { 'disk.ts': DECORATED, 'tsconfig.json': LEGACY },
+    'legacy decorators in CommonJS': {
+      'disk.ts': DECORATED,
+      'tsconfig.json': LEGACY,
+      'package.json': '{}',
+    },
+    'calls beside standard decorators': {
+      'disk.ts': `${taskWith('@field(t.integer) maxSize?: number;')}
+expose(Disk.prototype, 'maxSize');
+transform(Disk.prototype, 'maxSize');`,
+    },
+  };
+  for (const [what, files] of Object.entries(projects))
+    it(`applies with ${what}`, async () => {
+      const { stdout, stderr } = await validate(files);
+      expect(stdout, stderr).to.include('is valid');
+    });
+
+  it('gets a hint where it is used as a standard decorator', async () => {
+    expect((await validate({ 'disk.ts': DECORATED })).stderr).to.include('experimentalDecorators');
+  });
+});
