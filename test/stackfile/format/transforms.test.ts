@@ -145,7 +145,8 @@ describe('@Expose({ name }) and @Transform', () => {
     const stack = await read(file(JSON.stringify(given).slice(1, -1)));
     const { one, two, three } = plainToInstance(Disk, given) as any;
     expect(stack.tasks[0]).to.include({ one, two, three }).and.include({ one: 'xbac' });
-    const { name: _, ...wanted } = instanceToPlain(stack.tasks[0]);
+    const { name, ...wanted } = instanceToPlain(stack.tasks[0]);
+    expect(name).to.equal('a');
     expect((await roundTrip(stack)).written).to.eql(wanted);
   });
 
