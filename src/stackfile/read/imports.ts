@@ -1,0 +1,115 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, isAbsolute, resolve } from 'node:path';
+import { kindOf } from '../../core/brands.js';
+import { TrueupError } from '../../core/errors.js';
+import { lazyPackage } from '../../core/lazy.js';
+import { isObject, type Data } from '../../core/objects.js';
+import { suggest } from '../../core/text.js';
+import { connectionKind, type ConnectionClass } from '../../model/connection.js';
+import { loadPack, loadPacks, packOf } from '../../model/packs.js';
+import { findType, typeNames } from '../../model/task-type.js';
+import type { TaskClass } from '../../model/task.js';
+import { explain, importModule } from '../../loader/import-module.js';
+import type { ComponentClass } from '../format/components.js';
+import type { YamlNode } from '../yaml/nodes.js';
+import type { ValueReader } from './read-value.js';
+
+const levenshtein = lazyPackage<typeof import('fastest-levenshtein')>('fastest-levenshtein');
+
+/** The class of a task type. If there is none, its pack (or else every pack) is loaded, for suggestions. */
+export async function taskClass(type: string): Promise<TaskClass | undefined> {
+  const pack = packOf(type);
+  if (!findType(type)) await (pack ? loadPack(pack) : loadPacks());
+  return findType(type)?.Class as TaskClass | undefined;
+}
+
+/** Suggests the type that was probably meant, or else says where types come from. */
+export function unknownTypeHint(type: string): string {
+  const distanceTo = (name: string): number =>
+    levenshtein().distance(type.toLowerCase(), name.toLowerCase());
+  const limit = Math.max(2, Math.floor(type.length / 3));
+  const near = typeNames().filter((name) => distanceTo(name) <= limit);
+  const withPrefix = typeNames().find((name) => name.endsWith(`.${type}`));
+  if (withPrefix) return `Did you mean ${withPrefix}?`;
+  if (near.length > 0) return suggest(type, near.sort());
+  return 'List the module that defines it under imports. trueup types shows the built-in ones.';
+}
+
+/** The classes that a stack file's `imports` export. Task types are not here: they register themselves. */
+export interface ImportedTypes {
+  /** The names of packages, and the absolute paths of files. */
+  readonly modules: string[];
+  /** Exported connection classes by their kind, and inventory stores by their exported name. */
+  readonly connection: Map<string, ComponentClass>;
+  readonly inventory: Map<string, ComponentClass>;
+  /** False if an import failed. Unknown types are then not reported, since it may define them. */
+  complete: boolean;
+}
+
+export async function loadImports(
+  reader: ValueReader,
+  section: YamlNode | undefined,
+): Promise<ImportedTypes> {
+  const { errors, onRead } = reader.context;
+  const before = errors.count;
+  const imported: ImportedTypes = {
+    modules: [],
+    connection: new Map(),
+    inventory: new Map(),
+    complete: true,
+  };
+  for (const node of errors.items(section, 'imports')) {
+    const name = reader.text(node, 'An import');
+    if (name === undefined) continue;
+    const local = name.startsWith('.') || isAbsolute(name);
+    const file = local ? resolve(dirname(node.site.file), name) : packageFile(name, node.site.file);
+    if (file !== undefined) onRead(file);
+    if (file === undefined || !existsSync(file)) {
+      const hint = local
+        ? 'Give its path from the stack file, with its extension.'
+        : 'Start the path of a file with ./. Install a package, and if it has no "default" or "require" export, re-export it from a file.';
+      errors.add(node, `The import ${name} cannot be found.`, hint, 'LOAD_FAILED');
+      continue;
+    }
+    try {
+      collect(await importModule(file), imported);
+      imported.modules.push(local ? file : name);
+    } catch (cause) {
+      const error = withDecoratorHint(explain(cause, name), cause);
+      if (error.site) errors.addError(error);
+      else errors.addThrown(node, error);
+    }
+  }
+  imported.complete = errors.count === before;
+  return imported;
+}
+
+/** As standard decorators, those of class-transformer throw a `TypeError` that does not say why. */
+function withDecoratorHint(error: TrueupError, cause: unknown): TrueupError {
+  const inDecorator = /^.*\n.*\b(transform|expose|exclude|type)\.decorator\.[jt]s:/;
+  if (!(cause instanceof TypeError) || !inDecorator.test(cause.stack ?? '')) return error;
+  const hint =
+    'The decorators of class-transformer need "experimentalDecorators": true in tsconfig.json.';
+  return new TrueupError(error.code, error.detail, { site: error.site, hint, cause });
+}
+
+function packageFile(name: string, from: string): string | undefined {
+  try {
+    return createRequire(from).resolve(name);
+  } catch {
+    return undefined;
+  }
+}
+
+function collect(exports: Data, imported: ImportedTypes): void {
+  // The exports of a CommonJS module come as its default.
+  const all = { ...(isObject(exports.default) && exports.default), ...exports };
+  for (const [name, value] of Object.entries(all)) {
+    const prototype: unknown = typeof value === 'function' && value.prototype;
+    if (kindOf(prototype) === 'connection')
+      imported.connection.set(connectionKind(value as ConnectionClass), value as ComponentClass);
+    else if (isObject(prototype) && 'swapLock' in prototype)
+      imported.inventory.set(name, value as ComponentClass);
+  }
+}

@@ -1,0 +1,90 @@
+import { resolve } from 'node:path';
+import { TrueupError } from '../../core/errors.js';
+import { setKey } from '../../core/objects.js';
+import { suggest } from '../../core/text.js';
+import { readDocument } from './data-file.js';
+import { ErrorCollector } from './error-collector.js';
+import { isNull, shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
+import type { ValueReader } from './read-value.js';
+import { FLAG } from '../format/fields.js';
+
+export const VARIABLE_NAME = /^[A-Za-z_][\w-]*$/;
+
+/** Keys that are not read: `x-…` holds anchors, and `$schema` is for editors. */
+export const isIgnoredKey = (key: string): boolean => key.startsWith('x-') || key === '$schema';
+
+/** The entries of variable files. A later file wins. */
+export function readVariableFiles(
+  files: readonly string[],
+  errors: ErrorCollector,
+  onRead: (path: string) => void,
+): YamlMap['entries'] {
+  const entries = files.flatMap((given) => {
+    const file = resolve(given);
+    onRead(file);
+    return [...errors.entries(readDocument(file, errors), 'A variable file')];
+  });
+  return new Map(entries.filter(([name]) => !isIgnoredKey(name)));
+}
+
+/** Variable files for a module, which takes each value as the text that was written. */
+export function variablesAsText(
+  files: readonly string[],
+  onRead: (path: string) => void,
+): Record<string, string> {
+  const errors = new ErrorCollector();
+  const texts = {};
+  for (const [name, { value }] of readVariableFiles(files, errors, onRead)) {
+    if (value.kind === 'scalar' && !isNull(value)) setKey(texts, name, value.text);
+    else {
+      const hint = 'A module takes each variable as text. Put it in quotes.';
+      errors.add(value, `The value of ${shownKey(name)} must be text.`, hint);
+    }
+  }
+  errors.throwIfAny();
+  return texts;
+}
+
+/** Fills the context's variables: from `given`, else from the files, else by their defaults. */
+export function declareVariables(
+  reader: ValueReader,
+  section: YamlNode | undefined,
+  fromFiles: YamlMap['entries'],
+  given: Readonly<Record<string, string>>,
+): void {
+  const { errors, variables, validateOnly } = reader.context;
+  for (const [name, { key, value: node }] of errors.entries(section, 'variables')) {
+    if (!VARIABLE_NAME.test(name) || isIgnoredKey(name)) {
+      const hint =
+        'Use letters, digits, dashes and underscores. Start with a letter, but not with x-.';
+      errors.add(key, `${shownKey(name)} cannot name a variable.`, hint);
+      continue;
+    }
+    if (node.kind !== 'map' && !isNull(node)) {
+      errors.add(node, `The variable ${name} must be a map.`, `Write ${name}: { default: … }.`);
+      variables.set(name, { value: undefined, secret: false });
+      continue;
+    }
+    const members = errors.members(node, 'A variable', ['default', 'description', 'secret']);
+    const secret = reader.constant(members.get('secret'), FLAG, 'secret') === true;
+    const description = reader.text(members.get('description'), 'description');
+    const value = Object.hasOwn(given, name)
+      ? given[name]
+      : (fromFiles.get(name)?.value ?? members.get('default'));
+    variables.set(name, { value, secret });
+    if (value !== undefined || (secret && validateOnly)) continue;
+    const detail = `The variable ${name} has no value.${description ? ` (${description.trim()})` : ''}`;
+    const hint = `Pass --var ${name}=… or --var-file, or give it a default.`;
+    errors.add(key, detail, hint, 'INVALID_OPTION');
+  }
+  // A misspelt variable would silently leave the default in force.
+  for (const name of new Set([...fromFiles.keys(), ...Object.keys(given)])) {
+    if (variables.has(name)) continue;
+    errors.addError(
+      new TrueupError('INVALID_OPTION', `The stack has no variable ${shownKey(name)}.`, {
+        site: fromFiles.get(name)?.key.site,
+        hint: variables.size > 0 ? suggest(name, variables.keys()) : 'Declare it under variables.',
+      }),
+    );
+  }
+}
