@@ -1,0 +1,264 @@
+// `Task` and `Connection`, which packs extend, and the interfaces that their hooks take. They share
+// a file because their types form a circle: Task → Context → Connection → Feed → Followed → Task.
+import { INSPECT, KIND } from '../core/brands.js';
+import type { Duration } from '../core/duration.js';
+import { TrueupError } from '../core/errors.js';
+import type { Logger } from '../core/logger.js';
+import { hide } from '../core/objects.js';
+import { PathTree } from '../core/paths.js';
+import { captureTrace } from '../core/site.js';
+import { maskedFields } from '../values/masking.js';
+import { isOwnOutput } from '../values/output.js';
+import { declareTask, labelOf, resolvedOf } from './declare.js';
+import { idOf } from './identity.js';
+import type { PropsArgument } from './props.js';
+import { classOf, schemaOf } from './task-type.js';
+
+/**
+ * One thing that should exist. Hooks run on a copy in which outputs and references are resolved.
+ * All but `apply`, `delete` and `onRefresh` only read.
+ */
+export abstract class Task {
+  /**
+   * True where the task's name is unique within its identity fields, as a name is in a namespace.
+   * The name is then part of the identity, and a replacement cannot be created first.
+   */
+  declare static readonly uniqueName?: boolean;
+
+  declare readonly name: string;
+
+  /** Declares a task. A prop that is undefined keeps its default; null makes it don't care. */
+  static of<T extends Task>(
+    this: new () => T,
+    name: string,
+    ...rest: NoInfer<PropsArgument<T>>
+  ): T {
+    // eslint-disable-next-line @typescript-eslint/unbound-method -- only marks a stack frame
+    return declareTask(this, name, rest[0] ?? {}, captureTrace(Task.of));
+  }
+
+  get [KIND](): 'task' {
+    return 'task';
+  }
+
+  /**
+   * Reads the object: undefined if it does not exist, or an array of all that match. If the `id`
+   * field is set, it looks for that object. A failed read must throw.
+   */
+  abstract find(ctx: Context): Promise<object | undefined>;
+
+  /** Creates the object if `changes.actual` is undefined, else updates it. May return its ID. */
+  abstract apply(ctx: Context, changes: object): Promise<object | void>;
+
+  /** Deletes the object. Once a task is no longer declared, only its identity and ID are set. */
+  delete?(ctx: Context, actual: object): Promise<void>;
+
+  /** Runs after every diff, empty or not. It may throw, or edit the change set. */
+  checkChanges?(ctx: Context, changes: object): Promise<void>;
+
+  /**
+   * Throws `DELETE_REFUSED` if deleting would take foreign things along. `doomed` holds the
+   * addresses (see `locate`) of all that this run means to delete.
+   */
+  checkDelete?(ctx: Context, actual: object, doomed: ReadonlySet<string>): Promise<void>;
+
+  /** Dependencies that no field shows. It runs on the declared task, whose fields may be outputs. */
+  findDependencies?(stack: TaskLookup): Iterable<Task | undefined>;
+
+  /** True once dependants may start; else false, or the reason to go on waiting. */
+  isReady?(ctx: Context, actual: object): Promise<boolean | string>;
+
+  /** For types that mark their objects at creation: whether this one has this stack's marker. */
+  isMarked?(ctx: Context, actual: object): boolean;
+
+  /**
+   * An address for the object that is the same under every name, type and connection that can
+   * reach it. Needed only where there are several such ways. `ADDRESS#part` is a part of `ADDRESS`.
+   */
+  locate?(ctx: Context): Promise<string>;
+
+  /** The addresses of other things that this task needs in order to be true. A prune keeps them. */
+  findNeeds?(ctx: Context): Promise<Iterable<string>>;
+
+  /** Called once when tasks in `refreshOn` have changed, unless this one was just created. */
+  onRefresh?(ctx: Context): Promise<void>;
+
+  /** The ID that references to this task compare by: its `id` field, else its identity. */
+  compareWithId(): unknown {
+    return idOf(this);
+  }
+
+  /** The name and fields, with secrets masked. */
+  toJSON(): object {
+    const { table, assigned } = schemaOf(classOf(this));
+    const fields = maskedFields(table, this, PathTree.of(resolvedOf(this)?.secretPaths));
+    for (const { name } of assigned) if (isOwnOutput(fields[name], this, name)) delete fields[name];
+    return { name: this.name, ...fields };
+  }
+
+  [INSPECT](
+    depth: number,
+    options: object,
+    show: (value: object, options: object) => string,
+  ): string {
+    if (depth < 0) return `[${labelOf(this)}]`;
+    return `${this.constructor.name} ${show(this.toJSON(), { ...options, depth })}`;
+  }
+}
+
+/** The tasks of a stack, as `findDependencies` sees them. */
+export interface TaskLookup {
+  /** The task of this class and name on the asking task's connection. */
+  get<T extends Task>(Class: abstract new () => T, name: string): T | undefined;
+  /** Every task of this class on the asking task's connection. The same array for each asker. */
+  all<T extends Task>(Class: abstract new () => T): readonly T[];
+  /** Whether a task is declared absent. One that is not cannot depend on it. */
+  isAbsent(task: Task): boolean;
+}
+
+/** What a run gives to a task's hooks. */
+export interface Context {
+  /** The stack's name. With `task`, it makes the marker for an object that has no unique name. */
+  readonly stack: string;
+  /** The task's key. */
+  readonly task: string;
+  /** `verify` is the reading that follows a write. */
+  readonly phase: 'plan' | 'apply' | 'verify';
+  /** True while planning a task whose dependencies have yet to be written. */
+  readonly provisional: boolean;
+  /** True where the run is for a few of the stack's tasks, so that single reads beat a listing. */
+  readonly narrow: boolean;
+  /** Known secrets are masked in all that is logged here. */
+  readonly log: Logger;
+  /** Aborts at the task's deadline, and when the run is cancelled or loses its lock. */
+  readonly signal: AbortSignal;
+  /** The same for every try at one creation, also after a crash, and new for the next one. */
+  readonly idempotencyToken: string;
+
+  /** This task's connection of that class. */
+  use<C extends Connection>(Class: ConnectionClass<C>): C;
+
+  /** Runs `work` while no other task of this run holds `key`. */
+  exclusive<T>(key: string, work: () => Promise<T>): Promise<T>;
+
+  /**
+   * Makes one read serve all the tasks on this connection that ask for `key`. A result is never
+   * older than this task's last write or retry, or than the last write of a dependency.
+   */
+  share<T>(key: string, read: (signal: AbortSignal) => Promise<T>): Promise<T>;
+
+  /**
+   * For a hook that writes: gathers the items of all the tasks on this connection that ask for `key`
+   * at about the same time, and does `work` once for them all. They succeed or fail together.
+   */
+  batch<T>(key: string, item: T, work: (items: readonly T[]) => Promise<void>): Promise<void>;
+
+  /**
+   * For `checkDelete` and hooks that write: the key of a declared task that has this address (see
+   * `Task.locate`), or that needs it (see `Task.findNeeds`).
+   */
+  neededBy(address: string): string | undefined;
+
+  /** Puts a remark in the plan and the log, without making a change of it. */
+  notice(message: string): void;
+
+  /**
+   * Throws unless this is a hook that may write and the run may still do so. A connection calls
+   * it before each mutating call. `action` completes "tried to …".
+   */
+  assertWritable(action: string): void;
+}
+
+/** How tasks reach one system. A task gets its connection from `ctx.use(Class)`. */
+export abstract class Connection {
+  /** Names the kind of system in plans and inventories. The default is the class name. */
+  declare static readonly kind?: string;
+
+  readonly name: string | undefined;
+
+  /** How long reads may lag behind a write. Until then, a difference is no failure. */
+  readonly consistencyWindow: Duration = 0;
+
+  constructor(options: ConnectionOptions = {}) {
+    const { name } = options;
+    if (name !== undefined && !/^\w[\w.-]*$/.test(name)) {
+      throw new TrueupError('INVALID_OPTION', `${JSON.stringify(name)} cannot name a connection.`, {
+        hint: 'Use letters, digits, dots, dashes and underscores.',
+      });
+    }
+    this.name = name;
+    // In a closure, since the options of a subclass may hold credentials.
+    const given = { ...options };
+    hide(this, CONNECTION_OPTIONS, () => given);
+  }
+
+  get [KIND](): 'connection' {
+    return 'connection';
+  }
+
+  /** Asks the system who it is. Called once a run, before any write. */
+  abstract target(signal: AbortSignal): Promise<Target>;
+
+  /** Says what an error from a task that uses this connection means. */
+  classify?(error: unknown): ErrorClass | undefined;
+
+  /**
+   * For `watch`, where the system has events. Called before the first read. `notice` tells the user
+   * of trouble with the events; passes on the interval go on regardless.
+   */
+  watch?(notice: (message: string) => void): Feed;
+
+  /** Called at the end of each run that used it. A later run may use it again. */
+  close?(): Promise<void>;
+}
+
+/** The key of a function that returns the options that a connection was made with. */
+export const CONNECTION_OPTIONS = Symbol.for('trueup.connectionOptions');
+
+/** The real system behind a connection. */
+export interface Target {
+  /** The same for as long as it is the same system. It is stored, so it must hold no secret. */
+  readonly id: string;
+  /** For people, as in `build-7 (/)`. */
+  readonly label: string;
+}
+
+/** The options that every connection takes. */
+export interface ConnectionOptions {
+  /** Tasks choose a named connection with the `connection` option. */
+  readonly name?: string;
+}
+
+/** `retry`: back off and try again. `denied`: access was refused. Other errors are permanent. */
+export type ErrorClass = 'retry' | 'denied';
+
+/** A class that extends `Connection`. */
+export type ConnectionClass<C extends Connection = Connection> = (new (...args: never[]) => C) & {
+  readonly kind?: string;
+};
+
+/** A task whose object a watch wants to hear about. It is the same object from pass to pass. */
+export interface Followed {
+  readonly key: string;
+  /** The copy that the hooks last ran on. */
+  readonly task: Task;
+  /** What its `locate` hook returned. */
+  readonly address: string | undefined;
+  /** Its `ignore` option. */
+  readonly ignore: readonly string[];
+  /**
+   * Has the task reconciled soon. `matters` is asked once no pass is running, so that it can compare
+   * with the last read and say no to the echo of a write. Of several, only the latest is asked.
+   */
+  changed(matters?: () => boolean): void;
+}
+
+/** The events of one system. A lost event costs only time, since the next interval makes up for it. */
+export interface Feed {
+  /**
+   * Called after each pass, for each task that it read through this connection. A change between
+   * that read and the start of listening has to be reported too.
+   */
+  follow(followed: Followed): void;
+  close(): void;
+}
