@@ -1,7 +1,8 @@
+import type { Optional, Type } from '@badrap/valita';
 import { TrueupError } from '../core/errors.js';
 import { isObject } from '../core/objects.js';
 import { parsePath } from '../core/paths.js';
-import * as is from '../core/shapes.js';
+import { faultFinder, wholeNumber } from '../core/stored-json.js';
 import { Inventory } from './inventory.js';
 import type { Patch } from './entry.js';
 
@@ -11,52 +12,52 @@ import type { Patch } from './entry.js';
  */
 const FORMAT = 1;
 
-const texts = is.optional(is.arrayOf(is.text));
-const paths = is.optional(is.arrayOf(is.when(isPath)));
-const table = (value: is.Shape): is.Shape =>
-  is.optional(is.recordOf(is.either(is.oneOf(null), value)));
-const storedValue: is.Shape = (value) =>
-  isObject(value) || value === null ? storedTask(value) : undefined;
+const faultInHeader = faultFinder((v) =>
+  v.object({ format: v.literal(FORMAT), stack: v.string(), lines: wholeNumber(v) }),
+);
 
-const taskMembers = {
-  type: is.text,
-  name: is.text,
-  identity: is.optional(is.recordOf(storedValue)),
-  id: is.optional(is.either(is.text, is.when(Number.isFinite))),
-};
-const storedTask = is.objectOf(taskMembers);
-
-const entry = is.objectOf({
-  ...taskMembers,
-  slot: is.count,
-  task: is.text,
-  canonical: texts,
-  address: is.optional(is.text),
-  connection: is.optional(is.text),
-  uses: texts,
-  dependsOn: is.optional(is.arrayOf(is.count)),
-  owned: is.oneOf(undefined, 'created', 'adopted'),
-  protect: is.oneOf(undefined, true),
-  paths,
-  secrets: paths,
-  unsettled: is.oneOf(undefined, true),
-  creating: is.optional(is.text),
-  replaces: is.optional(is.count),
-  replaced: is.oneOf(undefined, true),
+const faultInPatch = faultFinder((v) => {
+  const [text, slot] = [v.string(), wholeNumber(v)];
+  const texts = v.array(text);
+  const paths = v.array(text.assert(isPath));
+  const flag = v.literal(true).optional();
+  const table = (value: Type): Optional => v.record(value.nullable()).optional();
+  const storedValue: Type = v.lazy(() => v.union(text, v.number(), v.boolean(), storedTask));
+  const storedTask = v.object({
+    type: text,
+    name: text,
+    identity: v.record(storedValue).optional(),
+    id: v.union(text, v.number().assert(Number.isFinite)).optional(),
+  });
+  const entry = storedTask.extend({
+    slot,
+    task: text,
+    canonical: texts.optional(),
+    address: text.optional(),
+    connection: text.optional(),
+    uses: texts.optional(),
+    dependsOn: v.array(slot).optional(),
+    owned: v.union(v.literal('created'), v.literal('adopted')).optional(),
+    protect: flag,
+    paths: paths.optional(),
+    secrets: paths.optional(),
+    unsettled: flag,
+    creating: text.optional(),
+    replaces: slot.optional(),
+    replaced: flag,
+  });
+  return v.object({
+    put: v.array(entry).optional(),
+    drop: v.array(slot).optional(),
+    targets: table(v.object({ id: text, label: text })),
+    owed: table(texts),
+    modules: table(text),
+  });
 });
 
-const header = is.objectOf({ format: is.oneOf(FORMAT), stack: is.text, lines: is.count });
-const patch = is.objectOf({
-  put: is.optional(is.arrayOf(entry)),
-  drop: is.optional(is.arrayOf(is.count)),
-  targets: table(is.objectOf({ id: is.text, label: is.text })),
-  owed: table(is.arrayOf(is.text)),
-  modules: table(is.text),
-});
-
-function isPath(value: unknown): boolean {
+function isPath(text: string): boolean {
   try {
-    return typeof value === 'string' && parsePath(value).length > 0;
+    return parsePath(text).length > 0;
   } catch {
     return false;
   }
@@ -69,52 +70,53 @@ export function formatInventory(stack: string, inventory: Inventory): string {
   return [{ format: FORMAT, stack, lines: patches.length }, ...patches].map(formatLine).join('');
 }
 
-/** `place` names the store in errors. */
-export function parseInventory(stack: string, text: string, place: string): Inventory {
+/** `location` names the store in errors. */
+export function parseInventory(stack: string, text: string, location: string): Inventory {
   const damaged = (line: number, fault: string): TrueupError =>
     new TrueupError(
       'INVENTORY_DAMAGED',
-      `The inventory ${place} is damaged at line ${line}: ${fault}.`,
+      `The inventory ${location} is damaged at line ${line}: ${fault}.`,
       {
         hint: 'It was left untouched. Restore it, or move it away: without it nothing is duplicated or deleted, but what it listed can no longer be pruned.',
       },
     );
   const lines = text.replace(/^\ufeff/, '').split('\n');
   const inventory = new Inventory();
-  let owedLines: number | undefined;
+  // How many of the lines that the header announces are still to come. Undefined before the header.
+  let linesLeft: number | undefined;
   for (const [index, line] of lines.entries()) {
     if (line.trim() === '') continue;
     let value: unknown;
     try {
       value = JSON.parse(line);
     } catch {
-      // An append that a crash cut short: the act that it announced had not begun.
-      if (index === lines.length - 1 && owedLines !== undefined && owedLines <= 0) break;
+      // A crash cut the last append short. The write that it announces had not begun, so skip it.
+      if (index === lines.length - 1 && linesLeft !== undefined && linesLeft <= 0) break;
       throw damaged(index + 1, 'it is not JSON');
     }
-    if (owedLines === undefined) refuseNewer(value, place);
-    const fault = (owedLines === undefined ? header : patch)(value);
+    if (linesLeft === undefined) refuseNewer(value, location);
+    const fault = (linesLeft === undefined ? faultInHeader : faultInPatch)(value);
     if (fault !== undefined)
-      throw damaged(index + 1, `${fault.slice(1) || 'the line'} is not as the format has it`);
-    if (owedLines === undefined) {
+      throw damaged(index + 1, `${fault || 'the line'} is not as the format has it`);
+    if (linesLeft === undefined) {
       const head = value as { stack: string; lines: number };
       if (head.stack !== stack) throw damaged(index + 1, `it belongs to the stack ${head.stack}`);
-      owedLines = head.lines;
+      linesLeft = head.lines;
     } else {
       inventory.load(value as Patch);
-      owedLines--;
+      linesLeft--;
     }
   }
-  if (owedLines === undefined) throw damaged(1, 'it is empty');
-  if (owedLines > 0) throw damaged(lines.length, 'it ends too soon');
+  if (linesLeft === undefined) throw damaged(1, 'it is empty');
+  if (linesLeft > 0) throw damaged(lines.length, 'it ends too soon');
   return inventory;
 }
 
-function refuseNewer(head: unknown, place: string): void {
+function refuseNewer(head: unknown, location: string): void {
   if (!isObject(head) || typeof head.format !== 'number' || head.format <= FORMAT) return;
   throw new TrueupError(
     'INVENTORY_TOO_NEW',
-    `The inventory ${place} has format ${head.format}, and this release reads up to ${FORMAT}.`,
+    `The inventory ${location} has format ${head.format}, and this release reads up to ${FORMAT}.`,
     { hint: 'It was left untouched. Upgrade trueup.' },
   );
 }

@@ -1,14 +1,17 @@
+import type { Type } from '@badrap/valita';
 import { TrueupError } from '../../core/errors.js';
 import { isObject } from '../../core/objects.js';
-import * as is from '../../core/shapes.js';
+import { faultFinder, syntaxErrorOffset, wholeNumber } from '../../core/stored-json.js';
+import { withKind } from '../../diff/reasons.js';
+import type { ChangeKind } from '../../model/changes.js';
 import { LIFECYCLES } from '../../model/task-options.js';
 import type { Scope } from '../options.js';
-import type { PlanJson, PlanTarget } from '../types.js';
+import type { PlanJson, PlannedChange, PlanTarget, StepJson } from '../types.js';
 
 /** By task and field, digests of what was declared. They catch changes that no step shows. */
 export type Digests = Readonly<Record<string, Readonly<Record<string, string>>>>;
 
-/** The plan's JSON, with what it takes to make sure that it still holds. */
+/** A plan's JSON, plus what an apply needs to check that the plan is not stale. */
 export interface SavedPlan extends PlanJson {
   readonly scope: Scope;
   readonly targets: readonly PlanTarget[];
@@ -17,62 +20,106 @@ export interface SavedPlan extends PlanJson {
 
 const FORMAT = 1;
 
-const texts = is.arrayOf(is.text);
-const flag = is.oneOf(true, false);
-const given = is.when((value) => value !== undefined);
 const ACTIONS = ['create', 'update', 'replace', 'delete', 'refresh'];
 
-const savedPlan = is.objectOf({
-  format: is.oneOf(FORMAT),
-  stack: is.text,
-  summary: is.objectOf(
-    Object.fromEntries([...ACTIONS, 'unchanged'].map((name) => [name, is.count])),
-  ),
-  steps: is.arrayOf(
-    is.objectOf({
-      task: is.text,
-      action: is.oneOf(...ACTIONS),
-      changes: is.arrayOf(
-        is.objectOf({
-          path: is.text,
-          actual: given,
-          expected: given,
-          reason: is.text,
-          kind: is.optional(is.text),
-          setBy: is.optional(texts),
-          forcesReplacement: is.oneOf(undefined, true),
-        }),
-      ),
-      reason: is.optional(is.text),
-      order: is.oneOf(undefined, 'createFirst', 'deleteFirst'),
-      refreshedBy: is.optional(texts),
+const faultInPlan = faultFinder((v) => {
+  const text = v.string();
+  const texts = v.array(text);
+  const oneOf = (choices: readonly string[]): Type => text.assert((one) => choices.includes(one));
+  const change = v.object({
+    path: text,
+    actual: v.unknown(),
+    expected: v.unknown(),
+    reason: text,
+    kind: text.optional(),
+    setBy: texts.optional(),
+    forcesReplacement: v.literal(true).optional(),
+  });
+  const step = v.object({
+    task: text,
+    action: oneOf(ACTIONS),
+    changes: v.array(change),
+    reason: text.optional(),
+    order: oneOf(['createFirst', 'deleteFirst']).optional(),
+    refreshedBy: texts.optional(),
+  });
+  return v.object({
+    format: v.literal(FORMAT),
+    stack: text,
+    summary: v.object(
+      Object.fromEntries([...ACTIONS, 'unchanged'].map((name) => [name, wholeNumber(v)])),
+    ),
+    steps: v.array(step),
+    undeclared: v.array(v.object({ task: text, reason: text })).optional(),
+    notices: v.array(v.object({ task: text.optional(), message: text })).optional(),
+    scope: v.object({
+      prune: v.boolean(),
+      destroy: v.boolean(),
+      target: texts,
+      exclude: texts,
+      lifecycles: v.record(oneOf(LIFECYCLES)),
+      acceptTarget: texts,
     }),
-  ),
-  undeclared: is.optional(is.arrayOf(is.objectOf({ task: is.text, reason: is.text }))),
-  notices: is.optional(is.arrayOf(is.objectOf({ task: is.optional(is.text), message: is.text }))),
-  scope: is.objectOf({
-    prune: flag,
-    destroy: flag,
-    target: texts,
-    exclude: texts,
-    lifecycles: is.recordOf(is.oneOf(...LIFECYCLES)),
-    acceptTarget: texts,
-  }),
-  targets: is.arrayOf(is.objectOf({ connection: is.text, id: is.text, label: is.text })),
-  declared: is.recordOf(is.recordOf(is.text)),
+    targets: v.array(v.object({ connection: text, id: text, label: text })),
+    declared: v.record(v.record(text)),
+  });
 });
 
+// Release 0.1 saved no `order`, `kind` or `forcesReplacement`, only fixed values of `reason`. The
+// texts below are tokens of that format: they never change, however reasons come to be worded.
+const ORDERS_OF_0_1 = new Map<string | undefined, StepJson['order']>([
+  ['the new one is created first', 'createFirst'],
+  ['the old one is deleted first', 'deleteFirst'],
+]);
+
+const KINDS_OF_0_1: readonly (readonly [string, ChangeKind])[] = [
+  ['not there yet', 'missing'],
+  ['the values differ', 'differs'],
+  ['the content differs', 'content'],
+  ['refers to another object', 'reference'],
+  ['known after apply', 'unknown'],
+  ['declared ABSENT', 'absent'],
+  ['not declared', 'undeclared'],
+  ['missing from the set', 'newMember'],
+  ['not in the declared set', 'oldMember'],
+  ['set by this stack, and no longer declared', 'released'],
+  ['another kind of value', 'shape'],
+  ['neither has an ID, and their fields differ', 'noIds'],
+  ['deleted', 'deleted'],
+];
+
+const CHANGES_OF_0_1 = new Map<string, Pick<PlannedChange, 'kind' | 'forcesReplacement'>>(
+  KINDS_OF_0_1.flatMap(([token, kind]) => [
+    [token, { kind }],
+    [`${token}; needs replacement`, { kind, forcesReplacement: true }],
+  ]),
+);
+
+function migrateChange(change: PlannedChange): PlannedChange {
+  const known = change.kind === undefined && CHANGES_OF_0_1.get(change.reason);
+  if (!known) return change;
+  const { kind, ...rest } = known;
+  return withKind({ ...change, ...rest }, kind);
+}
+
+function migrateStep(step: StepJson): StepJson {
+  const order = step.action === 'replace' && (step.order ?? ORDERS_OF_0_1.get(step.reason));
+  return { ...step, changes: step.changes.map(migrateChange), ...(order && { order }) };
+}
+
+/** Reads the text of a saved plan of this or an earlier release. Throws `INVALID_PLAN`. */
 export function parseSavedPlan(text: string, stack: string): SavedPlan {
   const invalid = (
     detail: string,
     hint = 'Save one with trueup plan FILE --out PLAN, or plan.serialize().',
   ): TrueupError => new TrueupError('INVALID_PLAN', detail, { hint });
+  const json = text.replace(/^\ufeff/, '');
   let value: unknown;
   try {
-    value = JSON.parse(text.replace(/^\ufeff/, ''));
+    value = JSON.parse(json);
   } catch (error) {
-    const position = /position (\d+)/.exec((error as Error).message)?.[1];
-    const line = position && text.slice(0, Number(position)).split('\n').length;
+    const offset = syntaxErrorOffset(error);
+    const line = offset !== undefined && json.slice(0, offset).split('\n').length;
     throw invalid(
       `The saved plan is ${text.trim() === '' ? 'empty' : `not JSON${line ? ` at line ${line}` : ''}`}.`,
     );
@@ -83,15 +130,13 @@ export function parseSavedPlan(text: string, stack: string): SavedPlan {
       'Upgrade trueup, or plan again.',
     );
   }
-  const fault = savedPlan(value);
-  if (fault === '.scope')
+  const fault = faultInPlan(value);
+  if (fault === 'scope')
     throw invalid('This is a plan as --json prints it, which lacks what applying it takes.');
   if (fault !== undefined)
-    throw invalid(
-      `This is not a saved plan: ${fault.slice(1) || 'it'} is not as the format has it.`,
-    );
+    throw invalid(`This is not a saved plan: ${fault || 'it'} is not as the format has it.`);
   const saved = value as SavedPlan;
-  if (saved.stack === stack) return saved;
+  if (saved.stack === stack) return { ...saved, steps: saved.steps.map(migrateStep) };
   throw invalid(
     `The saved plan is for the stack ${saved.stack}, not ${stack}.`,
     'Give the stack file that it was made from.',

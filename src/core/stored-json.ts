@@ -1,0 +1,33 @@
+import type { Type } from '@badrap/valita';
+import { lazyPackage } from './lazy.js';
+
+export type Valita = typeof import('@badrap/valita');
+
+// Every plan reads the inventory, so the library was chosen by its cost: docs/inventory.md has the
+// figures. It also checks keys such as `__proto__`, which others skip.
+const valita = lazyPackage<Valita>('@badrap/valita');
+
+/**
+ * Makes a check for parsed JSON. The check returns the path of the first fault, such as
+ * `put.0.owned`, or `''` for the value itself, or undefined if there is none. The library is loaded
+ * and `define` is called on the first use.
+ */
+export function faultFinder(define: (v: Valita) => Type): (value: unknown) => string | undefined {
+  let type: Type | undefined;
+  return (value) => {
+    const result = (type ??= define(valita())).try(value);
+    if (result.ok) return undefined;
+    const issue = result.issues[0]!;
+    const unknownKey = issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];
+    return [...issue.path, ...unknownKey].join('.');
+  };
+}
+
+export const wholeNumber = (v: Valita): Type<number> =>
+  v.number().assert((value) => Number.isSafeInteger(value) && value >= 0);
+
+/** The offset at which `JSON.parse` failed, if it tells. Its error has that only in the message. */
+export function syntaxErrorOffset(error: unknown): number | undefined {
+  const offset = / at position (\d+)/.exec((error as Error).message)?.[1];
+  return offset === undefined ? undefined : Number(offset);
+}
