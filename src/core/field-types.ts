@@ -58,6 +58,8 @@ export interface ScalarType<Canonical = unknown> extends Described<'scalar'> {
   check?(value: unknown): void;
   /** @internal Whether plans show the canonical form rather than the value as written. */
   readonly showCanonical?: boolean;
+  /** @internal Made by `t.custom`, so the errors of `canonical` are its author's. */
+  readonly custom?: boolean;
   /** @internal The values of a `t.enum`. */
   readonly choices?: readonly (string | number | boolean)[];
 }

@@ -27,15 +27,21 @@ export function listSome(items: readonly string[], limit = 5): string {
 export const plural = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-/** "Did you mean …?" for a near miss, else the choices. */
-export function suggest(word: string, choices: Iterable<string>): string {
-  const all = [...choices];
+/** The choice that `word` is probably a misspelling of, if any. */
+export function nearest(word: string, choices: Iterable<string>): string | undefined {
   let best: string | undefined;
   let least = Math.max(2, Math.floor(word.length / 3)) + 1;
-  for (const choice of all) {
+  for (const choice of choices) {
     const distance = levenshtein().distance(word.toLowerCase(), choice.toLowerCase());
     if (distance < least) [best, least] = [choice, distance];
   }
+  return best;
+}
+
+/** "Did you mean …?" for a near miss, else the choices. */
+export function suggest(word: string, choices: Iterable<string>): string {
+  const all = [...choices];
+  const best = nearest(word, all);
   if (best !== undefined) return `Did you mean ${best}?`;
   return all.length > 0 ? `Choose from ${listSome(all, 12)}.` : 'There are none to choose from.';
 }

@@ -1,3 +1,5 @@
+import { refusal } from './refusal.js';
+
 const EXPECTED = "must be a file mode, such as '0644', 0o644 or 'u=rw,g=r,o=r'";
 const CLASSES = { u: [6, 0o4000], g: [3, 0o2000], o: [0, 0o1000] } as const;
 
@@ -5,7 +7,7 @@ const CLASSES = { u: [6, 0o4000], g: [3, 0o2000], o: [0, 0o1000] } as const;
 export function canonicalFileMode(value: unknown): string {
   const bits = typeof value === 'string' ? parse(value) : value;
   if (typeof bits !== 'number' || !Number.isInteger(bits) || bits < 0 || bits > 0o7777) {
-    throw new Error(EXPECTED);
+    throw refusal(EXPECTED);
   }
   return bits.toString(8).padStart(4, '0');
 }
@@ -16,7 +18,7 @@ function parse(text: string): number {
   const bits = new Map<string, number>();
   for (const clause of text.split(',')) {
     const [, who, rights = ''] = /^([ugoa]+)=([rwxst]*)$/.exec(clause) ?? [];
-    if (who === undefined) throw new Error(EXPECTED);
+    if (who === undefined) throw refusal(EXPECTED);
     for (const [name, [shift, special]] of Object.entries(CLASSES)) {
       if (!who.includes(name) && !who.includes('a')) continue;
       const has = (right: string, bit: number): number => (rights.includes(right) ? bit : 0);
@@ -25,7 +27,7 @@ function parse(text: string): number {
     }
   }
   // To chmod, a class that is left out keeps its rights, which no single mode can say.
-  if (bits.size < 3) throw new Error("must set all of u, g and o, as in 'u=rw,g=r,o='");
+  if (bits.size < 3) throw refusal("must set all of u, g and o, as in 'u=rw,g=r,o='");
   return [...bits.values()].reduce((all, some) => all | some);
 }
 
@@ -44,6 +46,6 @@ export function refuseDecimalMode(value: unknown): void {
   const meant = parseInt(String(value), 8);
   if (isUsual(meant) || (value > 0o777 && !isUsual(value))) {
     const quoted = String(value).padStart(4, '0');
-    throw new Error(`must be octal: write '${quoted}' in quotes, or 0o${value}`);
+    throw refusal(`must be octal: write '${quoted}' in quotes, or 0o${value}`);
   }
 }

@@ -1,5 +1,7 @@
 import { kindOf } from '../core/brands.js';
 import { byText, isPlainObject } from '../core/objects.js';
+import { syntaxErrorOffset } from '../core/stored-json.js';
+import { refusal } from './refusal.js';
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
 
@@ -15,9 +17,8 @@ export function jsonData(value: unknown): unknown {
     data = JSON.parse(text);
   } catch (error) {
     // The parser's own message quotes the text, which may be a secret.
-    const position = /position \d+/.exec((error as Error).message)?.[0];
-    // eslint-disable-next-line preserve-caught-error
-    throw new Error(`must be valid JSON${position ? ` (see ${position})` : ''}`);
+    const offset = syntaxErrorOffset(error);
+    throw refusal(`must be valid JSON${offset === undefined ? '' : ` (see position ${offset})`}`);
   }
   if (!/\d{16}/.test(text)) return data;
   const tag = `bigint-${Math.random()}:`;
@@ -46,5 +47,5 @@ export function canonicalJson(data: unknown): string {
   }
   const kind = kindOf(data);
   if (kind === 'unknown' || kind === 'secret') return kind;
-  throw new Error('must hold only JSON: text, finite numbers, booleans, null, arrays and objects');
+  throw refusal('must hold only JSON: text, finite numbers, booleans, null, arrays and objects');
 }

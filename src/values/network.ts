@@ -1,5 +1,6 @@
 import { domainToASCII } from 'node:url';
 import { lazyPackage } from '../core/lazy.js';
+import { refusal } from './refusal.js';
 
 const ipaddr = lazyPackage<typeof import('ipaddr.js')>('ipaddr.js');
 
@@ -15,7 +16,7 @@ export function canonicalCidr(value: unknown): string {
     const url = `http://[${address}]`;
     if (URL.canParse(url)) return `${new URL(url).hostname.slice(1, -1)}/${prefix}`;
   }
-  throw new Error('must be a CIDR block, such as 10.0.0.0/16 or 2001:db8::/32');
+  throw refusal('must be a CIDR block, such as 10.0.0.0/16 or 2001:db8::/32');
 }
 
 /** Lower case and ASCII, without the final dot, and with Route 53's octal escapes undone. */
@@ -27,7 +28,7 @@ export function canonicalDnsName(value: unknown): string {
     .map(plainLabel);
   const name = labels.join('.');
   if (name.length <= 253 && labels.every((label) => /^[\w*/@+=-]{1,63}$/.test(label))) return name;
-  throw new Error('must be a DNS name, such as lb.example.com or *.example.com');
+  throw refusal('must be a DNS name, such as lb.example.com or *.example.com');
 }
 
 function plainLabel(label: string): string {

@@ -1,3 +1,5 @@
+import { refusal } from './refusal.js';
+
 const QUANTITY = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d{1,3}))?$/;
 const POWERS_OF_TEN: Record<string, number> = {
   n: -9,
@@ -15,7 +17,7 @@ const POWERS_OF_TEN: Record<string, number> = {
 export function canonicalQuantity(value: unknown): string {
   const text = ['string', 'number', 'bigint'].includes(typeof value) ? String(value) : '';
   const [, sign, whole = '', fraction = '', binary, decimal, exponent] = QUANTITY.exec(text) ?? [];
-  if (whole + fraction === '') throw new Error('must be a quantity, such as 500m, 2G or 1Gi');
+  if (whole + fraction === '') throw refusal('must be a quantity, such as 500m, 2G or 1Gi');
   const factor = binary ? 1024n ** BigInt('KMGTPE'.indexOf(binary) + 1) : 1n;
   const digits = String(BigInt(whole + fraction) * factor);
   if (digits === '0') return digits;

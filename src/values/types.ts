@@ -4,11 +4,12 @@ import { TrueupError } from '../core/errors.js';
 import { makeTable, tableOf } from '../core/field-table.js';
 import type { Constructor, FieldType, ScalarType } from '../core/field-types.js';
 import { checkOptionNames } from '../core/options.js';
-import { suggest } from '../core/text.js';
+import { nearest } from '../core/text.js';
 import { toField, type FieldSpec } from './field.js';
 import { canonicalFileMode, refuseDecimalMode } from './file-mode.js';
 import { canonicalCidr, canonicalDnsName } from './network.js';
 import { canonicalQuantity } from './quantity.js';
+import { refusal } from './refusal.js';
 
 const TYPE = { [KIND]: 'type' } as const;
 
@@ -23,22 +24,22 @@ function primitive<C>(
 ): ScalarType<C> {
   return scalar(name, (value) => {
     if (is(value)) return value as C;
-    throw new Error(`must be ${expected}`);
+    throw refusal(`must be ${expected}`);
   });
 }
 
 function canonicalDuration(value: unknown): string {
   const length = typeof value === 'string' ? nanoseconds(value) : undefined;
-  if (length === undefined) throw new Error('must be a duration, such as 90s, 1h30m or 7d');
+  if (length === undefined) throw refusal('must be a duration, such as 90s, 1h30m or 7d');
   return `${length}ns`;
 }
 
 function oneOf<const V extends string | number | boolean>(values: readonly V[]): ScalarType<V> {
   const type = scalar('enum', (value) => {
     if (values.includes(value as V)) return value as V;
-    const advice = typeof value === 'string' ? suggest(value, values.map(String)) : '';
-    const near = advice.startsWith('Did') ? ` (d${advice.slice(1)})` : '';
-    throw new Error(`must be one of ${values.map((v) => JSON.stringify(v)).join(', ')}${near}`);
+    const match = typeof value === 'string' ? nearest(value, values.map(String)) : undefined;
+    const near = match === undefined ? '' : ` (did you mean ${match}?)`;
+    throw refusal(`must be one of ${values.map((v) => JSON.stringify(v)).join(', ')}${near}`);
   });
   return { ...type, choices: values };
 }
@@ -158,6 +159,6 @@ export const t = {
         't.custom needs a name and a canonical function.',
       );
     }
-    return scalar(type.name, (value) => type.canonical(value as V));
+    return { ...scalar(type.name, (value) => type.canonical(value as V)), custom: true };
   },
 } as const;

@@ -4,6 +4,7 @@ import type { ConcreteType, Constructor, FieldType, ScalarType } from '../core/f
 import { byText, isObject, isPlainObject } from '../core/objects.js';
 import { ANY_TYPE } from './field.js';
 import { canonicalJson } from './json.js';
+import { refusal } from './refusal.js';
 import { t } from './types.js';
 
 /** Something that compares by ID: a task, or any object with `compareWithId()`. */
@@ -69,7 +70,7 @@ export function encode(value: unknown): string {
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
   if (value === undefined || value === null) return 'null';
-  if (!isObject(value)) throw new Error(`cannot be compared, because it is a ${typeof value}`);
+  if (!isObject(value)) throw refusal(`cannot be compared, because it is a ${typeof value}`);
   const kind = kindOf(value);
   if (kind === 'absent' || kind === 'secret') return kind;
   if (Array.isArray(value)) return `[${value.map(encode).join(',')}]`;
@@ -84,7 +85,7 @@ export function encode(value: unknown): string {
   }
   const entries = value instanceof Map ? [...value] : Object.entries(value);
   if (entries.length === 0 && !isPlainObject(value) && !(value instanceof Map)) {
-    throw new Error(`cannot be compared, because a ${value.constructor.name} has no visible state`);
+    throw refusal(`cannot be compared, because a ${value.constructor.name} has no visible state`);
   }
   const members = entries.filter(([, item]) => item !== undefined);
   return `{${members

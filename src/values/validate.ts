@@ -24,6 +24,7 @@ import {
 } from './containers.js';
 import { canonicalJson, jsonData } from './json.js';
 import { isOutput } from './output.js';
+import { isCustomRequirement, isRefusal, refusal } from './refusal.js';
 import { isContent } from './resource.js';
 import { checkDepth, holds, isKnown } from './scan.js';
 import { concrete, encode, isReference, takesJsonText } from './untyped.js';
@@ -70,25 +71,23 @@ export class Validator {
       this.problems.push(`${path} is an output: it is read from the system and cannot be set.`);
       return;
     }
-    if (typeof value === 'string' && takesJsonText(field.type)) {
-      this.#attempt(() => jsonData(value), value, path, hidden);
-      return;
-    }
     const type = concrete(field.type, value);
-    if (!isContainer(type)) this.#attempt(() => checkLeaf(type, value, path), value, path, hidden);
+    if (!isContainer(type)) this.#leaf(field, type, value, path, hidden);
     else if (fits(type, value) && !isReference(value)) this.#container(type, value, path, hidden);
     else this.problems.push(`${path} must be ${SHAPES[type.kind]}${this.#got(value, hidden)}.`);
   }
 
-  #attempt(check: () => unknown, value: unknown, path: string, hidden: boolean): void {
+  #leaf(field: Field, type: LeafType, value: unknown, path: string, hidden: boolean): void {
     try {
-      check();
+      if (typeof value === 'string' && takesJsonText(field.type)) jsonData(value);
+      else checkLeaf(type, value, path);
     } catch (error) {
       const reason = messageOf(error).replace(/\.$/, '');
+      const custom = type.kind === 'scalar' && type.custom;
       if (kindOf(error) === 'error') this.problems.push(`${reason}.`);
-      else if (/^(must|cannot) /.test(reason))
+      else if (isRefusal(error) || (custom && isCustomRequirement(error)))
         this.problems.push(`${path} ${reason}${this.#got(value, hidden)}.`);
-      // A custom type's own words may quote the value.
+      // Any other message may quote the value.
       else
         this.problems.push(
           `${path} is not valid${hidden ? '' : `: ${reason}`}${this.#got(value, hidden)}.`,
@@ -143,12 +142,12 @@ export class Validator {
 function checkLeaf(type: LeafType, value: unknown, path: string): void {
   if (type.kind === 'resource') {
     if (typeof value === 'string' || value instanceof Uint8Array || isContent(value)) return;
-    throw new Error('must be a string, a buffer or a resource');
+    throw refusal('must be a string, a buffer or a resource');
   }
   if (type.kind === 'ref') {
     const target = type.target?.();
     if (!target || isInstance(value, target)) return;
-    throw new Error(`must be a task of the type ${ownTypeName(target) ?? target.name}`);
+    throw refusal(`must be a task of the type ${ownTypeName(target) ?? target.name}`);
   }
   // Also refuses a cyclic value, before anything recurses into it.
   if (holds(value, isOutput, path) && (type.kind === 'json' || !isBuiltIn(type))) return;
