@@ -66,7 +66,7 @@ export interface ErrorDetails {
 /** Every error that the library throws. Test `code`; the wording may change. */
 export class TrueupError extends Error {
   readonly code: ErrorCode;
-  /** What went wrong, without the place and the cure that `message` adds. */
+  /** What went wrong, without the location and the hint that `message` adds. */
   declare readonly detail: string;
   declare readonly hint: string | undefined;
   declare readonly task: string | undefined;
@@ -76,11 +76,15 @@ export class TrueupError extends Error {
 
   constructor(code: ErrorCode, detail: string, details: ErrorDetails = {}) {
     const { hint, task, site, cause, errors = [] } = details;
-    const place = placeOf(details);
-    const lines = [`${place && `${place}: `}${detail}`, hint, ...errors.map((e) => e.message)];
+    const location = placeOf(details);
+    const lines = [
+      `${location && `${location}: `}${detail}`,
+      hint,
+      ...errors.map((e) => e.message),
+    ];
     super(lines.filter(Boolean).join('\n'), cause === undefined ? undefined : { cause });
     this.code = code;
-    // The message already tells these, so an uncaught error need not print them again.
+    // Not enumerable: the message includes these, and Node would print them again if uncaught.
     for (const [key, value] of Object.entries({ detail, hint, task, site, errors })) {
       hide(this, key, value);
     }

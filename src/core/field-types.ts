@@ -102,7 +102,7 @@ export interface ObjectType extends Described<'object'> {
 export type LeafType = ScalarType | RefType | Described<'resource'> | Described<'json'>;
 export type ContainerType = ListType | KeyedType | MapType | ObjectType;
 
-/** A type that says by itself how to walk a value. */
+/** A type that fixes how a value is walked. For the other types, the value decides. */
 export type ConcreteType = LeafType | ContainerType;
 
 /** One of the `t.*` types. Treat it as opaque. */

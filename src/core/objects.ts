@@ -29,7 +29,7 @@ export function setKey(target: object, key: string, value: unknown): void {
   }
 }
 
-/** Attaches bookkeeping that copying, comparing and printing an object pass over. */
+/** Sets a property that is not enumerable, so that copying, comparing and printing skip it. */
 export function hide(target: object, key: symbol | string, value: unknown): void {
   Object.defineProperty(target, key, { value, writable: true, configurable: true });
 }

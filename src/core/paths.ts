@@ -1,7 +1,7 @@
 import { TrueupError } from './errors.js';
 
 /**
- * Paths name a place in a task's fields: `tags.team`, `ports[http].port`, `args[0]`,
+ * A path names a value in a task's fields: `tags.team`, `ports[http].port`, `args[0]`,
  * `labels["app.kubernetes.io/name"]`. Dots and brackets mean the same when a path is read.
  */
 
@@ -57,7 +57,7 @@ export function isWithin(path: readonly Segment[], ancestor: readonly Segment[])
   );
 }
 
-/** A set of paths, shaped so that it can be walked beside the values it speaks of. */
+/** A set of paths as a tree, to be walked in step with a value. */
 export class PathTree {
   /** Whether a path ends here. */
   marked = false;

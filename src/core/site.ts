@@ -1,7 +1,7 @@
 import { isAbsolute, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-/** A place in the user's code. */
+/** A location in the user's code. */
 export interface Site {
   readonly file: string;
   readonly line: number;
@@ -9,17 +9,17 @@ export interface Site {
   readonly column?: number;
 }
 
-/** A captured call stack. It is formatted only if someone asks, which is the costly part. */
+/** A captured call stack. Formatting is the costly part, so it happens only when `stack` is read. */
 export interface Trace {
   readonly stack?: string;
 }
 
-/** Captures the place that called `entry`. */
-export function captureTrace(entry: (...args: never[]) => unknown, frames = 2): Trace {
+/** Captures the call stack above `callee`. */
+export function captureTrace(callee: (...args: never[]) => unknown, frames = 2): Trace {
   const trace = {};
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = frames;
-  Error.captureStackTrace(trace, entry);
+  Error.captureStackTrace(trace, callee);
   Error.stackTraceLimit = limit;
   return trace;
 }
@@ -29,9 +29,9 @@ const FRAME = /^\s*at (?:async )?(?:.*? \()?((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d
 /** Every frame of a trace that lies in a file, innermost first. */
 export function sitesOf(trace: Trace | undefined): Site[] {
   return (trace?.stack ?? '').split('\n').flatMap((frame) => {
-    const [, place, line] = FRAME.exec(frame) ?? [];
-    if (place === undefined) return [];
-    return { file: place.startsWith('file:') ? fileURLToPath(place) : place, line: Number(line) };
+    const [, path, line] = FRAME.exec(frame) ?? [];
+    if (path === undefined) return [];
+    return { file: path.startsWith('file:') ? fileURLToPath(path) : path, line: Number(line) };
   });
 }
 
@@ -40,6 +40,6 @@ export const siteOf = (trace: Trace | undefined): Site | undefined => sitesOf(tr
 /** `stack.ts:12`: relative to the working directory where the file lies below it. */
 export function formatSite({ file, line, column }: Site): string {
   const near = relative(process.cwd(), file);
-  const place = column === undefined ? line : `${line}:${column}`;
-  return `${near.startsWith('..') || isAbsolute(near) ? file : near}:${place}`;
+  const position = column === undefined ? line : `${line}:${column}`;
+  return `${near.startsWith('..') || isAbsolute(near) ? file : near}:${position}`;
 }

@@ -1,6 +1,6 @@
 import type { Duration } from './duration.js';
 
-/** A stack's lock as it is stored. `version` changes with every swap, and that of a held lock is never reused. */
+/** A stack's lock as it is stored. `version` changes with every swap, and a held lock never repeats an earlier one. */
 export interface StoredLock {
   /** Undefined while nobody holds the lock. */
   readonly text: string | undefined;
@@ -12,9 +12,9 @@ export interface StoredLock {
  * and needs to understand neither. Each write must be durable by the time it resolves.
  */
 export interface InventoryStore {
-  /** How long the lock outlasts a holder that has gone silent. The default is one minute. */
+  /** How long the lock stays valid once its holder stops renewing it. The default is one minute. */
   readonly lockExpiry?: Duration | undefined;
-  /** Names the place, for messages. */
+  /** Where the stack's inventory is, for messages. */
   describe(stack: string): string;
   /** The whole text, or undefined if there is none. A failed read must reject. */
   read(stack: string): Promise<string | undefined>;

@@ -1,4 +1,4 @@
-/** Node fires a longer timer at once. */
+/** The longest delay that `setTimeout` takes. Node fires a longer timer at once. */
 const LONGEST_DELAY = 2 ** 31 - 1;
 
 export const startTimer = (ms: number, fire: () => void): NodeJS.Timeout =>
@@ -24,7 +24,7 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   }
 }
 
-/** Calls `listener` when the signal aborts, or now if it has. Returns the way to stop listening. */
+/** Calls `listener` when the signal aborts, or now if it has. Returns a function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
   signal?.addEventListener('abort', listener, { once: true });

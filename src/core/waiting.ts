@@ -25,7 +25,7 @@ export interface HoldsForOptions<T> extends Polling {
   readonly duration: Duration;
 }
 
-// Nothing is cut short: a run can mask a secret in this text only if it is whole.
+// Strings are not truncated: a run can mask a secret in this text only if it is whole.
 const describe = (value: unknown): string =>
   inspect(value, { breakLength: Infinity, maxStringLength: null });
 

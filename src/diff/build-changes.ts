@@ -14,7 +14,7 @@ import { fastEqual } from './fast-equal.js';
 
 /** The options of `buildChanges`. */
 export interface ChangeOptions {
-  /** Entries of `merge` maps and lists that were set earlier, and go if no longer expected. */
+  /** The managed paths: keys of `merge` maps and lists that were set earlier. They are removed if no longer expected. */
   readonly owned?: readonly string[] | undefined;
   /** Paths that count only at creation. `*` stands for any key. */
   readonly ignore?: readonly string[] | undefined;

@@ -25,6 +25,7 @@ export interface ChangeRecord {
   readonly segments: readonly Segment[];
   readonly removal: boolean;
   readonly difference: Difference | undefined;
+  /** The change as `fields` lists it, with secrets masked. */
   shown: FieldChange;
   immutable: boolean;
 }
@@ -39,11 +40,11 @@ const objectType = (table: FieldTable): ObjectType => ({
 export const rootNode = ({ table, actual, expected, guides }: Sides): DiffNode =>
   new DiffNode({ type: objectType(table) }, actual, expected, guides);
 
-function segmentsOf(place: DiffNode): Segment[] {
-  return place.parent ? [...segmentsOf(place.parent), place.key] : [];
+function segmentsOf(node: DiffNode): Segment[] {
+  return node.parent ? [...segmentsOf(node.parent), node.key] : [];
 }
 
-const toEntry = (difference: Difference): ChangeRecord => ({
+const toRecord = (difference: Difference): ChangeRecord => ({
   path: difference.node.path,
   segments: segmentsOf(difference.node).filter((key) => key !== ANY),
   removal: difference.removal && difference.node.key !== ANY,
@@ -52,12 +53,12 @@ const toEntry = (difference: Difference): ChangeRecord => ({
   immutable: difference.node.immutable,
 });
 
-/** The implementation of `ChangeSet`. All but the list of changes is worked out on demand. */
+/** The implementation of `ChangeSet`. Only the list of changes is computed up front. */
 export class Changes {
   readonly actual: object | undefined;
   readonly #resolve: () => Sides;
   #sides: Sides | undefined;
-  #entries: ChangeRecord[];
+  #records: ChangeRecord[];
   #dropped: string[] | undefined;
   #values: Data | undefined;
   #merged: Data | undefined;
@@ -66,7 +67,7 @@ export class Changes {
   constructor(actual: object | undefined, resolve: () => Sides, knownSame = false) {
     this.actual = actual;
     this.#resolve = resolve;
-    this.#entries = knownSame ? [] : differencesAt(this.root).map(toEntry);
+    this.#records = knownSame ? [] : differencesAt(this.root).map(toRecord);
   }
 
   get #resolved(): Sides {
@@ -83,33 +84,33 @@ export class Changes {
   }
 
   get entries(): readonly ChangeRecord[] {
-    return this.#entries;
+    return this.#records;
   }
 
   get changed(): boolean {
-    return this.actual === undefined || this.#entries.length > 0;
+    return this.actual === undefined || this.#records.length > 0;
   }
 
   get fields(): FieldChange[] {
-    return shownOnce(this.#entries);
+    return shownOnce(this.#records);
   }
 
-  /** The changes that an existing object cannot take. */
+  /** The changes that need the object to be replaced. */
   get immutable(): FieldChange[] {
-    return this.actual ? shownOnce(this.#entries.filter((entry) => entry.immutable)) : [];
+    return this.actual ? shownOnce(this.#records.filter((record) => record.immutable)) : [];
   }
 
   get removed(): string[] {
-    return this.#entries.filter((entry) => entry.removal).map((entry) => entry.path);
+    return this.#records.filter((record) => record.removal).map((record) => record.path);
   }
 
   get values(): Data {
     if (this.#values) return this.#values;
-    const changed = new Set(this.#entries.map((entry) => entry.segments[0]));
+    const changed = new Set(this.#records.map((record) => record.segments[0]));
     const values: Data = {};
-    for (const place of this.fieldNodes()) {
-      if (!changed.has(place.key) || isNil(place.expected)) continue;
-      values[place.key as string] = overlay(place, 'declared');
+    for (const node of this.fieldNodes()) {
+      if (!changed.has(node.key) || isNil(node.expected)) continue;
+      values[node.key as string] = overlay(node, 'declared');
     }
     return (this.#values = values);
   }
@@ -118,7 +119,7 @@ export class Changes {
     return (this.#merged ??= overlay(this.root, 'merged') as Data);
   }
 
-  /** The place of each of the task's fields. */
+  /** The node of each of the task's fields. */
   fieldNodes(): DiffNode[] {
     const { root } = this;
     const { table, actual, expected } = this.#resolved;
@@ -129,7 +130,7 @@ export class Changes {
 
   has(path: string): boolean {
     const wanted = parsePath(path);
-    return this.#entries.some(
+    return this.#records.some(
       ({ segments }) => isWithin(segments, wanted) || isWithin(wanted, segments),
     );
   }
@@ -141,7 +142,7 @@ export class Changes {
 
   removedKeys(path: string): string[] {
     const parent = parsePath(path);
-    return this.#entries.flatMap(({ removal, segments, difference }) => {
+    return this.#records.flatMap(({ removal, segments, difference }) => {
       if (!removal || !isWithin(segments, parent)) return [];
       if (segments.length === parent.length + 1) return String(segments.at(-1));
       return segments.length === parent.length && difference ? keysIn(difference.node) : [];
@@ -151,13 +152,12 @@ export class Changes {
   members(path: string): { added: unknown[]; removed: unknown[] } {
     const set = parsePath(path);
     const [added, removed]: [unknown[], unknown[]] = [[], []];
-    for (const { segments, difference } of this.#entries) {
+    for (const { segments, difference } of this.#records) {
       if (!difference || segments.length !== set.length || !isWithin(segments, set)) continue;
-      const { node: place, removal } = difference;
-      if (place.key === ANY)
-        (removal ? removed : added).push(removal ? place.actual : overlay(place, 'declared'));
-      else if (removal)
-        for (const member of place.actual as Iterable<unknown>) removed.push(member);
+      const { node, removal } = difference;
+      if (node.key === ANY)
+        (removal ? removed : added).push(removal ? node.actual : overlay(node, 'declared'));
+      else if (removal) for (const member of node.actual as Iterable<unknown>) removed.push(member);
     }
     return { added, removed };
   }
@@ -166,27 +166,27 @@ export class Changes {
     const { path, reason, actual, expected } = change;
     const segments = parsePath(path);
     const existing = this.#at(segments);
-    for (const entry of existing) entry.shown = { ...entry.shown, reason };
+    for (const record of existing) record.shown = { ...record.shown, reason };
     if (existing.length > 0) return;
     const secret = this.isSecret(path);
     const show = (value: unknown): unknown =>
       secret && !isNil(value) && !isAbsent(value) ? MASKED : value;
     const shown = { path, actual: show(actual), expected: show(expected), reason };
     const removal = isAbsent(expected);
-    this.#entries.push({ path, segments, removal, difference: undefined, shown, immutable: false });
+    this.#records.push({ path, segments, removal, difference: undefined, shown, immutable: false });
     this.#values = undefined;
   }
 
   attribute(path: string, setBy: readonly string[]): void {
     if (setBy.length === 0) return;
     const reason = `drift: set by ${setBy.join(' and ')}`;
-    for (const entry of this.#at(parsePath(path)))
-      entry.shown = { ...entry.shown, reason, setBy: [...setBy] };
+    for (const record of this.#at(parsePath(path)))
+      record.shown = { ...record.shown, reason, setBy: [...setBy] };
   }
 
   drop(path: string): void {
     const dropped = new Set(this.#within(parsePath(path)));
-    this.#entries = this.#entries.filter((entry) => !dropped.has(entry));
+    this.#records = this.#records.filter((record) => !dropped.has(record));
     (this.#dropped ??= []).push(path);
     this.#values = this.#merged = undefined;
   }
@@ -194,27 +194,27 @@ export class Changes {
   demandReplacement(path: string, reason?: string): void {
     const segments = parsePath(path);
     if (this.#within(segments).length === 0) {
-      const place = this.fieldNodes().find(
+      const node = this.fieldNodes().find(
         ({ key }) => segments.length === 1 && key === segments[0],
       );
-      const sides = place && {
-        actual: present(place, place.actual),
-        expected: present(place, place.expected),
+      const sides = node && {
+        actual: present(node, node.actual),
+        expected: present(node, node.expected),
       };
       this.add({ path, reason: reason ?? 'needs replacement', ...sides });
     }
-    for (const entry of this.#within(segments)) {
-      entry.immutable = true;
-      if (reason !== undefined) entry.shown = { ...entry.shown, reason };
+    for (const record of this.#within(segments)) {
+      record.immutable = true;
+      if (reason !== undefined) record.shown = { ...record.shown, reason };
     }
   }
 
   #at(segments: readonly Segment[]): ChangeRecord[] {
-    return this.#within(segments).filter((entry) => entry.segments.length === segments.length);
+    return this.#within(segments).filter((record) => record.segments.length === segments.length);
   }
 
   #within(ancestor: readonly Segment[]): ChangeRecord[] {
-    return this.#entries.filter((entry) => isWithin(entry.segments, ancestor));
+    return this.#records.filter((record) => isWithin(record.segments, ancestor));
   }
 
   toJSON(): object {
@@ -233,21 +233,21 @@ export class Changes {
 
 const OBJECT = { kind: 'object' } as const;
 
-/** The differences inside one sealed secret are all shown as the same change. */
-function shownOnce(entries: readonly ChangeRecord[]): FieldChange[] {
+/** The changes to show. All the differences under one `secretRoot` are shown as one change. */
+function shownOnce(records: readonly ChangeRecord[]): FieldChange[] {
   const seen = new Set<DiffNode>();
-  return entries.flatMap(({ difference, shown }) => {
-    const sealed = difference?.node.sealed;
-    if (sealed && seen.has(sealed)) return [];
-    if (sealed) seen.add(sealed);
+  return records.flatMap(({ difference, shown }) => {
+    const secretRoot = difference?.node.secretRoot;
+    if (secretRoot && seen.has(secretRoot)) return [];
+    if (secretRoot) seen.add(secretRoot);
     return shown;
   });
 }
 
 /** The keys that go when a whole map or keyed list is declared ABSENT. */
-function keysIn(place: DiffNode): string[] {
-  const empty = Array.isArray(place.actual) ? [] : {};
-  const type = { ...place.field.type, merge: false } as DiffNode['field']['type'];
-  const emptied = new DiffNode({ type }, place.actual, empty, {});
+function keysIn(node: DiffNode): string[] {
+  const empty = Array.isArray(node.actual) ? [] : {};
+  const type = { ...node.field.type, merge: false } as DiffNode['field']['type'];
+  const emptied = new DiffNode({ type }, node.actual, empty, {});
   return differencesAt(emptied).map((difference) => String(difference.node.key));
 }

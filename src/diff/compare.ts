@@ -20,131 +20,131 @@ export interface Difference {
   readonly removal: boolean;
 }
 
-/** Whether nothing differs at or below a place. It stops at the first difference. */
-export const isSame = (place: DiffNode): boolean => new Comparison(undefined).same(place);
+/** Whether nothing differs at or below a node. It stops at the first difference. */
+export const isSame = (node: DiffNode): boolean => new Comparison(undefined).same(node);
 
-/** Every leaf that differs at or below a place. */
-export function differencesAt(place: DiffNode): Difference[] {
+/** Every leaf that differs at or below a node. */
+export function differencesAt(node: DiffNode): Difference[] {
   const found: Difference[] = [];
-  new Comparison(found).same(place);
+  new Comparison(found).same(node);
   return found;
 }
 
 /** Whether a write-only member of an object is due to be sent. */
-export function isSent({ place }: Pair, siblings: readonly Pair[]): boolean {
-  const trigger = siblings.find((pair) => pair.part.key === place.field.writeOnly);
-  return place.fresh || (trigger !== undefined && !isSame(trigger.place));
+export function isSent({ node }: Pair, siblings: readonly Pair[]): boolean {
+  const trigger = siblings.find((pair) => pair.part.key === node.field.writeOnly);
+  return node.isNew || (trigger !== undefined && !isSame(trigger.node));
 }
 
-/** Objects without IDs that are being compared by their fields, which may lead back to them. */
+/** The pairs of objects without IDs that `sameFields` is comparing. It stops a cyclic reference. */
 const inProgress: (readonly [object, object])[] = [];
 
 /** The rules of equality. Each method says whether all is the same, and reports what is not. */
 class Comparison {
   constructor(readonly found: Difference[] | undefined) {}
 
-  same(place: DiffNode): boolean {
-    const { field, actual, expected } = place;
-    if (isNil(expected) || place.held) return true;
+  same(node: DiffNode): boolean {
+    const { field, actual, expected } = node;
+    if (isNil(expected) || node.held) return true;
     if (actual === expected && !isObject(expected) && typeof expected !== 'function') return true;
     const kind = kindOf(expected);
     if (kind === 'absent')
-      return isNil(actual) || isEmpty(place) || this.#report(place, 'absent', true);
-    if (kind === 'unknown') return this.#report(place, 'unknown');
+      return isNil(actual) || isEmpty(node) || this.#report(node, 'absent', true);
+    if (kind === 'unknown') return this.#report(node, 'unknown');
     const type = concrete(field.type, expected);
-    return isContainer(type) ? this.#container(type, place) : this.#leaf(type, place);
+    return isContainer(type) ? this.#container(type, node) : this.#leaf(type, node);
   }
 
-  #report(place: DiffNode, kind: ChangeKind, removal = false): false {
-    this.found?.push({ node: place, kind, removal });
+  #report(node: DiffNode, kind: ChangeKind, removal = false): false {
+    this.found?.push({ node, kind, removal });
     return false;
   }
 
-  #leaf(type: LeafType, place: DiffNode): boolean {
-    const { actual, expected } = place;
+  #leaf(type: LeafType, node: DiffNode): boolean {
+    const { actual, expected } = node;
     const differs = (kind: ChangeKind): false =>
-      this.#report(place, isNil(actual) ? 'missing' : kind);
+      this.#report(node, isNil(actual) ? 'missing' : kind);
     if (type.kind === 'resource' && toContent(expected)) {
       const declared = toContent(expected)?.measure();
-      if (!declared) return this.#report(place, 'unknown');
+      if (!declared) return this.#report(node, 'unknown');
       return toContent(actual)?.measure()?.equals(declared) === true || differs('content');
     }
-    const form = expectedForm(type, expected, place);
+    const form = expectedForm(type, expected, node);
     if (form === undefined) {
       const comparable =
         type.kind === 'ref' && isReference(actual) && idText(type, actual) === undefined;
-      if (!comparable) return this.#report(place, 'unknown');
+      if (!comparable) return this.#report(node, 'unknown');
       return sameFields(actual, expected as object) || differs('noIds');
     }
     if (!isNil(actual) && form === actualForm(type, actual)) return true;
-    if (type.kind === 'json' && !isNil(actual)) return this.#json(place);
-    if (isUnknown(form)) return this.#report(place, 'unknown');
+    if (type.kind === 'json' && !isNil(actual)) return this.#json(node);
+    if (isUnknown(form)) return this.#report(node, 'unknown');
     return differs(type.kind === 'ref' ? 'reference' : 'differs');
   }
 
   #json(root: DiffNode): boolean {
-    const places = jsonDifferences(root);
-    for (const place of places) {
-      if (place.expected === undefined) this.#report(place, 'undeclared', true);
-      else if (!isKnown(place.expected)) this.#report(place, 'unknown');
-      else this.#report(place, place.actual === undefined ? 'missing' : 'differs');
+    const nodes = jsonDifferences(root);
+    for (const node of nodes) {
+      if (node.expected === undefined) this.#report(node, 'undeclared', true);
+      else if (!isKnown(node.expected)) this.#report(node, 'unknown');
+      else this.#report(node, node.actual === undefined ? 'missing' : 'differs');
     }
-    return places.length === 0;
+    return nodes.length === 0;
   }
 
-  #container(type: ContainerType, place: DiffNode): boolean {
-    const { expected } = place;
-    const actual = place.actual ?? undefined;
+  #container(type: ContainerType, node: DiffNode): boolean {
+    const { expected } = node;
+    const actual = node.actual ?? undefined;
     if (!fits(type, expected)) {
       throw new TrueupError(
         'INVALID_VALUE',
-        `${place.sealed?.path ?? place.path} must be a t.${type.name}.`,
+        `${node.secretRoot?.path ?? node.path} must be a t.${type.name}.`,
       );
     }
-    if (actual !== undefined && !fits(type, actual)) return this.#report(place, 'shape');
-    const pairs = pairUp(type, place, actual, expected, isSame);
-    if (!pairs) return this.#report(place, 'unknown');
+    if (actual !== undefined && !fits(type, actual)) return this.#report(node, 'shape');
+    const pairs = pairUp(type, node, actual, expected, isSame);
+    if (!pairs) return this.#report(node, 'unknown');
     let same = true;
     for (const pair of pairs) {
       if (!this.#pair(type, pair, pairs)) same = false;
       if (!same && !this.found) return false;
     }
     const mustExist = type.kind === 'object' || (type.kind === 'map' && type.open);
-    if (same && mustExist && actual === undefined && place.parent)
-      return this.#report(place, 'missing');
+    if (same && mustExist && actual === undefined && node.parent)
+      return this.#report(node, 'missing');
     return same;
   }
 
   #pair(type: ContainerType, pair: Pair, pairs: readonly Pair[]): boolean {
-    const { place, unwanted } = pair;
+    const { node, unwanted } = pair;
     if (pair.ignored) return true;
-    if (unwanted !== undefined) return this.#report(place, unwanted, true);
+    if (unwanted !== undefined) return this.#report(node, unwanted, true);
     if (type.kind === 'object') return this.#member(pair, pairs);
-    if (isNil(place.expected) || place.held) return true;
+    if (isNil(node.expected) || node.held) return true;
     if (type.kind === 'set') {
-      if (place.actual !== undefined) return true;
-      return this.#report(place, isKnown(place.expected) ? 'newMember' : 'unknown');
+      if (node.actual !== undefined) return true;
+      return this.#report(node, isKnown(node.expected) ? 'newMember' : 'unknown');
     }
     // An empty item still takes up a position, so it is not the same as none.
-    const missingItem = type.kind !== 'map' && place.actual === undefined;
-    return this.same(place) && (!missingItem || this.#report(place, 'missing'));
+    const missingItem = type.kind !== 'map' && node.actual === undefined;
+    return this.same(node) && (!missingItem || this.#report(node, 'missing'));
   }
 
   #member(pair: Pair, pairs: readonly Pair[]): boolean {
-    const { place } = pair;
-    const { field, actual, expected } = place;
-    if (isNil(expected) || place.held || field.setting || field.output) return true;
-    if (field.writeOnly !== undefined && !place.fresh) {
+    const { node } = pair;
+    const { field, actual, expected } = node;
+    if (isNil(expected) || node.held || field.setting || field.output) return true;
+    if (field.writeOnly !== undefined && !node.isNew) {
       if (kindOf(expected) === 'absent' || !isSent(pair, pairs)) return true;
-      return this.#report(place, 'writeOnly');
+      return this.#report(node, 'writeOnly');
     }
-    const topLevel = place.parent?.parent === undefined;
-    // The object was looked up by these, so `find` need not repeat them.
-    if ((field.identity || (field.id && topLevel)) && isNil(actual) && !place.fresh) return true;
-    if (!this.same(place)) return false;
-    // At creation even an empty list is something to send.
+    const topLevel = node.parent?.parent === undefined;
+    // The object was looked up by its identity and ID, so `find` need not return them.
+    if ((field.identity || (field.id && topLevel)) && isNil(actual) && !node.isNew) return true;
+    if (!this.same(node)) return false;
+    // At creation every declared field is a change, even an empty list.
     return (
-      !(topLevel && place.fresh) || kindOf(expected) === 'absent' || this.#report(place, 'missing')
+      !(topLevel && node.isNew) || kindOf(expected) === 'absent' || this.#report(node, 'missing')
     );
   }
 }

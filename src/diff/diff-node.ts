@@ -5,11 +5,11 @@ import { holdsItems, keyField } from '../values/containers.js';
 
 /** The paths that steer one comparison. */
 export interface Guides {
-  /** Left alone, except inside something that is being created. */
+  /** The `ignore` option: not compared, except inside something that is being created. */
   readonly ignore?: PathTree | undefined;
-  /** Left alone everywhere. */
+  /** Dropped by `checkChanges`: never compared. */
   readonly dropped?: PathTree | undefined;
-  /** Entries of merged maps and lists that the stack set earlier. */
+  /** The managed paths: the keys of merged maps and lists that the stack set earlier. */
   readonly owned?: PathTree | undefined;
   readonly secret?: PathTree | undefined;
 }
@@ -20,14 +20,14 @@ export class DiffNode implements Guides {
   readonly dropped: PathTree | undefined;
   readonly owned: PathTree | undefined;
   readonly secret: PathTree | undefined;
-  /** In an object, item or entry that does not exist yet. */
-  readonly fresh: boolean;
-  /** Actual stays as it is here, whatever is expected. */
+  /** Whether the node lies in an object, item or map value that does not exist yet. */
+  readonly isNew: boolean;
+  /** Whether the actual value is kept whatever is expected: it is ignored, dropped or `createOnly`. */
   readonly held: boolean;
   readonly immutable: boolean;
   readonly masked: boolean;
-  /** The outermost place whose inner keys are secret too. All below it is reported as that place. */
-  readonly sealed: DiffNode | undefined;
+  /** The outermost node, at or above this one, whose keys are secret too. Changes are reported there. */
+  readonly secretRoot: DiffNode | undefined;
   #path: string | undefined;
 
   constructor(
@@ -43,15 +43,16 @@ export class DiffNode implements Guides {
     this.dropped = parent ? guides.dropped?.child(key) : guides.dropped;
     this.owned = parent ? guides.owned?.child(key) : guides.owned;
     this.secret = parent ? guides.secret?.child(key) : guides.secret;
-    this.fresh = parent?.fresh || (container?.kind !== 'object' && isNil(actual));
+    this.isNew = parent?.isNew || (container?.kind !== 'object' && isNil(actual));
     this.held =
       this.dropped?.marked === true ||
-      (this.ignore?.marked === true && !parent?.fresh) ||
-      (field.createOnly === true && !this.fresh);
-    this.immutable = parent?.immutable || (field.immutable === true && !this.fresh);
+      (this.ignore?.marked === true && !parent?.isNew) ||
+      (field.createOnly === true && !this.isNew);
+    this.immutable = parent?.immutable || (field.immutable === true && !this.isNew);
     const marked = this.secret?.marked === true;
     this.masked = parent?.masked || marked || field.secret === true;
-    this.sealed = parent?.sealed ?? (marked || hidesKeys(field, this.masked) ? this : undefined);
+    this.secretRoot =
+      parent?.secretRoot ?? (marked || hidesKeys(field, this.masked) ? this : undefined);
   }
 
   child(
@@ -73,7 +74,7 @@ export class DiffNode implements Guides {
   }
 }
 
-/** The keys of a secret `t.map` or `t.object` are names. In any other secret they may be data. */
+/** Whether the keys below a field are secret. Those of a `t.map` or `t.object` are only names. */
 function hidesKeys({ type }: Field, masked: boolean): boolean {
   if (masked) return type.kind !== 'map' && type.kind !== 'object';
   return type.kind === 'keyed' && type.key.some((name) => keyField(type, name).secret);

@@ -37,7 +37,7 @@ export const fingerprint = (task: Task): string => fingerprintAs(CURRENT, task);
 export function matchesFingerprint(task: Task, stored: string): boolean {
   const version = /^v\d+(?=:)/.exec(stored)?.[0];
   if (version !== undefined && version in VERSIONS) return fingerprintAs(version, task) === stored;
-  // Answering "no" would replace whatever the caller guards with it.
+  // Returning false would make the caller replace an object that may not have changed.
   throw new TrueupError(
     'INVALID_VALUE',
     `${JSON.stringify(stored)} is not a fingerprint that this release knows.`,
@@ -107,7 +107,7 @@ function formOf(field: Field, value: unknown, path: string): string | undefined 
   if (kind !== 'unknown') {
     if (isContainer(type))
       throw new TrueupError('INVALID_VALUE', `${path} must be a t.${type.name}.`);
-    // A custom type cannot be asked about a value with masks in it.
+    // A custom type's `canonical` would not understand the masks that stand for secrets.
     if (type.kind === 'scalar' && holds(value, (found) => kindOf(found) === 'secret'))
       return encode(value);
     const form = expectedForm(type, value, { path, masked: false });

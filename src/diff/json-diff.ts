@@ -8,13 +8,13 @@ import type { DiffNode } from './diff-node.js';
 const PART: Field = { type: t.partialJson };
 
 /** The children of two arrays or of two objects. Undefined for any other two values. */
-function children(place: DiffNode, actual: unknown, expected: unknown): DiffNode[] | undefined {
+function children(node: DiffNode, actual: unknown, expected: unknown): DiffNode[] | undefined {
   const arrays = Array.isArray(actual) && Array.isArray(expected);
   if (!arrays && !(isPlainObject(actual) && isPlainObject(expected))) return undefined;
   const [found, declared] = [actual as Data, expected as Data];
   const container = { kind: arrays ? 'list' : 'object' } as const;
   return [...new Set([...Object.keys(declared), ...Object.keys(found)])].map((key) =>
-    place.child(container, key, PART, getKey(found, key), getKey(declared, key)),
+    node.child(container, key, PART, getKey(found, key), getKey(declared, key)),
   );
 }
 
@@ -34,13 +34,13 @@ function sameJson(actual: unknown, expected: unknown): boolean {
   }
 }
 
-/** The places at which two documents differ. */
+/** The nodes at which two documents differ. */
 export function jsonDifferences(root: DiffNode): DiffNode[] {
-  const walk = (place: DiffNode, actual: unknown, expected: unknown): DiffNode[] => {
-    if (place.held) return [];
-    const parts = children(place, actual, expected);
+  const walk = (node: DiffNode, actual: unknown, expected: unknown): DiffNode[] => {
+    if (node.held) return [];
+    const parts = children(node, actual, expected);
     if (parts) return parts.flatMap((part) => walk(part, part.actual, part.expected));
-    return sameJson(actual, expected) ? [] : [place];
+    return sameJson(actual, expected) ? [] : [node];
   };
   return walk(root, parsed(root.actual), parsed(root.expected));
 }
@@ -48,9 +48,9 @@ export function jsonDifferences(root: DiffNode): DiffNode[] {
 /** The expected document, as text if it was text, with what is ignored kept as it was found. */
 export function overlayJson(root: DiffNode): unknown {
   if (!root.ignore && !root.dropped) return root.expected;
-  const walk = (place: DiffNode, actual: unknown, expected: unknown): unknown => {
-    if (place.held) return actual;
-    const parts = children(place, actual, expected);
+  const walk = (node: DiffNode, actual: unknown, expected: unknown): unknown => {
+    if (node.held) return actual;
+    const parts = children(node, actual, expected);
     if (!parts) return expected;
     const result = Array.isArray(expected) ? [] : {};
     for (const part of parts) {

@@ -58,7 +58,7 @@ export function expectedForm(
   }
 }
 
-/** As `leafForm`, for a found value: one that is refused is simply unlike every declared one. */
+/** As `leafForm`, for a found value. Undefined if its type refuses it, so it equals no declared value. */
 export function actualForm(type: LeafType, value: unknown): string | undefined {
   try {
     const form = leafForm(type, value);

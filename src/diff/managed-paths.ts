@@ -12,7 +12,7 @@ import { pairUp } from './sets/pairing.js';
 import type { DiffNode } from './diff-node.js';
 
 /**
- * What a task sets, as paths: its fields, the members of its objects, and its entries in merged
+ * What a task sets, as paths: its fields, the members of its objects, and its keys in merged
  * maps and lists. Keys that may be secret are left out, since this is stored.
  */
 export function managedPaths(
@@ -23,7 +23,7 @@ export function managedPaths(
   const paths: string[] = [];
   if (!ignore && !Object.values(resolved.values).some(mayHaveParts)) {
     for (const field of table.fields)
-      if (isKept(field) && !isNil(resolved.values[field.name]))
+      if (isManaged(field) && !isNil(resolved.values[field.name]))
         paths.push(joinPath('', field.name));
   } else collect(rootNode(sidesOf(table, undefined, resolved, { ignore })), true, paths);
   return paths.sort();
@@ -31,20 +31,21 @@ export function managedPaths(
 
 const mayHaveParts = (value: unknown): boolean => isObject(value) && !kindOf(value);
 
-/** Whether the stack goes on seeing to this field once the object exists. */
-const isKept = ({ setting, createOnly, id, identity }: Field): boolean =>
+/** Whether the stack keeps this field at its declared value once the object exists. */
+const isManaged = ({ setting, createOnly, id, identity }: Field): boolean =>
   !setting && !createOnly && !id && !identity;
 
-function collect(place: DiffNode, inObjects: boolean, paths: string[]): void {
-  const { field, expected } = place;
-  if (place.sealed || !mayHaveParts(expected)) return;
+function collect(node: DiffNode, inObjects: boolean, paths: string[]): void {
+  const { field, expected } = node;
+  if (node.secretRoot || !mayHaveParts(expected)) return;
   const type = concrete(field.type, expected);
   if (!isContainer(type) || type.kind === 'set' || !fits(type, expected)) return;
   if (type.kind === 'map' && type.open) return;
   const direct = inObjects && type.kind === 'object';
   const listed = direct || ('merge' in type && type.merge);
-  for (const { place: child, ignored } of pairUp(type, place, undefined, expected, isSame) ?? []) {
-    if (isNil(child.expected) || ignored || child.ignore?.marked || !isKept(child.field)) continue;
+  for (const { node: child, ignored } of pairUp(type, node, undefined, expected, isSame) ?? []) {
+    if (isNil(child.expected) || ignored || child.ignore?.marked || !isManaged(child.field))
+      continue;
     if (!direct && kindOf(child.expected) === 'absent') continue;
     if (listed) paths.push(child.path);
     collect(child, direct, paths);

@@ -7,10 +7,10 @@ import { visitField, type Graph, type Node } from './graph.js';
 export type Link =
   /** This field refers to it, or takes an output from it. */
   | { readonly by: 'field'; readonly field: string }
-  /** `type` is its `findDependencies`. With `absent`, both go, and the other refers to this one. */
+  /** `type`: its `findDependencies` returned the other. `absent`: both are absent, and the other refers to it. */
   | { readonly by: 'after' | 'refreshOn' | 'type' | 'absent' };
 
-/** What is applied before a task, each with its reasons. A run has no use for those, so it keeps none. */
+/** A task's prerequisites, each with its reasons. Only `explain` needs those, so the graph omits them. */
 export function linksOf(graph: Graph, node: Node): [Node, Link[]][] {
   const declared = new Map<Node | undefined, Link[]>();
   for (const { name } of schemaOf(classOf(node.task)).table.fields) {

@@ -16,7 +16,7 @@ export interface Node extends Declaration {
   dependencies: readonly Node[];
   /**
    * What has to be applied before this task is. It is `dependencies`, except that between two
-   * absent tasks the edge is turned round: what refers to an object goes before the object does.
+   * absent tasks the edge is reversed: an object is deleted before the one that it refers to.
    */
   prerequisites: readonly Node[];
   /** The tasks whose `refreshOn` names this one. */

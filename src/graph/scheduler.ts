@@ -2,7 +2,7 @@ import { addTo } from '../core/objects.js';
 
 /** A visit's share of the concurrency limit. */
 export interface Permit {
-  /** Lets other work use the slot while this visit only waits. */
+  /** Gives the permit to other visits until `waiting` settles, and then waits to get one back. */
   idle<T>(waiting: Promise<T>): Promise<T>;
 }
 
@@ -12,12 +12,12 @@ export interface Schedule<N> {
   readonly waitsFor: (node: N) => readonly N[];
   readonly concurrency: number;
   /** Resolves to whether the nodes that wait for this one may start. */
-  readonly visit: (node: N, slot: Permit) => Promise<boolean>;
+  readonly visit: (node: N, permit: Permit) => Promise<boolean>;
   /** Once true, nothing more starts. */
   readonly stopped: () => boolean;
 }
 
-/** Visits that never really wait would keep timers and signals from running. */
+/** The scheduler yields this often, since visits that do no I/O would starve timers and signals. */
 const LONGEST_BURST_MS = 20;
 
 /** Starts each node the moment all that it waits for is done. Resolves when nothing is running. */
@@ -42,29 +42,35 @@ export function schedule<N>({
     const resuming: (() => void)[] = [];
     let [started, running, busy] = [0, 0, 0];
     let burstEnds = performance.now() + LONGEST_BURST_MS;
-    let resting = false;
-    let crash: { error: Error } | undefined;
+    let yielding = false;
+    let rejection: { error: Error } | undefined;
 
-    const pump = (): void => {
+    const dispatch = (): void => {
       while (busy < concurrency && resuming.length > 0) {
         busy++;
         resuming.shift()!();
       }
-      while (!resting && busy < concurrency && started < ready.length && !crash && !stopped()) {
-        if (performance.now() > burstEnds) return rest();
+      while (
+        !yielding &&
+        busy < concurrency &&
+        started < ready.length &&
+        !rejection &&
+        !stopped()
+      ) {
+        if (performance.now() > burstEnds) return yieldToEventLoop();
         start(ready[started++]!);
       }
-      if (running > 0 || resting) return;
-      if (crash) reject(crash.error);
+      if (running > 0 || yielding) return;
+      if (rejection) reject(rejection.error);
       else resolve();
     };
 
-    const rest = (): void => {
-      resting = true;
+    const yieldToEventLoop = (): void => {
+      yielding = true;
       setImmediate(() => {
-        resting = false;
+        yielding = false;
         burstEnds = performance.now() + LONGEST_BURST_MS;
-        pump();
+        dispatch();
       });
     };
 
@@ -79,29 +85,29 @@ export function schedule<N>({
           blockers.set(waiter, left);
           if (left === 0) ready.push(waiter);
         }
-        pump();
+        dispatch();
       };
-      visit(node, slot).then(finish, (error: Error) => {
-        crash ??= { error };
+      visit(node, permit).then(finish, (error: Error) => {
+        rejection ??= { error };
         finish(false);
       });
     };
 
-    const slot: Permit = {
+    const permit: Permit = {
       async idle(waiting) {
         busy--;
-        queueMicrotask(pump);
+        queueMicrotask(dispatch);
         try {
           return await waiting;
         } finally {
           await new Promise<void>((resume) => {
             resuming.push(resume);
-            pump();
+            dispatch();
           });
         }
       },
     };
 
-    pump();
+    dispatch();
   });
 }

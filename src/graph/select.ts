@@ -11,8 +11,8 @@ interface Named {
 }
 
 /**
- * The items that a pattern names. It is a key, else a type or a name, and in any of them `*`
- * stands for any text. One that names nothing is a mistake. `option` says where it was given.
+ * The items whose key is `pattern`, or failing that, those whose key, type or name it matches, with
+ * `*` for any text. Throws if there are none. `option` names the pattern's source in that error.
  */
 export function matchPattern<T>(
   items: readonly T[],

@@ -5,7 +5,7 @@ import type { Stack } from '../model/stack.js';
 import type { Task } from '../model/task.js';
 import { visitTasks } from '../values/scan.js';
 
-/** An error for each named output that takes from a task outside the stack. */
+/** An error for each named output that refers to a task outside the stack. */
 export function strayOutputs(stack: Stack): TrueupError[] {
   return stack.outputs.flatMap(({ name, value, trace }) => {
     let stray: Task | undefined;

@@ -11,7 +11,7 @@ export type StoredValue = string | number | boolean | StoredTask;
 
 /** What a stack knows about one object and cannot read back from it. */
 export interface InventoryEntry extends StoredTask {
-  /** Numbers the object. Tasks are renamed and objects replaced, so a key would not do. */
+  /** The entry's number. A task's key cannot serve, since tasks are renamed and objects replaced. */
   readonly slot: number;
   /** The key of the task that last declared it. */
   readonly task: string;
@@ -22,21 +22,22 @@ export interface InventoryEntry extends StoredTask {
   readonly connection?: string | undefined;
   /** The connections that it was reached through: keys of `targets`. */
   readonly uses?: readonly string[] | undefined;
+  /** The slots of the objects that it depends on. */
   readonly dependsOn?: readonly number[] | undefined;
-  /** Missing for an object that was only found. Only an owned one is ever pruned. */
+  /** Why the stack may delete the object. Missing for one that it only found, which is never pruned. */
   readonly owned?: 'created' | 'adopted' | undefined;
   readonly protect?: true | undefined;
-  /** The field paths and map keys that the stack set. */
+  /** The managed paths: the fields and map keys that the stack set. */
   readonly paths?: readonly string[] | undefined;
   /** The paths at which the object holds a secret. */
   readonly secrets?: readonly string[] | undefined;
-  /** A write to it was begun, and not seen through. */
+  /** A write to the object was begun, and has not been verified. */
   readonly unsettled?: true | undefined;
   /** The idempotency token of a creation that may or may not have happened. */
   readonly creating?: string | undefined;
-  /** The object that this one takes over from, until the new one is verified. */
+  /** The slot of the object that this one replaces, until this one is verified. */
   readonly replaces?: number | undefined;
-  /** Its successor is in place, and it is still to be deleted. */
+  /** The object's replacement exists, and the object has yet to be deleted. */
   readonly replaced?: true | undefined;
 }
 

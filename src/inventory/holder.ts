@@ -11,9 +11,9 @@ export interface Holder {
   readonly user: string;
   readonly host: string;
   readonly pid: number;
-  /** Equal only where process IDs mean the same: one boot of one machine, in one PID namespace. */
+  /** Identifies the machine, its boot and the PID namespace. `pid` means something only within those. */
   readonly space: string;
-  /** When the process started, which tells it from a later one with its ID. Linux only. */
+  /** When the process started, to tell it from a later process that reuses its ID. Linux only. */
   readonly started: string | undefined;
   /** ISO 8601 times. */
   readonly since: string;

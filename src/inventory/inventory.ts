@@ -3,7 +3,7 @@ import { byText } from '../core/objects.js';
 import type { InventoryEntry, Patch, StoredTarget } from './entry.js';
 
 /** A map that remembers which keys have really changed. */
-class Tracked<K, V> {
+class TrackedMap<K, V> {
   readonly #values = new Map<K, V>();
   readonly #changed = new Set<K>();
 
@@ -26,7 +26,7 @@ class Tracked<K, V> {
     this.#changed.add(key);
   }
 
-  /** Sets a value that the store already has, so that it is no change. */
+  /** Sets a value that the store already has, without marking it as changed. */
   load(key: K, value: V | null): void {
     if (value === null) this.#values.delete(key);
     else this.#values.set(key, value);
@@ -51,12 +51,12 @@ class Tracked<K, V> {
   }
 }
 
-/** A stack's inventory in memory. A plan works on one too, and throws it away. */
+/** A stack's inventory in memory. Changes reach the store only through a `Journal`. */
 export class Inventory {
-  readonly targets = new Tracked<string, StoredTarget>();
-  readonly owed = new Tracked<string, readonly string[]>();
-  readonly modules = new Tracked<string, string>();
-  readonly #entries = new Tracked<number, InventoryEntry>();
+  readonly targets = new TrackedMap<string, StoredTarget>();
+  readonly owed = new TrackedMap<string, readonly string[]>();
+  readonly modules = new TrackedMap<string, string>();
+  readonly #entries = new TrackedMap<number, InventoryEntry>();
   #lastSlot = 0;
 
   get dirty(): boolean {
@@ -105,7 +105,7 @@ export class Inventory {
     this.#entries.set(slot, undefined);
   }
 
-  /** Takes in a stored line. */
+  /** Applies a stored line, without marking anything as changed. */
   load({ put, drop, targets, owed, modules }: Patch): void {
     for (const entry of put ?? []) {
       this.#entries.load(entry.slot, entry);

@@ -59,7 +59,7 @@ export class Journal {
 
   async #save(): Promise<void> {
     const patch = this.inventory.takePatch();
-    // Text that this run did not write, or failed to, may end in half a line.
+    // After an earlier run or a failed write, the text may end in half a line, so do not append to it.
     const whole = this.#state === 'untouched' || this.#state === 'broken';
     this.#state = 'broken';
     if (whole) await this.#write(formatInventory(this.stack, this.inventory));

@@ -43,13 +43,13 @@ export class LocalInventory implements InventoryStore {
 
   async write(stack: string, text: string | undefined): Promise<void> {
     const file = this.describe(stack);
-    const draft = `${file}.tmp`;
+    const temporary = `${file}.tmp`;
     await mkdir(this.dir, { recursive: true });
     if (text === undefined)
-      await Promise.all([file, draft].map((path) => rm(path, { force: true })));
+      await Promise.all([file, temporary].map((path) => rm(path, { force: true })));
     else {
-      await writeDurably(draft, 'w', text);
-      await rename(draft, file);
+      await writeDurably(temporary, 'w', text);
+      await rename(temporary, file);
     }
     // Windows cannot open a folder, and needs no such step.
     if (process.platform !== 'win32') await writeDurably(this.dir, 'r');
@@ -61,7 +61,7 @@ export class LocalInventory implements InventoryStore {
 
   async readLock(stack: string): Promise<StoredLock> {
     for (let missed = 0; ;) {
-      const latest = Math.max(0, ...this.#generations(stack));
+      const latest = Math.max(0, ...this.#versions(stack));
       if (latest === 0) return { text: undefined, version: '0' };
       try {
         const text = readFileSync(join(this.#lockDir(stack), `${latest}`), 'utf8');
@@ -81,20 +81,20 @@ export class LocalInventory implements InventoryStore {
   ): Promise<string | undefined> {
     const dir = this.#lockDir(stack);
     const next = Number(version) + 1;
-    const draft = join(dir, `${randomUUID()}.draft`);
+    const temporary = join(dir, `${randomUUID()}.draft`);
     mkdirSync(dir, { recursive: true });
     try {
-      writeFileSync(draft, text ?? '');
-      linkSync(draft, join(dir, `${next}`));
+      writeFileSync(temporary, text ?? '');
+      linkSync(temporary, join(dir, `${next}`));
     } catch (error) {
       if (codeOf(error) === 'EEXIST' || codeOf(error) === 'ENOENT') return undefined;
       throw error;
     } finally {
-      rmSync(draft, { force: true });
+      rmSync(temporary, { force: true });
     }
-    // The name was free because later swaps had come and gone.
-    if (this.#generations(stack).some((generation) => generation > next)) return undefined;
-    // Any other draft is that of a killed process, or of a swap that has lost to this one.
+    // If a higher number exists, `next` was free only because a later swap had removed it.
+    if (this.#versions(stack).some((other) => other > next)) return undefined;
+    // Remove older versions, and temporary files left by killed processes or by swaps that lost.
     for (const name of readdirSync(dir)) {
       if (Number(name) < next || name.endsWith('.draft')) rmSync(join(dir, name), { force: true });
     }
@@ -105,7 +105,7 @@ export class LocalInventory implements InventoryStore {
     return join(this.dir, `${stack}.lock`);
   }
 
-  #generations(stack: string): number[] {
+  #versions(stack: string): number[] {
     try {
       return readdirSync(this.#lockDir(stack))
         .filter((name) => /^\d+$/.test(name))

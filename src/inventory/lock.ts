@@ -21,7 +21,7 @@ export const HEARTBEATS_PER_EXPIRY = 6;
 export const expiryOf = (store: InventoryStore): number =>
   milliseconds(store.lockExpiry ?? '1m', 'lockExpiry');
 
-/** The holder stops early, which leaves room for clocks that disagree and writes under way. */
+/** The share of the expiry after which a holder stops writing. The rest allows for clock skew and writes under way. */
 const TRUSTED_SHARE = 0.75;
 
 /** A stack's lock, kept alive by a heartbeat. */
@@ -45,7 +45,7 @@ export class Lock {
     const lock = new Lock(store, stack, options);
     await inStore(store, stack, 'lock', () => lock.#acquire());
     // A renewal that fails is tried again; assertHeld stops the run if none succeeds in time.
-    const beat = (): void => void lock.#inTurn(() => lock.#confirm(true)).catch(() => {});
+    const beat = (): void => void lock.#enqueue(() => lock.#confirm(true)).catch(() => {});
     lock.#heartbeat = setInterval(beat, lock.#expiry / HEARTBEATS_PER_EXPIRY).unref();
     return lock;
   }
@@ -55,7 +55,7 @@ export class Lock {
     return parseHolder((await store.readLock(this.stack)).text)?.id === this.#holder.id;
   }
 
-  /** Throws unless the lock was renewed recently enough to be sure of. It asks nobody. */
+  /** Throws unless the lock was renewed recently enough to be sure of. It does not read the store. */
   assertHeld(): void {
     if (this.#age > this.#expiry * TRUSTED_SHARE) this.#lose('it could not be renewed in time');
     if (this.#lost) throw this.#lost;
@@ -64,13 +64,13 @@ export class Lock {
   /** Asks the store whether the lock is still this run's. */
   check(): Promise<void> {
     const due = (): boolean => this.#age > this.#expiry / 2;
-    return inStore(this.store, this.stack, 'lock', () => this.#inTurn(() => this.#confirm(due())));
+    return inStore(this.store, this.stack, 'lock', () => this.#enqueue(() => this.#confirm(due())));
   }
 
   release(): Promise<void> {
     clearInterval(this.#heartbeat);
     return inStore(this.store, this.stack, 'unlock', () =>
-      this.#inTurn(async () => {
+      this.#enqueue(async () => {
         const { text, version } = await this.store.readLock(this.stack);
         if (parseHolder(text)?.id === this.#holder.id)
           await this.store.swapLock(this.stack, version, undefined);
@@ -78,15 +78,15 @@ export class Lock {
     );
   }
 
-  /** By the wall clock, which unlike the monotonic one goes on while a laptop sleeps. */
+  /** Milliseconds since the last renewal, by the wall clock: the monotonic one stops while a laptop sleeps. */
   get #age(): number {
     return Date.now() - this.#renewedAt;
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const turn = this.#queue.then(work, work);
-    this.#queue = turn;
-    return turn;
+  #enqueue(work: () => Promise<void>): Promise<void> {
+    const done = this.#queue.then(work, work);
+    this.#queue = done;
+    return done;
   }
 
   async #acquire(): Promise<void> {
@@ -164,7 +164,7 @@ export function breakLock(
     const first = await store.readLock(stack);
     const holder = parseHolder(first.text);
     if (first.text === undefined || !(await confirm(describeHolder(holder)))) return undefined;
-    // A live holder keeps renewing it. Someone who took it meanwhile is not who was asked about.
+    // A renewal by the holder makes the swap fail, so retry. If the holder has changed, confirm again.
     for (let now = first; now.text !== undefined; now = await store.readLock(stack)) {
       if (parseHolder(now.text)?.id !== holder?.id) return breakLock(store, stack, confirm);
       if ((await store.swapLock(stack, now.version, undefined)) !== undefined) break;

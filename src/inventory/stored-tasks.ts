@@ -75,8 +75,8 @@ export async function reviveTask(stored: StoredTask, source: TypeSource): Promis
   for (const { path } of identity) {
     const value = stored.identity?.[path.join('.')];
     if (value === undefined) continue;
-    const holder = path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}) as Data, fields);
-    holder[path.at(-1)!] = typeof value === 'object' ? await reviveTask(value, source) : value;
+    const parent = path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}) as Data, fields);
+    parent[path.at(-1)!] = typeof value === 'object' ? await reviveTask(value, source) : value;
   }
   if (id) fields[id.name] = stored.id;
   return task;

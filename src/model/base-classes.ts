@@ -57,7 +57,7 @@ export abstract class Task {
   checkChanges?(ctx: Context, changes: object): Promise<void>;
 
   /**
-   * Throws `DELETE_REFUSED` if deleting would take foreign things along. `doomed` holds the
+   * Throws `DELETE_REFUSED` if deleting would also remove things that the stack does not own. `doomed` holds the
    * addresses (see `locate`) of all that this run means to delete.
    */
   checkDelete?(ctx: Context, actual: object, doomed: ReadonlySet<string>): Promise<void>;
@@ -73,11 +73,11 @@ export abstract class Task {
 
   /**
    * An address for the object that is the same under every name, type and connection that can
-   * reach it. Needed only where there are several such ways. `ADDRESS#part` is a part of `ADDRESS`.
+   * reach it. Needed only if several can reach one object. `ADDRESS#part` is a part of `ADDRESS`.
    */
   locate?(ctx: Context): Promise<string>;
 
-  /** The addresses of other things that this task needs in order to be true. A prune keeps them. */
+  /** The addresses of other objects that this task's object needs. A prune keeps them. */
   findNeeds?(ctx: Context): Promise<Iterable<string>>;
 
   /** Called once when tasks in `refreshOn` have changed, unless this one was just created. */
@@ -110,9 +110,9 @@ export abstract class Task {
 export interface TaskLookup {
   /** The task of this class and name on the asking task's connection. */
   get<T extends Task>(Class: abstract new () => T, name: string): T | undefined;
-  /** Every task of this class on the asking task's connection. The same array for each asker. */
+  /** Every task of this class on the asking task's connection. Every caller gets the same array. */
   all<T extends Task>(Class: abstract new () => T): readonly T[];
-  /** Whether a task is declared absent. One that is not cannot depend on it. */
+  /** Whether a task is declared absent. Only another absent task may depend on it. */
   isAbsent(task: Task): boolean;
 }
 
@@ -126,7 +126,7 @@ export interface Context {
   readonly phase: 'plan' | 'apply' | 'verify';
   /** True while planning a task whose dependencies have yet to be written. */
   readonly provisional: boolean;
-  /** True where the run is for a few of the stack's tasks, so that single reads beat a listing. */
+  /** True if the run covers only a few of the stack's tasks, so single reads cost less than a listing. */
   readonly narrow: boolean;
   /** Known secrets are masked in all that is logged here. */
   readonly log: Logger;
@@ -159,7 +159,7 @@ export interface Context {
    */
   neededBy(address: string): string | undefined;
 
-  /** Puts a remark in the plan and the log, without making a change of it. */
+  /** Adds a notice to the plan and the log. It does not count as a change. */
   notice(message: string): void;
 
   /**
@@ -196,7 +196,7 @@ export abstract class Connection {
     return 'connection';
   }
 
-  /** Asks the system who it is. Called once a run, before any write. */
+  /** Identifies the system that this connection reaches. Called once a run, before any write. */
   abstract target(signal: AbortSignal): Promise<Target>;
 
   /** Says what an error from a task that uses this connection means. */
@@ -204,7 +204,7 @@ export abstract class Connection {
 
   /**
    * For `watch`, where the system has events. Called before the first read. `notice` tells the user
-   * of trouble with the events; passes on the interval go on regardless.
+   * of trouble with the events; periodic passes continue regardless.
    */
   watch?(notice: (message: string) => void): Feed;
 
@@ -237,7 +237,7 @@ export type ConnectionClass<C extends Connection = Connection> = (new (...args: 
   readonly kind?: string;
 };
 
-/** A task whose object a watch wants to hear about. It is the same object from pass to pass. */
+/** A task whose changes a feed should report. A watch passes the same `Followed` in every pass. */
 export interface Followed {
   readonly key: string;
   /** The copy that the hooks last ran on. */
@@ -247,13 +247,14 @@ export interface Followed {
   /** Its `ignore` option. */
   readonly ignore: readonly string[];
   /**
-   * Has the task reconciled soon. `matters` is asked once no pass is running, so that it can compare
-   * with the last read and say no to the echo of a write. Of several, only the latest is asked.
+   * Queues the task for reconciling. `matters` is called once no pass is running, so it can compare
+   * with the last read, and return false for an event that the watch's own write caused. If `changed`
+   * is called several times, only the latest `matters` is used.
    */
   changed(matters?: () => boolean): void;
 }
 
-/** The events of one system. A lost event costs only time, since the next interval makes up for it. */
+/** The events of one system. A lost event only delays the repair until the next periodic pass. */
 export interface Feed {
   /**
    * Called after each pass, for each task that it read through this connection. A change between

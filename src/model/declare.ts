@@ -15,7 +15,7 @@ interface Named {
   readonly name: string;
 }
 
-/** `type/name`: a task's key, but for the connection that a stack may give it. */
+/** `type/name`: a task's key without its `@connection` suffix. */
 export function labelOf(task: Named): string {
   const Class = classOf(task);
   return `${declaredTypeName(Class) ?? Class.name}/${task.name}`;
@@ -48,7 +48,7 @@ export const attachResolved = (task: object, resolved: Resolved): void =>
 export const fieldOutput = <V>(task: Named, field: string): Output<V> =>
   new Output(`output ${field} of ${labelOf(task)}`, { task, field });
 
-function conceal(value: unknown): unknown {
+function asSecret(value: unknown): unknown {
   const whole =
     typeof value === 'string' ||
     typeof value === 'number' ||
@@ -101,17 +101,18 @@ export function settleTask(task: Named): void {
   const { table, assigned } = schemaOf(classOf(task));
   const fields = task as unknown as Data;
 
-  // So that `db.password`, passed to another task, stays a secret.
+  // Wrap secret fields in `secret()`, so that `db.password` stays secret when passed to another task.
   for (const { name: field, secret: isSecret, type } of table.fields) {
     const value = fields[field];
     if (!isSecret) continue;
     const entries = type.kind === 'map' && isPlainObject(value) && Object.entries(value);
     fields[field] = entries
-      ? Object.fromEntries(entries.map(([key, part]) => [key, conceal(part)]))
-      : conceal(value);
+      ? Object.fromEntries(entries.map(([key, part]) => [key, asSecret(part)]))
+      : asSecret(value);
   }
 
-  // So that `role.arn`, passed to another task, is its output and never a silent don't care.
+  // Fill unset `id` and `output` fields with outputs. Otherwise `role.arn`, passed to another task,
+  // would be undefined, which means don't care.
   for (const { name: field } of assigned) {
     if (isNil(fields[field])) fields[field] = fieldOutput(task, field);
   }

@@ -11,7 +11,7 @@ interface Named {
   readonly name: string;
 }
 
-/** The value at `path`, or the stand-in for an unknown that is met on the way. */
+/** The value at `path`, or the first unknown or output on the way to it. */
 export function valueAt(source: object, path: readonly string[]): unknown {
   let value: unknown = source;
   for (const key of path) {

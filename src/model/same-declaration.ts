@@ -4,7 +4,7 @@ import { isOutput, RECIPE } from '../values/output.js';
 import { classOf, schemaOf } from './task-type.js';
 import type { Task } from './task.js';
 
-/** Whether two tasks say the same, as when a helper that declares one is called twice. */
+/** Whether two tasks are declared alike, as when a helper that declares one is called twice. */
 export function sameDeclaration(a: Task, b: Task): boolean {
   if (a === b) return true;
   if (!sameKey(a, b)) return false;
@@ -15,7 +15,7 @@ export function sameDeclaration(a: Task, b: Task): boolean {
 const sameKey = (a: object, b: object): boolean =>
   a.constructor === b.constructor && (a as Task).name === (b as Task).name;
 
-/** Errs towards "different": what keeps its state out of sight must be the very same object. */
+/** Deep equality of declared values. Functions and class instances must be the very same object. */
 export function sameAsWritten(a: unknown, b: unknown): boolean {
   if (Object.is(a, b)) return true;
   if (!isObject(a) || !isObject(b)) return false;

@@ -119,12 +119,12 @@ export class Stack {
     return [...this.#byKey.values()];
   }
 
-  /** @internal The key of a task that was added, or of its twin. */
+  /** @internal The key of a task that was added, or of one that was declared alike. */
   keyOf(task: Task): string | undefined {
     const known = this.#keys.get(task);
     if (known !== undefined) return known;
-    const twin = this.#byKey.get(labelOf(task));
-    return twin && sameDeclaration(twin.task, task) ? twin.key : undefined;
+    const sameKey = this.#byKey.get(labelOf(task));
+    return sameKey && sameDeclaration(sameKey.task, task) ? sameKey.key : undefined;
   }
 
   /** @internal The calls that led to `new Stack`, innermost first. */

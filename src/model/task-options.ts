@@ -15,7 +15,7 @@ export const LIFECYCLES = [
   'ExistsAndWarnIfChanges',
 ] as const;
 
-/** How far a run may go with a task. */
+/** What a run may do with a task: write it, only check it, or skip it. */
 export type Lifecycle = (typeof LIFECYCLES)[number];
 
 export const mayWrite = (lifecycle: Lifecycle): boolean =>

@@ -52,7 +52,7 @@ export function checkTypeName(name: unknown): void {
   );
 }
 
-/** A later definition of a name takes over, as when a stack file is loaded again. */
+/** A later definition of a name replaces the earlier one, as when a stack file is loaded again. */
 export function registerType(type: TaskType): void {
   declareTypeName(type.Class, type.name);
   registry.set(type.name, type);

@@ -4,11 +4,11 @@ import { painter, type FormatOptions } from './style.js';
 
 const MAX_ERRORS = 25;
 
-/** Whatever was thrown, with a code. */
+/** Whatever was thrown, as a `TrueupError`. */
 export const showable = (cause: unknown): TrueupError =>
   cause instanceof TrueupError ? cause : new TrueupError('INTERNAL', messageOf(cause), { cause });
 
-/** An error as text for people: its code and place, the cause and the cure. No stack trace. */
+/** An error as text for people: its code and location, the cause and the cure. No stack trace. */
 export function formatError(error: unknown, options: FormatOptions = {}): string {
   const paint = painter(options);
   const known = showable(error);

@@ -17,7 +17,7 @@ const VERDICTS = {
   skipped: 'dim',
 } as const;
 
-/** A longer value is cut short. */
+/** The width of a value's cell. A longer value is cut short. */
 const CELL = 36;
 
 /** An explanation as text for people. */
@@ -95,7 +95,7 @@ function fieldLines(fields: readonly FieldExplanation[], paint: Paint): string[]
   return [head!, ...lines].map((line) => `  ${line}`);
 }
 
-/** What the cells have cut off of an ID or an output, or of a difference as the plan shows it. */
+/** Extra lines for an ID, an output or a difference that is too long for its cell. */
 function inFull(field: FieldExplanation, paint: Paint): string[] {
   const cut = [field.actual, field.expected].some((side) => describeValue(side).length > CELL);
   if (!cut || field.verdict === 'same') return [];

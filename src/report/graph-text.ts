@@ -17,15 +17,15 @@ export interface GraphOptions {
   readonly changed?: boolean | undefined;
 }
 
-type Look = Action | 'kept' | 'none';
+type BoxStyle = Action | 'kept' | 'none';
 
-/** Users' text is only ever in labels. Boxes are known by their positions. */
+/** Boxes are identified by their index, so that users' text appears only in labels. */
 interface Drawing {
-  readonly boxes: readonly { readonly label: readonly string[]; readonly look: Look }[];
+  readonly boxes: readonly { readonly label: readonly string[]; readonly style: BoxStyle }[];
   readonly arrows: readonly { from: number; to: number; refreshes: boolean }[];
 }
 
-const COLORS: Readonly<Record<Look, readonly [fill: string, line: string]>> = {
+const COLORS: Readonly<Record<BoxStyle, readonly [fill: string, line: string]>> = {
   create: ['#dafbe1', '#1a7f37'],
   update: ['#fff8c5', '#9a6700'],
   replace: ['#fbefff', '#8250df'],
@@ -56,28 +56,31 @@ function draw(subject: Stack | Plan, changed: boolean): Drawing {
   const plan = isPlan(subject) ? subject : undefined;
   const origin = plan && originOf(plan);
   const graph = buildGraph(origin?.stack ?? (subject as Stack));
-  const looks = new Map<string, Look>();
-  const undeclared: [string, Look][] = (plan?.undeclared ?? []).map(({ task }) => [task, 'kept']);
+  const styles = new Map<string, BoxStyle>();
+  const undeclared: [string, BoxStyle][] = (plan?.undeclared ?? []).map(({ task }) => [
+    task,
+    'kept',
+  ]);
   for (const { task, action } of plan?.steps ?? []) {
     const node = graph.byKey.get(task);
-    // A task that has come to name another object has a step for each of the two.
+    // A task whose identity changed has two steps: one deletes the old object, and gets its own box.
     const former = action === 'delete' && !node?.options.absent && !origin?.scope.destroy;
-    if (!node || former || looks.has(task)) undeclared.push([task, action]);
-    else looks.set(task, action);
+    if (!node || former || styles.has(task)) undeclared.push([task, action]);
+    else styles.set(task, action);
   }
   let nodes = selectNodes(graph, origin?.scope.target ?? [], origin?.scope.exclude ?? []);
   if (changed) {
-    const near = new Set(nodes.flatMap((node) => (looks.has(node.key) ? node.prerequisites : [])));
-    nodes = nodes.filter((node) => looks.has(node.key) || near.has(node));
+    const near = new Set(nodes.flatMap((node) => (styles.has(node.key) ? node.prerequisites : [])));
+    nodes = nodes.filter((node) => styles.has(node.key) || near.has(node));
   }
   const positions = new Map(nodes.map((node, index) => [node, index]));
   const subscribers = new Map(nodes.map((node) => [node, new Set(node.subscribers)]));
   const boxes = [
-    ...nodes.map(({ key }): [string, Look] => [key, looks.get(key) ?? 'none']),
-    ...undeclared.filter(([, look]) => !changed || look !== 'kept'),
+    ...nodes.map(({ key }): [string, BoxStyle] => [key, styles.get(key) ?? 'none']),
+    ...undeclared.filter(([, style]) => !changed || style !== 'kept'),
   ];
   return {
-    boxes: boxes.map(([key, look]) => ({ look, label: labelFor(key, look) })),
+    boxes: boxes.map(([key, style]) => ({ style, label: labelFor(key, style) })),
     arrows: nodes.flatMap((node, to) =>
       [...new Set(node.prerequisites)].flatMap((other) => {
         const from = positions.get(other);
@@ -87,37 +90,37 @@ function draw(subject: Stack | Plan, changed: boolean): Drawing {
   };
 }
 
-/** It names the action too, so that nothing depends on telling colours apart. */
-function labelFor(key: string, look: Look): string[] {
+/** The label names the action, so that the graph can be read without colour. */
+function labelFor(key: string, style: BoxStyle): string[] {
   const [type, name] = splitKey(key);
-  return [look === 'none' ? type : `${look} ${type}`, shorten(name, 120)];
+  return [style === 'none' ? type : `${style} ${type}`, shorten(name, 120)];
 }
 
 /**
- * The middle of what Mermaid reads even from entities: an icon, mathematics, a line break and its
- * own placeholders. An invisible joiner there breaks each up.
+ * Mermaid interprets some sequences even when they are written as entities: icons, mathematics, line
+ * breaks and its own placeholders. This matches inside each, where an invisible joiner disables it.
  */
-const READ_ANYWAY = /(?<=:)(?=fa-)|(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=ﬂ)(?=°)|(?<=¶)(?=ß)/g;
+const MERMAID_SYNTAX = /(?<=:)(?=fa-)|(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=ﬂ)(?=°)|(?<=¶)(?=ß)/g;
 
 function asMermaid({ boxes, arrows }: Drawing): string[] {
   // Mermaid reads HTML, Markdown and directives in a label, but not in entities.
   const escape = (text: string): string =>
     text
-      .replace(READ_ANYWAY, '\u2060')
+      .replace(MERMAID_SYNTAX, '\u2060')
       .replace(/[^\p{L}\p{N} /.-]|^-|(?<=www|^\d+)\./gu, (char) => `#${char.codePointAt(0)};`);
-  const used = [...new Set(boxes.map(({ look }) => look))].filter((look) => look !== 'none');
+  const used = [...new Set(boxes.map(({ style }) => style))].filter((style) => style !== 'none');
   return [
     'flowchart LR',
     ...boxes.map(
-      ({ label, look }, index) =>
-        `  n${index}["${label.map(escape).join('<br>')}"]${look === 'none' ? '' : `:::${look}`}`,
+      ({ label, style }, index) =>
+        `  n${index}["${label.map(escape).join('<br>')}"]${style === 'none' ? '' : `:::${style}`}`,
     ),
     ...arrows.map(
       ({ from, to, refreshes }) => `  n${from} ${refreshes ? '-. refreshes .->' : '-->'} n${to}`,
     ),
     ...used.map(
-      (look) =>
-        `  classDef ${look} fill:${COLORS[look][0]},stroke:${COLORS[look][1]},color:#1f2328`,
+      (style) =>
+        `  classDef ${style} fill:${COLORS[style][0]},stroke:${COLORS[style][1]},color:#1f2328`,
     ),
   ];
 }
@@ -129,8 +132,8 @@ function asDot({ boxes, arrows }: Drawing): string[] {
     '  rankdir=LR;',
     '  node [shape=box, style="rounded,filled", fontname="sans-serif"];',
     ...boxes.map(
-      ({ label, look }, index) =>
-        `  n${index} [label="${label.map(escape).join('\\n')}", fillcolor="${COLORS[look][0]}", color="${COLORS[look][1]}"];`,
+      ({ label, style }, index) =>
+        `  n${index} [label="${label.map(escape).join('\\n')}", fillcolor="${COLORS[style][0]}", color="${COLORS[style][1]}"];`,
     ),
     ...arrows.map(
       ({ from, to, refreshes }) =>

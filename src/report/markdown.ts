@@ -1,6 +1,6 @@
 import { printable } from '../core/text.js';
 
-/** Markup, mentions and references are all plain text in code, so users' text goes nowhere else. */
+/** Text as inline code. All users' text goes through this, so that GitHub reads no markup or mention in it. */
 export function codeSpan(given: string): string {
   const text = printable(given);
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);

@@ -3,7 +3,7 @@ import type { WatchEvent } from '../watch/types.js';
 
 const STATES = ['drifted', 'failing', 'waiting', 'contested'] as const;
 
-/** What the events of a watch add up to: its metrics and its readiness. No label names a task. */
+/** The metrics and readiness of a watch, computed from its events. No label names a task. */
 export class Monitor {
   readonly registry = new Registry();
   /** By stack, why it is not ready. */
@@ -39,7 +39,7 @@ export class Monitor {
     }
   }
 
-  /** A line for each stack that this replica neither looks after nor stands by for. */
+  /** A line for each stack that is not ready: this replica neither reconciles it nor is its standby. */
   get unready(): string[] {
     return [...this.#unready].map(([stack, why]) => `${stack}: ${why}`);
   }

@@ -12,7 +12,7 @@ export interface MarkdownOptions {
   readonly maxLength?: number;
 }
 
-/** A step or a remark. Its details are worked out only if there may be room for them. */
+/** A step, a notice or a kept object. Its details are worked out only if there may be room for them. */
 interface Item {
   readonly title: string;
   readonly details: (() => string[]) | undefined;
@@ -22,6 +22,7 @@ interface Item {
 interface Section {
   readonly label: string;
   readonly items: readonly Item[];
+  /** How many of the items have room for their title. */
   named: number;
   readonly details: Map<Item, string[]>;
 }
@@ -68,8 +69,9 @@ function headOf(plan: Plan): string {
   ].join('\n\n');
 }
 
-/** Marks what a terminal would show in green or red. No printable text holds this character. */
-const flag: Paint = (style, text) => (style === 'green' || style === 'red' ? `\0${text}` : text);
+/** Puts a NUL, which no printable text holds, before what a terminal would show in green or red. */
+const markColored: Paint = (style, text) =>
+  style === 'green' || style === 'red' ? `\0${text}` : text;
 
 /**
  * A line of the text plan for a `diff` block, which is coloured by its first column. Each starts
@@ -93,12 +95,13 @@ function sectionsOf(plan: Plan): Record<Action | 'notices' | 'kept', Section> {
         .filter((step) => step.action === action)
         .map((step) => ({
           get title() {
-            return forDiff(heading(step, 0, changing, flag));
+            return forDiff(heading(step, 0, changing, markColored));
           },
-          details: step.changes.length > 0 ? () => changeLines(step, flag).map(forDiff) : undefined,
+          details:
+            step.changes.length > 0 ? () => changeLines(step, markColored).map(forDiff) : undefined,
         })),
     );
-  const [[, ...kept] = [], said = []] = remarks(plan, flag);
+  const [[, ...kept] = [], noticeLines = []] = remarks(plan, markColored);
   const lines = (all: string[]): Item[] =>
     all.map((line) => ({ title: forDiff(line), details: undefined }));
   return {
@@ -108,7 +111,7 @@ function sectionsOf(plan: Plan): Record<Action | 'notices' | 'kept', Section> {
     create: steps('create'),
     refresh: steps('refresh'),
     kept: section('kept, though no longer declared', lines(kept)),
-    notices: section(said.length === 1 ? 'notice' : 'notices', lines(said)),
+    notices: section(noticeLines.length === 1 ? 'notice' : 'notices', lines(noticeLines)),
   };
 }
 
@@ -146,10 +149,12 @@ function allot(sections: ReturnType<typeof sectionsOf>, room: number): void {
 
 function omissions(sections: readonly Section[]): string[] {
   const parts = sections.flatMap(({ label, items, named, details }) => {
-    const bare = items.slice(0, named).filter((item) => item.details && !details.has(item)).length;
+    const withoutDetails = items
+      .slice(0, named)
+      .filter((item) => item.details && !details.has(item)).length;
     return [
       ...(named < items.length ? [`${items.length - named} of the ${items.length} ${label}`] : []),
-      ...(bare > 0 ? [`the details of ${bare} ${label}`] : []),
+      ...(withoutDetails > 0 ? [`the details of ${withoutDetails} ${label}`] : []),
     ];
   });
   if (parts.length === 0) return [];

@@ -19,7 +19,7 @@ export const ACTIONS = Object.keys(MARKS) as Action[];
 
 const MAX_CHANGES = 60;
 const ASIDE_COLUMN = 57;
-/** The kinds of change whose reason cannot be told from the two values. */
+/** The kinds of change whose reason is printed, since the two values do not make it obvious. */
 const NEEDS_REASON = new Set<ChangeKind | undefined>([
   undefined,
   'released',
@@ -78,11 +78,11 @@ export function remarks(
   const kept = undeclared.map(
     ({ task, reason }) => `  ? ${splitKey(task).join('  ')}  ${paint('dim', printable(reason))}`,
   );
-  const said = notices.map(
+  const noticeLines = notices.map(
     ({ task, message }) =>
       `  ${paint('yellow', '!')} ${printable(task ? `${task}: ${message}` : message)}`,
   );
-  return [kept.length > 0 ? ['Kept:', ...kept] : [], said];
+  return [kept.length > 0 ? ['Kept:', ...kept] : [], noticeLines];
 }
 
 export function heading(

@@ -14,7 +14,7 @@ export type Paint = (
 export const painter = ({ color = false }: FormatOptions): Paint =>
   color ? (style, text) => styleText(style, text, { validateStream: false }) : (_, text) => text;
 
-/** As no-color.org and force-color.org have it. */
+/** Whether to use colour, by the conventions of no-color.org and force-color.org. */
 export function wantsColor(stream: { readonly isTTY?: boolean }, env = process.env): boolean {
   if (env.NO_COLOR) return false;
   if (env.FORCE_COLOR) return env.FORCE_COLOR !== '0' && env.FORCE_COLOR !== 'false';

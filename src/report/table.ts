@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 
-/** One very long cell must not push its whole column aside. */
+/** A cell longer than this does not widen its column. */
 const MAX_WIDTH = 60;
 
 /** Rows as lines with their columns aligned. Cells may be coloured. */

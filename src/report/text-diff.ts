@@ -7,7 +7,7 @@ const jsdiff = lazyPackage<typeof import('diff')>('diff');
 const MAX_LINES = 40;
 const MAX_WIDTH = 200;
 
-/** The search takes time by the square of the edits, so beyond this many they are not listed. */
+/** Diffing takes time quadratic in the number of edits, so beyond this many they are not listed. */
 const MAX_EDITS = 1000;
 
 const COLORS = { '+': 'green', '-': 'red', '@': 'cyan', '\\': 'dim' } as const;

@@ -103,14 +103,14 @@ export function itemKey(type: KeyedType, item: unknown): string | undefined {
   return texts.join(',');
 }
 
-/** A scalar's canonical form as bare text. A value that its type refuses stands for itself. */
+/** A scalar's canonical form as bare text. A value that its type refuses is used as it is. */
 export function keyText(field: Field, value: unknown): string {
   const type = concrete(field.type, value);
   let canonical = value;
   try {
     if (type.kind === 'scalar') canonical = type.canonical(value);
   } catch {
-    // Declared values have been validated, so this one was found: it equals none of them.
+    // Only a found value can be invalid here. It is kept as it is, and equals no declared value.
   }
   return typeof canonical === 'string' ? canonical : encode(canonical);
 }

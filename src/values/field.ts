@@ -78,7 +78,7 @@ export function field(first?: FieldType | FieldOptions, second?: FieldOptions): 
   return Object.assign(decorate, { [FIELD]: spec });
 }
 
-/** `where` names the place in the error if `spec` is neither a type nor a field. */
+/** `where` names `spec` in the error if `spec` is neither a type nor a field. */
 export function toField(spec: FieldSpec, where: string): Field {
   if (kindOf(spec) === 'type') return { type: spec as FieldType };
   if (typeof spec === 'function' && FIELD in spec) return spec[FIELD];

@@ -54,7 +54,7 @@ export function maskedFields(
   return shown;
 }
 
-/** Resolved values with a mask in the very place of each `secret()`. */
+/** Resolved values with each `secret()` replaced by a mask. */
 export function withoutSecrets({ values, secretParts }: Resolved): Data {
   if (!secretParts) return values;
   const strip = (value: unknown): unknown => {

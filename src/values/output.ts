@@ -16,7 +16,7 @@ export type Recipe =
       readonly form?: Form;
     };
 
-/** What a `compute` does, where that can be said as data: a stack file can spell only these. */
+/** Describes a `compute` as data. Only an output that has a form can be written to a stack file. */
 export type Form =
   /** Its input, which was read from this environment variable. */
   | { readonly env: string }

@@ -17,14 +17,14 @@ import { Validator } from './validate.js';
 export interface TaskResolver {
   /** A field of a task, or UNKNOWN. It is wrapped in `secret()` if any of it is one. */
   read(task: object, field: string): unknown;
-  /** What stands for a task where a field refers to it. */
+  /** The object to put in a field that refers to this task. */
   refer(task: object): object;
   /** A task with its declared values resolved, or UNKNOWN. */
   resolved(task: object): object;
   pin(content: Content): Content;
 }
 
-/** Outside a run, no task has been read. */
+/** The resolver for use outside a run, where every output is unknown. */
 export const NO_RESOLVER: TaskResolver = {
   read: () => UNKNOWN,
   refer: (task) => task,
@@ -35,9 +35,9 @@ export const NO_RESOLVER: TaskResolver = {
 /** One side of a comparison: a deep copy of the fields, with no outputs left in it. */
 export interface Resolved {
   readonly values: Data;
-  /** Where `secret()` values went. One in a list or set marks all of it, since items move. */
+  /** The paths of `secret()` values. One in a list or set marks the whole of it, since items move. */
   readonly secretPaths: readonly string[];
-  /** Exactly where they went: the keys, by the container that holds them. */
+  /** The exact positions of `secret()` values: their keys, by the container that holds them. */
   readonly secretParts: ReadonlyMap<object, readonly string[]> | undefined;
   /** Every secret value, however it was marked. */
   readonly secrets: readonly unknown[];
@@ -48,8 +48,8 @@ export interface Resolved {
 const UNTYPED: Field = { type: ANY_TYPE };
 
 /** Resolves a declared task. Values that came from outputs are validated here. */
-export function resolveExpected(table: FieldTable, task: object, world: TaskResolver): Resolved {
-  return new Resolver(world, true).run(table, task, {});
+export function resolveExpected(table: FieldTable, task: object, tasks: TaskResolver): Resolved {
+  return new Resolver(tasks, true).run(table, task, {});
 }
 
 /** Resolves what `find` returned. Defaults do not apply, and undeclared properties are kept. */
@@ -67,7 +67,7 @@ class Resolver implements Resolved {
   secretParts: Map<object, string[]> | undefined;
   readonly secrets: unknown[] = [];
   readonly contents: [string, Content][] = [];
-  readonly #world: TaskResolver;
+  readonly #tasks: TaskResolver;
   readonly #declared: boolean;
   readonly #ancestors: object[] = [];
   #fieldName = '';
@@ -76,8 +76,8 @@ class Resolver implements Resolved {
   /** Whether the value last resolved was itself a secret, rather than a holder of one. */
   #wasSecret = false;
 
-  constructor(world: TaskResolver, declared: boolean) {
-    this.#world = world;
+  constructor(tasks: TaskResolver, declared: boolean) {
+    this.#tasks = tasks;
     this.#declared = declared;
   }
 
@@ -106,40 +106,40 @@ class Resolver implements Resolved {
     return this;
   }
 
-  /** `anchor` is the path to mark if a secret turns up at or below `path`. */
-  #value(field: Field, given: unknown, path: string, anchor: string | undefined): unknown {
+  /** A secret at or below `path` is marked at `markAt` if that is set, else at its own path. */
+  #value(field: Field, given: unknown, path: string, markAt: string | undefined): unknown {
     let value = given;
     let secret = false;
     if (isOutput(given)) {
       const before = this.#secretsSeen;
       value = this.#evaluate(given, path);
       secret = this.#secretsSeen > before;
-      if (secret) this.secretPaths.push((anchor ??= path));
+      if (secret) this.secretPaths.push((markAt ??= path));
     }
-    value = this.#copy(field, value, path, anchor);
+    value = this.#copy(field, value, path, markAt);
     if ((secret || field.secret) && !isNil(value)) this.secrets.push(value);
     this.#wasSecret = secret;
     return value;
   }
 
-  #copy(field: Field, value: unknown, path: string, anchor: string | undefined): unknown {
+  #copy(field: Field, value: unknown, path: string, markAt: string | undefined): unknown {
     if (typeof value === 'string' && takesJsonText(field.type)) value = parsedIfValid(value);
     const content =
       field.type.kind === 'resource' || isContent(value) ? toContent(value) : undefined;
     if (content) {
-      const pinned = this.#world.pin(content);
+      const pinned = this.#tasks.pin(content);
       this.contents.push([this.#fieldName, pinned]);
       return pinned;
     }
     if (!isObject(value)) return value;
     const kind = kindOf(value);
-    if (kind) return kind === 'task' ? this.#world.refer(value) : value;
+    if (kind) return kind === 'task' ? this.#tasks.refer(value) : value;
     if (isReference(value)) return value;
     let type = concrete(field.type, value);
     if (!isContainer(type)) {
-      // One value to its type, but it may still hold outputs.
+      // The type treats this object as a leaf, but it may still hold outputs to resolve.
       type = concrete(ANY_TYPE, value);
-      anchor ??= path;
+      markAt ??= path;
     }
     if (!isContainer(type) || !fits(type, value)) return value;
     // A copy of an instance would lose its methods and private state, so it is made only if needed.
@@ -147,14 +147,14 @@ class Resolver implements Resolved {
     if (instance && !holds(value, () => true, path)) return value;
     checkDepth(this.#ancestors, value, path);
     this.#ancestors.push(value);
-    const copy = this.#container(type, value, path, anchor);
+    const copy = this.#container(type, value, path, markAt);
     this.#ancestors.pop();
     return copy;
   }
 
-  #container(type: ContainerType, value: object, path: string, anchor: string | undefined): object {
+  #container(type: ContainerType, value: object, path: string, markAt: string | undefined): object {
     const defaults = type.kind === 'object' && this.#declared ? type.table().defaults() : undefined;
-    if (type.kind === 'list' || type.kind === 'set') anchor ??= path;
+    if (type.kind === 'list' || type.kind === 'set') markAt ??= path;
     const secretKeys: string[] = [];
     const parts = partsOf(type, value).map((part) => {
       const item = part.value === undefined && defaults ? getKey(defaults, part.key) : part.value;
@@ -163,7 +163,7 @@ class Resolver implements Resolved {
         return { ...part, value: item };
       const key = type.kind === 'keyed' ? this.#keyOf(type, item) : part.key;
       const at = partPath(path, type, key ?? part.key);
-      const resolved = this.#value(field, item, at, key === undefined ? (anchor ?? path) : anchor);
+      const resolved = this.#value(field, item, at, key === undefined ? (markAt ?? path) : markAt);
       if (this.#wasSecret) secretKeys.push(part.key);
       return { ...part, value: resolved };
     });
@@ -173,7 +173,7 @@ class Resolver implements Resolved {
     return keepsUndeclared ? { ...value, ...copy } : copy;
   }
 
-  /** An item's key, if it is there for all to see before the item is resolved. */
+  /** An item's key, if it is made of literals that are not secret. */
   #keyOf(type: KeyedType, item: unknown): string | undefined {
     const plain =
       isObject(item) &&
@@ -189,9 +189,9 @@ class Resolver implements Resolved {
     this.#outputsSeen++;
     const recipe = output[RECIPE]();
     let value: unknown;
-    if ('field' in recipe) value = this.#world.read(recipe.task, recipe.field);
+    if ('field' in recipe) value = this.#tasks.read(recipe.task, recipe.field);
     else if ('derive' in recipe) {
-      const task = this.#world.resolved(recipe.task);
+      const task = this.#tasks.resolved(recipe.task);
       value = kindOf(task) === 'task' ? recipe.derive(task) : UNKNOWN;
     } else {
       const before = this.#secretsSeen;

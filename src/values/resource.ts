@@ -51,7 +51,7 @@ export type Origin =
   | { readonly file: string }
   | { readonly url: URL; readonly sha256: string | undefined };
 
-/** The engine's side of a resource. */
+/** The implementation of `Resource`, with the members that only the engine uses. */
 export abstract class Content implements Resource {
   get [KIND](): 'resource' {
     return 'resource';
@@ -67,28 +67,28 @@ export abstract class Content implements Resource {
     return false;
   }
 
-  /** The content, if it can be had without waiting. Undefined means "known after apply". */
+  /** The content's size and digest, if they can be had without waiting. Undefined means "known after apply". */
   abstract measure(): Measure | undefined;
 
   abstract stream(signal?: AbortSignal): AsyncIterable<Uint8Array>;
 
-  /** Missing where only code can say it. */
+  /** Missing for content that a function produces. */
   origin?(): Origin;
 
-  /** A copy for one run, which keeps to the content that it first reads. */
+  /** A copy for one run, whose content is fixed by its first read. */
   pin(): Content {
     return this;
   }
 
-  /** Readies `measure` if that takes no waiting, and says whether it did. */
+  /** Loads the content synchronously if it can, and returns whether `measure` is ready. */
   loadNow(): boolean {
     return this.load === undefined;
   }
 
-  /** Does any waiting that `measure` needs. */
+  /** Loads the content, so that `measure` is ready. */
   load?(signal: AbortSignal): Promise<void> | undefined;
 
-  /** Lets go of bytes that can be read again. */
+  /** Frees the bytes in memory, if they can be read again. */
   release?(): void;
 
   async bytes(): Promise<Uint8Array> {

@@ -7,7 +7,7 @@ import { isAtom, isReference } from './untyped.js';
 
 const MAX_DEPTH = 200;
 
-/** Refuses to go into `value` if it is one of its own `ancestors`, or lies too deep. */
+/** Throws if `value` is one of its own `ancestors`, or lies too deep. */
 export function checkDepth(ancestors: readonly object[], value: object, path: string): void {
   const cyclic = ancestors.includes(value);
   if (!cyclic && ancestors.length < MAX_DEPTH) return;

@@ -5,7 +5,7 @@ import { Content, INLINE_LIMIT, Measure, type Origin } from './resource.js';
 
 const CHUNK = 1024 * 1024;
 
-/** Below this, holding the bytes costs less than taking their digest. */
+/** Below this size, keeping the bytes costs less than taking their digest. */
 const WORTH_RELEASING = 4096;
 
 /** Measures content as it passes, and holds on to it only while it is small. */
@@ -77,7 +77,7 @@ abstract class StreamedContent extends Content {
     }
   }
 
-  /** A better account of content that is not what was measured, if there is one. */
+  /** The error for content whose digest is not the measured one. The default is `PLAN_STALE`. */
   protected mismatch?(digest: string): TrueupError | undefined;
 
   #changed(): TrueupError {

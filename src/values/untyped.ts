@@ -49,11 +49,11 @@ export function concrete(type: FieldType, value: unknown): ConcreteType {
 export function byFields(value: object): ConcreteType {
   const Class = value.constructor as Constructor;
   if (tableOf(Class).fields.length > 0) return t.object(() => Class) as ConcreteType;
-  // With no visible state there is nothing to go by, and the scalar's encoding refuses it.
+  // An instance with no enumerable state cannot be compared. As a scalar, `encode` refuses it.
   return Object.keys(value).length > 0 ? ANY_MAP : ANY_SCALAR;
 }
 
-/** A built-in object that is one value, although it keeps its state out of sight. */
+/** Whether this is a built-in object that compares as one value, though it has no enumerable state. */
 export const isAtom = (value: object): boolean =>
   value instanceof Date ||
   value instanceof RegExp ||

@@ -37,7 +37,7 @@ const SHAPES = {
   object: 'an object',
 };
 
-/** Collects every mistake in declared values, each as a sentence. Outputs pass until resolved. */
+/** Collects every mistake in declared values, each as a sentence. Outputs are checked once resolved. */
 export class Validator {
   readonly problems: string[] = [];
   readonly #ancestors: object[] = [];
@@ -57,8 +57,8 @@ export class Validator {
     }
   }
 
-  /** With `hidden`, no sentence quotes the value. */
-  value(field: Field, value: unknown, path: string, hidden: boolean): void {
+  /** With `secret`, no sentence quotes the value. */
+  value(field: Field, value: unknown, path: string, secret: boolean): void {
     if (isNil(value) || isAbsent(value)) {
       if (field.required) this.problems.push(`${path} is required.`);
       else if (field.identity && isAbsent(value))
@@ -66,18 +66,18 @@ export class Validator {
       return;
     }
     if (isOutput(value) || isUnknown(value)) return;
-    hidden ||= field.secret === true;
+    secret ||= field.secret === true;
     if (field.output) {
       this.problems.push(`${path} is an output: it is read from the system and cannot be set.`);
       return;
     }
     const type = concrete(field.type, value);
-    if (!isContainer(type)) this.#leaf(field, type, value, path, hidden);
-    else if (fits(type, value) && !isReference(value)) this.#container(type, value, path, hidden);
-    else this.problems.push(`${path} must be ${SHAPES[type.kind]}${this.#got(value, hidden)}.`);
+    if (!isContainer(type)) this.#leaf(field, type, value, path, secret);
+    else if (fits(type, value) && !isReference(value)) this.#container(type, value, path, secret);
+    else this.problems.push(`${path} must be ${SHAPES[type.kind]}${this.#got(value, secret)}.`);
   }
 
-  #leaf(field: Field, type: LeafType, value: unknown, path: string, hidden: boolean): void {
+  #leaf(field: Field, type: LeafType, value: unknown, path: string, secret: boolean): void {
     try {
       if (typeof value === 'string' && takesJsonText(field.type)) jsonData(value);
       else checkLeaf(type, value, path);
@@ -86,16 +86,16 @@ export class Validator {
       const custom = type.kind === 'scalar' && type.custom;
       if (kindOf(error) === 'error') this.problems.push(`${reason}.`);
       else if (isRefusal(error) || (custom && isCustomRequirement(error)))
-        this.problems.push(`${path} ${reason}${this.#got(value, hidden)}.`);
+        this.problems.push(`${path} ${reason}${this.#got(value, secret)}.`);
       // Any other message may quote the value.
       else
         this.problems.push(
-          `${path} is not valid${hidden ? '' : `: ${reason}`}${this.#got(value, hidden)}.`,
+          `${path} is not valid${secret ? '' : `: ${reason}`}${this.#got(value, secret)}.`,
         );
     }
   }
 
-  #container(type: ContainerType, value: object, path: string, hidden: boolean): void {
+  #container(type: ContainerType, value: object, path: string, secret: boolean): void {
     checkDepth(this.#ancestors, value, path);
     this.#ancestors.push(value);
     const defaults = type.kind === 'object' ? type.table().defaults() : undefined;
@@ -107,16 +107,16 @@ export class Validator {
         this.problems.push(
           `${at} cannot be ${isNil(item) ? 'nil' : 'ABSENT'}. Leave the item out.`,
         );
-      } else this.value(part.field, item, at, hidden);
+      } else this.value(part.field, item, at, secret);
     }
-    if (type.kind === 'keyed') this.#keys(type, value as unknown[], path, hidden);
+    if (type.kind === 'keyed') this.#keys(type, value as unknown[], path, secret);
     this.#ancestors.pop();
   }
 
-  #keys(type: KeyedType, items: readonly unknown[], path: string, hidden: boolean): void {
+  #keys(type: KeyedType, items: readonly unknown[], path: string, secret: boolean): void {
     const label = type.key.join(' and ');
     const defaults = type.of.type.kind === 'object' ? type.of.type.table().defaults() : {};
-    hidden ||= type.key.some((name) => keyField(type, name).secret);
+    secret ||= type.key.some((name) => keyField(type, name).secret);
     const seen = new Map<string, number>();
     items.forEach((given, index) => {
       if (isNil(given) || kindOf(given)) return;
@@ -130,7 +130,7 @@ export class Validator {
       const first = seen.get(key);
       if (first === undefined) seen.set(key, index);
       else {
-        const shown = hidden ? '' : `, ${key}`;
+        const shown = secret ? '' : `, ${key}`;
         this.problems.push(
           `${path}[${first}] and ${path}[${index}] have the same ${label}${shown}.`,
         );
@@ -150,19 +150,19 @@ function checkLeaf(type: LeafType, value: unknown, path: string): void {
     throw refusal(`must be a task of the type ${ownTypeName(target) ?? target.name}`);
   }
   // Also refuses a cyclic value, before anything recurses into it.
-  if (holds(value, isOutput, path) && (type.kind === 'json' || !isBuiltIn(type))) return;
+  if (holds(value, isOutput, path) && (type.kind === 'json' || !isPrimitive(type))) return;
   if (type.kind === 'json') canonicalJson(jsonData(value));
-  else if (isKnown(value) || isBuiltIn(type)) {
+  else if (isKnown(value) || isPrimitive(type)) {
     type.check?.(value);
     const canonical = type.canonical(value);
     if (typeof canonical !== 'string') encode(canonical);
   }
 }
 
-const isBuiltIn = (type: LeafType): boolean =>
+const isPrimitive = (type: LeafType): boolean =>
   ['string', 'number', 'integer', 'boolean', 'enum'].includes(type.name);
 
-/** By name, because the class may have been loaded twice: by its task type, if it has one. */
+/** Like `instanceof`, but by type name or class name, because a class may have been loaded twice. */
 function isInstance(value: unknown, Class: Constructor): boolean {
   const nameOf = (one: Constructor): string => ownTypeName(one) ?? one.name;
   const wanted = nameOf(Class);
@@ -173,8 +173,8 @@ function isInstance(value: unknown, Class: Constructor): boolean {
 }
 
 /** What was given instead. Long text is not quoted: cut short, a secret could not be masked. */
-function got(value: unknown, hidden: boolean): string {
-  if (hidden || typeof value === 'function' || typeof value === 'symbol') return '';
+function got(value: unknown, secret: boolean): string {
+  if (secret || typeof value === 'function' || typeof value === 'symbol') return '';
   if (typeof value === 'string') return value.length > 80 ? '' : `; got ${JSON.stringify(value)}`;
   if (Array.isArray(value)) return '; got an array';
   if (isPlainObject(value)) return '; got an object';

@@ -273,7 +273,7 @@ describe('buildChanges', () => {
       expect(changes.has('v.http')).to.equal(true);
     });
 
-    it('with merge remove only what is owned', () => {
+    it('with merge remove only what is managed', () => {
       const type = t.keyed('name', port, { merge: true });
       expect(diff(type, actual, [{ name: 'http' }]).changed).to.equal(false);
       expect(diff(type, actual, [{ name: 'http' }], { owned: ['v[ssh]'] }).merged.v).to.deep.equal([
@@ -317,7 +317,7 @@ describe('buildChanges', () => {
   });
 
   describe('maps', () => {
-    it('with merge remove an owned key and leave foreign ones', () => {
+    it('with merge remove a managed key and leave foreign ones', () => {
       const changes = diff(
         t.map(t.string, { merge: true }),
         { a: '1', b: '2', c: '3' },

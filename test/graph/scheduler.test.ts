@@ -28,10 +28,10 @@ describe('the scheduler', () => {
           await setImmediate();
           busy--;
         };
-        const visit = async (i: number, slot) => {
+        const visit = async (i: number, permit) => {
           expect(finished).to.include.members(waitsFor(i));
           await work();
-          if (graph[i].idles) await slot.idle(setImmediate()).then(work);
+          if (graph[i].idles) await permit.idle(setImmediate()).then(work);
           finished.push(i);
           return graph[i].fails !== 0;
         };

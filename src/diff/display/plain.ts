@@ -4,7 +4,7 @@ import { byText, isNil, isObject, setKey } from '../../core/objects.js';
 import { INLINE_LIMIT, isContent, Measure } from '../../values/resource.js';
 import { encode, isAtom, isReference } from '../../values/untyped.js';
 
-/** JSON data. What JSON has no words for is an object with a `$` key: see docs/plans.md. */
+/** JSON data. A value that JSON cannot hold is an object with a `$` key: see docs/plans.md. */
 export type Plain = null | boolean | number | string | Plain[] | { [key: string]: Plain };
 
 /** Which special value this is, such as `unknown`, `secret`, `absent` or `bytes`. */

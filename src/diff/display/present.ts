@@ -15,25 +15,25 @@ import type { DiffNode } from '../diff-node.js';
 const isSecretContent = (value: unknown): boolean =>
   holds(value, (found) => isContent(found) && found.secret);
 
-/** One side's value at a place, fit to be shown: secrets masked, and references as IDs. */
-export function present(place: DiffNode, value: unknown): unknown {
+/** One side's value at a node, fit to be shown: secrets masked, and references as IDs. */
+export function present(node: DiffNode, value: unknown): unknown {
   const kind = kindOf(value);
   if (isNil(value) || kind === 'absent' || kind === 'unknown') return value;
-  if (place.masked || place.sealed || (isContent(value) && value.secret)) return MASKED;
+  if (node.masked || node.secretRoot || (isContent(value) && value.secret)) return MASKED;
   if (isReference(value)) return value.compareWithId() ?? UNKNOWN;
-  const type = concrete(place.field.type, value);
+  const type = concrete(node.field.type, value);
   if (!isContainer(type) || !fits(type, value)) {
-    // It cannot be taken apart, so there is no telling where in it a secret lies.
-    if (place.secret || declaresSecret(place.field)) return MASKED;
+    // The value cannot be split into parts, so a secret anywhere in it masks all of it.
+    if (node.secret || declaresSecret(node.field)) return MASKED;
     return type.kind === 'scalar' && type.showCanonical ? canonicalOr(type, value) : value;
   }
   const parts = partsOf(type, value).map((part) => {
     const key =
       type.kind === 'set' ? ANY : type.kind === 'keyed' ? itemKey(type, part.value) : part.key;
-    const child = place.child(type, key ?? part.key, part.field, part.value, part.value);
+    const child = node.child(type, key ?? part.key, part.field, part.value, part.value);
     return {
       ...part,
-      value: key === undefined && place.secret ? MASKED : present(child, part.value),
+      value: key === undefined && node.secret ? MASKED : present(child, part.value),
     };
   });
   return assemble(type, value, parts);
@@ -47,19 +47,19 @@ function canonicalOr(type: { canonical(value: unknown): unknown }, value: unknow
   }
 }
 
-/** A difference as the outside sees it. One inside a sealed secret is that of the whole secret. */
-export function toFieldChange({ node: at, kind, removal }: Difference): FieldChange {
-  const place = at.sealed ?? at;
-  const { path, actual } = place;
-  const expected = removal && place === at ? ABSENT : place.expected;
+/** A difference, masked for display. One below a `secretRoot` is shown as a change of that root. */
+export function toFieldChange({ node: leaf, kind, removal }: Difference): FieldChange {
+  const node = leaf.secretRoot ?? leaf;
+  const { path, actual } = node;
+  const expected = removal && node === leaf ? ABSENT : node.expected;
   const pending = isContent(expected) && !expected.measure();
   const masked = isObject(expected) && !isNil(actual) && isSecretContent(expected);
-  const mirrored = isContent(actual) && actual.secret && isContent(expected);
+  const facesSecret = isContent(actual) && actual.secret && isContent(expected);
   const change = {
     path,
-    actual: masked ? MASKED : present(place, actual),
-    expected: pending ? UNKNOWN : mirrored ? MASKED : present(place, expected),
-    reason: kind === 'writeOnly' ? `sent because ${at.field.writeOnly} changes` : REASONS[kind],
+    actual: masked ? MASKED : present(node, actual),
+    expected: pending ? UNKNOWN : facesSecret ? MASKED : present(node, expected),
+    reason: kind === 'writeOnly' ? `sent because ${leaf.field.writeOnly} changes` : REASONS[kind],
   };
   return withKind(change, kind);
 }

@@ -9,7 +9,7 @@ import { actualForm } from '../leaves.js';
 import { DiffNode } from '../diff-node.js';
 import { toPlain } from '../display/plain.js';
 
-/** In the order tried. Each would have made the two values equal. */
+/** Types to suggest, in order, if they would make the two values equal. */
 const RESPELLINGS: readonly (readonly [FieldType, string])[] = [
   [t.quantity, 'the same quantity in another unit'],
   [t.duration, 'the same duration in another unit'],
@@ -17,59 +17,59 @@ const RESPELLINGS: readonly (readonly [FieldType, string])[] = [
   [t.json, 'the same JSON but for white space or key order'],
 ];
 
-/** The likely cure for each difference that outlasted a write. `before` is what the write was for. */
+/** The likely cure for each difference that remains after a write. `before` is the diff that led to it. */
 export function diagnose(after: Changes, before: Changes): string[] {
-  const earlier = new Map(before.entries.map((entry) => [entry.path, entry]));
+  const earlier = new Map(before.entries.map((record) => [record.path, record]));
   const cures = after.entries
     .slice(0, 100)
-    .map((entry) => cureFor(entry, earlier.get(entry.path), before));
+    .map((record) => cureFor(record, earlier.get(record.path), before));
   return [...new Set(cures)];
 }
 
-function cureFor(entry: ChangeRecord, earlier: ChangeRecord | undefined, before: Changes): string {
-  const { path } = entry.shown;
-  const place = entry.difference?.node;
-  if (!place) return `checkChanges still reports ${path} after the write.`;
-  const list = reorderedList(place);
+function cureFor(record: ChangeRecord, earlier: ChangeRecord | undefined, before: Changes): string {
+  const { path } = record.shown;
+  const node = record.difference?.node;
+  if (!node) return `checkChanges still reports ${path} after the write.`;
+  const list = reorderedList(node);
   if (list) {
-    const where = (list.sealed ?? list).path;
+    const where = (list.secretRoot ?? list).path;
     return `${where} has the same items in another order. If order means nothing, declare it with t.set.`;
   }
-  const respelt = entry.removal ? undefined : respelling(place);
+  const respelt = record.removal ? undefined : respelling(node);
   if (respelt) return `${path} is ${respelt}.`;
-  const missing = outermostMissing(place);
+  const missing = outermostMissing(node);
   if (missing) {
-    return `find did not return ${(missing.sealed ?? missing).path}. If it cannot be read back, mark it setting or writeOnly; otherwise have apply set it and find return it.`;
+    return `find did not return ${(missing.secretRoot ?? missing).path}. If it cannot be read back, mark it setting or writeOnly; otherwise have apply set it and find return it.`;
   }
   const text = (value: unknown): string => JSON.stringify(toPlain(value));
-  const unmoved =
-    earlier?.difference && text(earlier.difference.node.actual) === text(place.actual);
-  if (unmoved && before.actual) {
-    return `apply did not move ${path}. Have it ${entry.removal ? 'remove what changes.removed lists' : 'update this field'}, or mark the field immutable or createOnly.`;
+  const unchanged =
+    earlier?.difference && text(earlier.difference.node.actual) === text(node.actual);
+  if (unchanged && before.actual) {
+    return `apply did not move ${path}. Have it ${record.removal ? 'remove what changes.removed lists' : 'update this field'}, or mark the field immutable or createOnly.`;
   }
   return `The system stored another value for ${path}. Declare that value, give the field a type that makes the two equal, or add the path to ignore.`;
 }
 
 function reorderedList(leaf: DiffNode): DiffNode | undefined {
-  for (let place: DiffNode | undefined = leaf; place; place = place.parent) {
-    const type = concrete(place.field.type, place.expected);
-    if (type.kind !== 'list' || !Array.isArray(place.actual) || !Array.isArray(place.expected))
+  for (let node: DiffNode | undefined = leaf; node; node = node.parent) {
+    const type = concrete(node.field.type, node.expected);
+    if (type.kind !== 'list' || !Array.isArray(node.actual) || !Array.isArray(node.expected))
       continue;
-    if (isSame(new DiffNode({ type: { ...type, kind: 'set' } }, place.actual, place.expected, {})))
-      return place;
+    if (isSame(new DiffNode({ type: { ...type, kind: 'set' } }, node.actual, node.expected, {})))
+      return node;
   }
   return undefined;
 }
 
-/** A missing item or entry is something that apply left out, so only members of objects count. */
+/** The outermost missing member of an object. A missing item or map key is apply's fault, not find's. */
 function outermostMissing(leaf: DiffNode): DiffNode | undefined {
   let missing: DiffNode | undefined;
-  for (let place = leaf; place.parent && isNil(place.actual); place = place.parent) missing = place;
+  for (let node = leaf; node.parent && isNil(node.actual); node = node.parent) missing = node;
   return missing?.container?.kind === 'object' ? missing : undefined;
 }
 
-function respelling(place: DiffNode): string | undefined {
-  const [actual, expected] = [place.actual, place.expected].map((value) =>
+function respelling(node: DiffNode): string | undefined {
+  const [actual, expected] = [node.actual, node.expected].map((value) =>
     isContent(value) ? toPlain(value) : value,
   );
   if (isNil(actual) || isNil(expected)) return undefined;

@@ -18,8 +18,8 @@ const CREDENTIAL =
 const IDENTIFIER = /^[\w.:/*-]{0,200}$/;
 
 /**
- * Whether a value that no plan would show may be shown. Nobody has had a reason to mark it as a
- * secret, so it may only if its kind leaves no room for one. With `reveal`, a line of text may too.
+ * Whether `explain` may show a value that no plan shows. Such a value may be a secret that nobody
+ * marked, so it is shown only if its type cannot hold one. `reveal` also allows one line of text.
  */
 export function isHarmless(field: Field, path: string, value: unknown, reveal: boolean): boolean {
   if (isNil(value) || typeof value === 'boolean' || isReference(value)) return true;
@@ -29,7 +29,7 @@ export function isHarmless(field: Field, path: string, value: unknown, reveal: b
   const type = concrete(field.type, value);
   if (isContainer(type)) {
     if (!fits(type, value)) return false;
-    // Each item of a list of outputs is one. The entries of a document are anybody's.
+    // The items of an output list count as outputs. The values in a map or object could be anything.
     const output = field.output && type.kind !== 'map' && type.kind !== 'object';
     return partsOf(type, value).every((part) =>
       isHarmless(output ? { ...part.field, output } : part.field, part.key, part.value, reveal),

@@ -12,9 +12,9 @@ export interface Rule {
   readonly reason: string;
 }
 
-/** Why the diff passes over a place, if it does. */
-export function exemption({ place, ignored }: Pick<Pair, 'place' | 'ignored'>): Rule | undefined {
-  const { field, actual, expected, parent, container } = place;
+/** Why the diff skips a node, if it does. */
+export function exemption({ node, ignored }: Pick<Pair, 'node' | 'ignored'>): Rule | undefined {
+  const { field, actual, expected, parent, container } = node;
   const member = container?.kind === 'object';
   const topLevel = parent?.parent === undefined;
   if (ignored) return { rule: 'ignore', reason: 'its type ignores this key' };
@@ -24,14 +24,13 @@ export function exemption({ place, ignored }: Pick<Pair, 'place' | 'ignored'>): 
     if (field.id && topLevel) return { rule: 'id', reason: 'assigned by the system' };
     return { rule: 'dontCare', reason: 'not declared' };
   }
-  if (place.dropped?.marked)
-    return { rule: 'checkChanges', reason: 'the task type passed over it' };
-  if (place.held) {
+  if (node.dropped?.marked) return { rule: 'checkChanges', reason: 'the task type passed over it' };
+  if (node.held) {
     return field.createOnly
       ? { rule: 'createOnly', reason: 'counts only at creation' }
       : { rule: 'ignore', reason: 'the ignore option names it' };
   }
-  if (!member || place.fresh) return undefined;
+  if (!member || node.isNew) return undefined;
   if (field.writeOnly !== undefined)
     return { rule: 'writeOnly', reason: `sent only when ${field.writeOnly} changes` };
   if ((field.identity || (field.id && topLevel)) && isNil(actual))
@@ -58,24 +57,24 @@ const EQUAL = new Map([
   ['object', 'member by member'],
 ]);
 
-/** The rule by which the two values at a place are compared, and what it takes to be the same. */
-export function comparison(place: DiffNode): Rule {
-  const { field, actual, expected, parent, key } = place;
+/** The rule by which the two values at a node are compared, and what it takes to be the same. */
+export function comparison(node: DiffNode): Rule {
+  const { field, actual, expected, parent, key } = node;
   if (isAbsent(expected)) return { rule: 'ABSENT', reason: 'nothing is there' };
-  if (field.writeOnly !== undefined && !place.fresh)
+  if (field.writeOnly !== undefined && !node.isNew)
     return { rule: 'writeOnly', reason: 'cannot be read back' };
-  // What is not declared, and a member of a set, is judged by what holds it.
+  // An undeclared part, or a member of a set, is compared by the rule of its container.
   if (parent?.parent && (key === ANY || isNil(expected))) return comparison(parent);
   const { name } = concrete(field.type, expected ?? actual);
-  const declared = inDocument(place) ?? field.type;
+  const declared = inDocument(node) ?? field.type;
   const how = EXACT.has(name) ? 'identical' : `equal ${EQUAL.get(name) ?? 'in canonical form'}`;
   return {
     rule: declared.kind === 'any' ? name : declared.name,
-    reason: place.ignore ? `${how}, but for what ignore names` : how,
+    reason: node.ignore ? `${how}, but for what ignore names` : how,
   };
 }
 
-/** The parts of a `t.json` document are walked as if it were partial. */
+/** The `t.json` type that a node lies in, if any. The node's own type is then `t.partialJson`. */
 function inDocument({ parent }: DiffNode): FieldType | undefined {
   if (!parent) return undefined;
   return parent.field.type.kind === 'json' ? parent.field.type : inDocument(parent);

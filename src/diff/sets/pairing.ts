@@ -10,7 +10,7 @@ import { candidatesFor } from './set-index.js';
 
 /** A part of a container on both sides, or on one. */
 export interface Pair {
-  readonly place: DiffNode;
+  readonly node: DiffNode;
   /** The declared part, else the found one. */
   readonly part: Part;
   /** Why a part that was found but not declared has to go. Undefined if it may stay. */
@@ -20,42 +20,36 @@ export interface Pair {
 }
 
 /**
- * Pairs the parts of two containers, both of which fit `type`. Undefined if that takes a key that
+ * Pairs the parts of two containers, both of which fit `type`. Undefined if an item's key
  * is not known yet. `same` decides which members of a set may be paired.
  */
 export function pairUp(
   type: ContainerType,
-  place: DiffNode,
+  node: DiffNode,
   actual: object | undefined,
   expected: object,
-  same: (place: DiffNode) => boolean,
+  same: (node: DiffNode) => boolean,
 ): Pair[] | undefined {
   const declared = partsOf(type, expected);
   if (type.kind === 'object') {
     return declared.map((part) => ({
       part,
-      place: place.child(
-        type,
-        part.key,
-        part.field,
-        actual && getKey(actual, part.key),
-        part.value,
-      ),
+      node: node.child(type, part.key, part.field, actual && getKey(actual, part.key), part.value),
     }));
   }
   const found = actual ? partsOf(type, actual) : [];
-  if (type.kind === 'set') return pairMembers(type, place, found, declared, same);
-  if (type.kind !== 'keyed') return pairByKey(type, place, found, declared);
+  if (type.kind === 'set') return pairMembers(type, node, found, declared, same);
+  if (type.kind !== 'keyed') return pairByKey(type, node, found, declared);
   const [foundItems, declaredItems] = [
-    withKeys(type, place, found, 'found'),
-    withKeys(type, place, declared, 'declared'),
+    withKeys(type, node, found, 'found'),
+    withKeys(type, node, declared, 'declared'),
   ];
-  return foundItems && declaredItems && pairByKey(type, place, foundItems, declaredItems);
+  return foundItems && declaredItems && pairByKey(type, node, foundItems, declaredItems);
 }
 
 function withKeys(
   type: KeyedType,
-  place: DiffNode,
+  node: DiffNode,
   items: Part[],
   side: string,
 ): Part[] | undefined {
@@ -64,8 +58,8 @@ function withKeys(
     const key = itemKey(type, item.value);
     if (key === undefined) return undefined;
     if (keyed.has(key)) {
-      const where = place.sealed ? place.sealed.path : place.path;
-      const which = `the same ${type.key.join(' and ')}${place.sealed ? '' : `, ${key}`}`;
+      const where = node.secretRoot ? node.secretRoot.path : node.path;
+      const which = `the same ${type.key.join(' and ')}${node.secretRoot ? '' : `, ${key}`}`;
       throw new TrueupError('INVALID_VALUE', `Two ${side} items of ${where} have ${which}.`, {
         hint: 'The key of a t.keyed list must tell its items apart. Use more fields for it, or t.set.',
       });
@@ -77,19 +71,19 @@ function withKeys(
 
 function pairByKey(
   type: ListType | KeyedType | MapType,
-  place: DiffNode,
+  node: DiffNode,
   found: readonly Part[],
   declared: readonly Part[],
 ): Pair[] {
   const merge = 'merge' in type && type.merge;
   const pair = (part: Part, actual: unknown, expected: unknown, extra: boolean): Pair => {
-    const child = place.child(type, part.key, type.of, actual, expected);
-    if (type.kind === 'map' && type.ignores(part.key)) return { part, place: child, ignored: true };
+    const child = node.child(type, part.key, type.of, actual, expected);
+    if (type.kind === 'map' && type.ignores(part.key)) return { part, node: child, ignored: true };
     if (!extra || child.held || (isNil(actual) && type.kind !== 'list'))
-      return { part, place: child };
-    if (!merge) return { part, place: child, unwanted: 'undeclared' };
-    const owned = child.owned?.marked === true && !(type.kind === 'map' && type.open);
-    return { part, place: child, unwanted: owned ? 'released' : undefined };
+      return { part, node: child };
+    if (!merge) return { part, node: child, unwanted: 'undeclared' };
+    const managed = child.owned?.marked === true && !(type.kind === 'map' && type.open);
+    return { part, node: child, unwanted: managed ? 'released' : undefined };
   };
   // A merged container keeps the order that it was found in; any other takes the declared one.
   const [first, second] = merge ? [found, declared] : [declared, found];
@@ -111,15 +105,15 @@ function pairByKey(
 
 function pairMembers(
   type: ListType,
-  place: DiffNode,
+  node: DiffNode,
   found: readonly Part[],
   declared: readonly Part[],
-  same: (place: DiffNode) => boolean,
+  same: (node: DiffNode) => boolean,
 ): Pair[] {
   const at = (actual: unknown, expected: unknown): DiffNode =>
-    place.child(type, ANY, type.of, actual, expected);
+    node.child(type, ANY, type.of, actual, expected);
   if (found.length === 0)
-    return declared.map((part) => ({ part, place: at(undefined, part.value) }));
+    return declared.map((part) => ({ part, node: at(undefined, part.value) }));
   const candidates = candidatesFor(
     found.map((part) => part.value),
     declared.map((part) => at(part.value, part.value)),
@@ -130,12 +124,12 @@ function pairMembers(
   const taken = new Set(matches);
   const pairs: Pair[] = declared.map((part, i) => ({
     part,
-    place: at(found[matches[i]!]?.value, part.value),
+    node: at(found[matches[i]!]?.value, part.value),
   }));
   found.forEach((part, i) => {
     if (taken.has(i)) return;
     const extra = at(part.value, undefined);
-    pairs.push({ part, place: extra, unwanted: extra.held ? undefined : 'oldMember' });
+    pairs.push({ part, node: extra, unwanted: extra.held ? undefined : 'oldMember' });
   });
   return pairs;
 }

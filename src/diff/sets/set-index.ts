@@ -12,7 +12,7 @@ import type { DiffNode } from '../diff-node.js';
  * for each distinct shape, by their values at those parts. Equal members always share that text.
  */
 type Shape =
-  /** Nothing to go by. */
+  /** No part can be indexed. */
   | undefined
   /** Every part counts, so members with different keys can share the shape. */
   | 'whole'
@@ -31,16 +31,16 @@ export function candidatesFor(
   declared: readonly DiffNode[],
 ): (readonly number[])[] {
   const indexes = new Map<string, Map<string, number[]>>();
-  return declared.map((place) => {
-    const shape = shapeOf(place);
+  return declared.map((node) => {
+    const shape = shapeOf(node);
     const name = typeof shape === 'string' ? shape : JSON.stringify(shape ?? null);
     let index = indexes.get(name);
     if (!index) {
       const built = (index = new Map<string, number[]>());
-      found.forEach((member, i) => addTo(built, project(place.field, member, shape), i));
+      found.forEach((member, i) => addTo(built, project(node.field, member, shape), i));
       indexes.set(name, built);
     }
-    return index.get(project(place.field, place.expected, shape)) ?? NONE;
+    return index.get(project(node.field, node.expected, shape)) ?? NONE;
   });
 }
 
@@ -52,11 +52,11 @@ function keyedParts(type: ContainerType, value: object): Part[] {
   return parts.map((part) => ({ ...part, key: itemKey(type, part.value) ?? '' }));
 }
 
-function shapeOf(place: DiffNode): Shape {
-  const { field, expected } = place;
+function shapeOf(node: DiffNode): Shape {
+  const { field, expected } = node;
   const kind = kindOf(expected);
   const optional = field.identity || field.id;
-  if (isNil(expected) || place.held || optional || kind === 'absent' || kind === 'unknown')
+  if (isNil(expected) || node.held || optional || kind === 'absent' || kind === 'unknown')
     return undefined;
   const type = concrete(field.type, expected);
   const untyped = field.type.kind === 'any';
@@ -68,10 +68,9 @@ function shapeOf(place: DiffNode): Shape {
   }
   if (!fits(type, expected)) return undefined;
   const shapes = keyedParts(type, expected).map(
-    ({ key, field: of, value }) =>
-      [key, shapeOf(place.child(type, key, of, value, value))] as const,
+    ({ key, field: of, value }) => [key, shapeOf(node.child(type, key, of, value, value))] as const,
   );
-  const exact = !('merge' in type && type.merge) && !place.ignore && !place.dropped;
+  const exact = !('merge' in type && type.merge) && !node.ignore && !node.dropped;
   // An untyped Set or instance may be found as an array or a plain object, which is walked otherwise.
   const walkedAlike = !untyped || type.kind === 'list' || type.kind === 'map';
   if (exact && walkedAlike && shapes.every(([, shape]) => shape === 'whole')) return 'whole';
@@ -79,7 +78,7 @@ function shapeOf(place: DiffNode): Shape {
   return shapes.filter(([, shape]) => shape !== undefined).sort(([a], [b]) => byText(a, b));
 }
 
-/** What is empty gives the same text as what is missing, since the two may be equal. */
+/** The index key of a value. An empty and a missing value share one, since they may be equal. */
 function project(field: Field, value: unknown, shape: Shape): string {
   if (shape === undefined || isNil(value)) return '';
   let type = shape === 'id' ? ANY_REF : concrete(field.type, value);

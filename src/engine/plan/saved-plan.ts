@@ -131,7 +131,7 @@ export function parseSavedPlan(text: string, stack: string): SavedPlan {
     );
   }
   const fault = faultInPlan(value);
-  if (fault === 'scope')
+  if (fault === 'scope' && (value as Partial<SavedPlan>).scope === undefined)
     throw invalid('This is a plan as --json prints it, which lacks what applying it takes.');
   if (fault !== undefined)
     throw invalid(`This is not a saved plan: ${fault || 'it'} is not as the format has it.`);
