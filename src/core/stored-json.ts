@@ -4,7 +4,7 @@ import { lazyPackage } from './lazy.js';
 export type Valita = typeof import('@badrap/valita');
 
 // Every plan reads the inventory, so the library was chosen by its cost: docs/inventory.md has the
-// figures. It also checks keys such as `__proto__`, which others skip.
+// figures. It also checks keys such as `__proto__`, which some others skip. Its 0.5 needs Node 22.
 const valita = lazyPackage<Valita>('@badrap/valita');
 
 /**

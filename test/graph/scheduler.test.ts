@@ -3,6 +3,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { findCycle, withoutCycles } from '../../src/graph/cycles.js';
 import { schedule } from '../../src/graph/scheduler.js';
+import { gate } from '../support/expect.js';
 
 const graphs = fc.array(
   fc.record({
@@ -40,6 +41,40 @@ describe('the scheduler', () => {
       }),
       { seed: 1, numRuns: 200 },
     ));
+
+  const run = (concurrency: number, visit, stopped = () => false) =>
+    schedule({ nodes: ['a', 'b', 'c'], waitsFor: () => [], concurrency, visit, stopped });
+
+  it('starts nothing once it is stopped', async () => {
+    const started: string[] = [];
+    await run(
+      1,
+      async (node) => started.push(node) > 0,
+      () => started.length > 0,
+    );
+    expect(started).to.eql(['a']);
+  });
+
+  it('after a visit throws, starts nothing, and rejects once the running visits end', async () => {
+    const log: string[] = [];
+    const second = gate();
+    await run(2, async (node) => {
+      if (node === 'a') throw await second.opened.then(() => new Error('rejected'));
+      second.open();
+      await setImmediate();
+      return log.push(node) > 0;
+    }).catch(({ message }) => log.push(message));
+    expect(log).to.eql(['b', 'rejected']);
+  });
+
+  it('lets another visit use the permit of one that is idle', async () => {
+    const last = gate();
+    await run(1, async (node, permit) => {
+      if (node === 'c') last.open();
+      else await permit.idle(last.opened);
+      return true;
+    });
+  });
 });
 
 describe('cycles', () => {
