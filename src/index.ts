@@ -1,23 +1,20 @@
 // Tasks and stacks
-export { defineTask, output, task, type TaskClass } from './model/task.js';
+export { defineTask, output, Task, task, type TaskClass, type TaskLookup } from './model/task.js';
 export { Stack, type StackOptions } from './model/stack.js';
 export { declaredAt } from './model/declare.js';
 export type { Site } from './core/site.js';
 export type { Lifecycle, TaskOptions } from './model/task-options.js';
 export type { Default, FieldName, Found, Input, Props } from './model/props.js';
+export type { Context } from './model/base-classes.js';
 export {
   Connection,
-  Task,
   type ConnectionClass,
   type ConnectionOptions,
-  type Context,
   type ErrorClass,
-  type Feed,
-  type Followed,
   type Target,
-  type TaskLookup,
 } from './model/base-classes.js';
 export { checkOptions } from './core/options.js';
+export type { Feed, Followed } from './model/base-classes.js';
 
 // Fields and values
 export { field, type FieldDeclaration, type FieldSpec } from './values/field.js';

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { buildGraph } from '../../src/graph/graph.js';
-import { field, interpolate, output, secret, Stack, t } from '../../src/index.js';
+import { field, interpolate, output, secret, Stack } from '../../src/index.js';
 import { Cloud, Thing } from '../support/cloud.js';
 import { define, stackOf } from '../support/define.js';
 import { failure } from '../support/expect.js';
