@@ -88,7 +88,9 @@ export interface MapType extends Described<'map'> {
   readonly of: Field;
   /** @internal */
   readonly merge: boolean;
-  /** @internal An object of `t.partialJson`: it must be present, and no undeclared key ever counts. */
+  /**
+   * @internal An object of `t.partialJson`: it must be present, and no undeclared key ever counts.
+   */
   readonly open: boolean;
   /** @internal */
   ignores(key: string): boolean;

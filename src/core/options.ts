@@ -22,9 +22,9 @@ export function checkOptionNames(
 }
 
 /**
- * Checks the options of a connection or an inventory store, and refuses any that neither list names.
- * `choosing` lists those that select the system. If present, they must be text that is not empty, so
- * that an unset environment variable cannot select the default system.
+ * Checks the options of a connection or an inventory store, and refuses any that neither list
+ * names. `choosing` lists those that select the system. If present, they must be text that is not
+ * empty, so that an unset environment variable cannot select the default system.
  */
 export function checkOptions(
   owner: string,

@@ -9,7 +9,9 @@ export interface Site {
   readonly column?: number;
 }
 
-/** A captured call stack. Formatting is the costly part, so it happens only when `stack` is read. */
+/**
+ * A captured call stack. Formatting is the costly part, so it happens only when `stack` is read.
+ */
 export interface Trace {
   readonly stack?: string;
 }

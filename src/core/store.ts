@@ -1,6 +1,9 @@
 import type { Duration } from './duration.js';
 
-/** A stack's lock as it is stored. `version` changes with every swap, and a held lock never repeats an earlier one. */
+/**
+ * A stack's lock as it is stored. `version` changes with every swap, and a held lock never repeats
+ * an earlier one.
+ */
 export interface StoredLock {
   /** Undefined while nobody holds the lock. */
   readonly text: string | undefined;

@@ -24,7 +24,10 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   }
 }
 
-/** Calls `listener` when the signal aborts, or now if it has. Returns a function that stops listening. */
+/**
+ * Calls `listener` when the signal aborts, or now if it has. Returns a function that stops
+ * listening.
+ */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
   signal?.addEventListener('abort', listener, { once: true });

@@ -14,7 +14,10 @@ import { fastEqual } from './fast-equal.js';
 
 /** The options of `buildChanges`. */
 export interface ChangeOptions {
-  /** The managed paths: keys of `merge` maps and lists that were set earlier. They are removed if no longer expected. */
+  /**
+   * The managed paths: keys of `merge` maps and lists that were set earlier. They are removed if no
+   * longer expected.
+   */
   readonly owned?: readonly string[] | undefined;
   /** Paths that count only at creation. `*` stands for any key. */
   readonly ignore?: readonly string[] | undefined;
@@ -22,7 +25,8 @@ export interface ChangeOptions {
 
 /**
  * What differs between an object and the task that describes it. `actual` is another task of the
- * same class, found data, or undefined if the object has to be created. docs/equality.md has the rules.
+ * same class, found data, or undefined if the object has to be created. docs/equality.md has the
+ * rules.
  */
 export function buildChanges<T extends Task>(
   actual: NoInfer<T | Found<T>> | undefined | null,

@@ -22,11 +22,16 @@ export class DiffNode implements Guides {
   readonly secret: PathTree | undefined;
   /** Whether the node lies in an object, item or map value that does not exist yet. */
   readonly isNew: boolean;
-  /** Whether the actual value is kept whatever is expected: it is ignored, dropped or `createOnly`. */
+  /**
+   * Whether the actual value is kept whatever is expected: it is ignored, dropped or `createOnly`.
+   */
   readonly held: boolean;
   readonly immutable: boolean;
   readonly masked: boolean;
-  /** The outermost node, at or above this one, whose keys are secret too. Changes are reported there. */
+  /**
+   * The outermost node, at or above this one, whose keys are secret too. Changes are reported
+   * there.
+   */
   readonly secretRoot: DiffNode | undefined;
   #path: string | undefined;
 

@@ -8,9 +8,9 @@ import { concrete } from '../values/untyped.js';
 const DEEPEST = 16;
 
 /**
- * A fast check, which copies neither side, that every declared value is found with the same spelling
- * and order. False means only that the rules of compare.ts have to decide. Resources count only if
- * they are `pinned`, since measuring a declared one would fix its content for later runs.
+ * A fast check, which copies neither side, that every declared value is found with the same
+ * spelling and order. False means only that the rules of compare.ts have to decide. Resources count
+ * only if they are `pinned`, since measuring a declared one would fix its content for later runs.
  */
 export function fastEqual(
   { fields }: FieldTable,

@@ -18,7 +18,9 @@ import { byFields, concrete, encode } from '../values/untyped.js';
 import { resolveTask } from './build-changes.js';
 import { expectedForm } from './leaves.js';
 
-/** Every version ever released stays here unchanged, so that stored fingerprints keep their meaning. */
+/**
+ * Every version ever released stays here unchanged, so that stored fingerprints keep their meaning.
+ */
 const VERSIONS: Readonly<Record<string, (task: Task) => string>> = {
   v1: (task) => {
     const form = objectForm(schemaOf(classOf(task)).table, withoutSecrets(resolveTask(task)), '');

@@ -58,7 +58,10 @@ export function expectedForm(
   }
 }
 
-/** As `leafForm`, for a found value. Undefined if its type refuses it, so it equals no declared value. */
+/**
+ * As `leafForm`, for a found value. Undefined if its type refuses it, so it equals no declared
+ * value.
+ */
 export function actualForm(type: LeafType, value: unknown): string | undefined {
   try {
     const form = leafForm(type, value);

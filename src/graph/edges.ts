@@ -7,10 +7,16 @@ import { visitField, type Graph, type Node } from './graph.js';
 export type Link =
   /** This field refers to it, or takes an output from it. */
   | { readonly by: 'field'; readonly field: string }
-  /** `type`: its `findDependencies` returned the other. `absent`: both are absent, and the other refers to it. */
+  /**
+   * `type`: its `findDependencies` returned the other. `absent`: both are absent, and the other
+   * refers to it.
+   */
   | { readonly by: 'after' | 'refreshOn' | 'type' | 'absent' };
 
-/** A task's prerequisites, each with its reasons. Only `explain` needs those, so the graph omits them. */
+/**
+ * A task's prerequisites, each with its reasons. Only `explain` needs those, so the graph omits
+ * them.
+ */
 export function linksOf(graph: Graph, node: Node): [Node, Link[]][] {
   const declared = new Map<Node | undefined, Link[]>();
   for (const { name } of schemaOf(classOf(node.task)).table.fields) {

@@ -11,7 +11,9 @@ export type StoredValue = string | number | boolean | StoredTask;
 
 /** What a stack knows about one object and cannot read back from it. */
 export interface InventoryEntry extends StoredTask {
-  /** The entry's number. A task's key cannot serve, since tasks are renamed and objects replaced. */
+  /**
+   * The entry's number. A task's key cannot serve, since tasks are renamed and objects replaced.
+   */
   readonly slot: number;
   /** The key of the task that last declared it. */
   readonly task: string;
@@ -24,7 +26,9 @@ export interface InventoryEntry extends StoredTask {
   readonly uses?: readonly string[] | undefined;
   /** The slots of the objects that it depends on. */
   readonly dependsOn?: readonly number[] | undefined;
-  /** Why the stack may delete the object. Missing for one that it only found, which is never pruned. */
+  /**
+   * Why the stack may delete the object. Missing for one that it only found, which is never pruned.
+   */
   readonly owned?: 'created' | 'adopted' | undefined;
   readonly protect?: true | undefined;
   /** The managed paths: the fields and map keys that the stack set. */

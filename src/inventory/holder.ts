@@ -11,7 +11,10 @@ export interface Holder {
   readonly user: string;
   readonly host: string;
   readonly pid: number;
-  /** Identifies the machine, its boot and the PID namespace. `pid` means something only within those. */
+  /**
+   * Identifies the machine, its boot and the PID namespace. `pid` means something only within
+   * those.
+   */
   readonly space: string;
   /** When the process started, to tell it from a later process that reuses its ID. Linux only. */
   readonly started: string | undefined;

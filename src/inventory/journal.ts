@@ -39,7 +39,9 @@ export class Journal {
     }));
   }
 
-  /** Leaves a compact inventory, or none if it would be empty. Writes nothing if nothing changed. */
+  /**
+   * Leaves a compact inventory, or none if it would be empty. Writes nothing if nothing changed.
+   */
   finish(): Promise<void> {
     return this.#enqueue(async () => {
       this.inventory.tidy();
@@ -59,7 +61,8 @@ export class Journal {
 
   async #save(): Promise<void> {
     const patch = this.inventory.takePatch();
-    // After an earlier run or a failed write, the text may end in half a line, so do not append to it.
+    // After an earlier run or a failed write, the text may end in half a line, so do not append to
+    // it.
     const whole = this.#state === 'untouched' || this.#state === 'broken';
     this.#state = 'broken';
     if (whole) await this.#write(formatInventory(this.stack, this.inventory));

@@ -21,7 +21,10 @@ export const HEARTBEATS_PER_EXPIRY = 6;
 export const expiryOf = (store: InventoryStore): number =>
   milliseconds(store.lockExpiry ?? '1m', 'lockExpiry');
 
-/** The share of the expiry after which a holder stops writing. The rest allows for clock skew and writes under way. */
+/**
+ * The share of the expiry after which a holder stops writing. The rest allows for clock skew and
+ * writes under way.
+ */
 const TRUSTED_SHARE = 0.75;
 
 /** A stack's lock, kept alive by a heartbeat. */
@@ -55,7 +58,9 @@ export class Lock {
     return parseHolder((await store.readLock(this.stack)).text)?.id === this.#holder.id;
   }
 
-  /** Throws unless the lock was renewed recently enough to be sure of. It does not read the store. */
+  /**
+   * Throws unless the lock was renewed recently enough to be sure of. It does not read the store.
+   */
   assertHeld(): void {
     if (this.#age > this.#expiry * TRUSTED_SHARE) this.#lose('it could not be renewed in time');
     if (this.#lost) throw this.#lost;
@@ -78,7 +83,10 @@ export class Lock {
     );
   }
 
-  /** Milliseconds since the last renewal, by the wall clock: the monotonic one stops while a laptop sleeps. */
+  /**
+   * Milliseconds since the last renewal, by the wall clock: the monotonic one stops while a laptop
+   * sleeps.
+   */
   get #age(): number {
     return Date.now() - this.#renewedAt;
   }
@@ -154,7 +162,9 @@ export class Lock {
   }
 }
 
-/** Removes a lock, if `confirm` agrees. Resolves to who held it, or undefined if none was removed. */
+/**
+ * Removes a lock, if `confirm` agrees. Resolves to who held it, or undefined if none was removed.
+ */
 export function breakLock(
   store: InventoryStore,
   stack: string,
@@ -164,7 +174,8 @@ export function breakLock(
     const first = await store.readLock(stack);
     const holder = parseHolder(first.text);
     if (first.text === undefined || !(await confirm(describeHolder(holder)))) return undefined;
-    // A renewal by the holder makes the swap fail, so retry. If the holder has changed, confirm again.
+    // A renewal by the holder makes the swap fail, so retry. If the holder has changed, confirm
+    // again.
     for (let now = first; now.text !== undefined; now = await store.readLock(stack)) {
       if (parseHolder(now.text)?.id !== holder?.id) return breakLock(store, stack, confirm);
       if ((await store.swapLock(stack, now.version, undefined)) !== undefined) break;

@@ -64,7 +64,9 @@ async function classNamed(type: string, source: TypeSource): Promise<Constructor
   );
 }
 
-/** A task that can find and delete a recorded object. It has its identity, ID and default settings. */
+/**
+ * A task that can find and delete a recorded object. It has its identity, ID and default settings.
+ */
 export async function reviveTask(stored: StoredTask, source: TypeSource): Promise<Task> {
   const Class = await classNamed(stored.type, source);
   const { table, identity, id } = schemaOf(Class);

@@ -57,12 +57,14 @@ export abstract class Task {
   checkChanges?(ctx: Context, changes: object): Promise<void>;
 
   /**
-   * Throws `DELETE_REFUSED` if deleting would also remove things that the stack does not own. `doomed` holds the
-   * addresses (see `locate`) of all that this run means to delete.
+   * Throws `DELETE_REFUSED` if deleting would also remove things that the stack does not own.
+   * `doomed` holds the addresses (see `locate`) of all that this run means to delete.
    */
   checkDelete?(ctx: Context, actual: object, doomed: ReadonlySet<string>): Promise<void>;
 
-  /** Dependencies that no field shows. It runs on the declared task, whose fields may be outputs. */
+  /**
+   * Dependencies that no field shows. It runs on the declared task, whose fields may be outputs.
+   */
   findDependencies?(stack: TaskLookup): Iterable<Task | undefined>;
 
   /** True once dependants may start; else false, or the reason to go on waiting. */
@@ -126,7 +128,10 @@ export interface Context {
   readonly phase: 'plan' | 'apply' | 'verify';
   /** True while planning a task whose dependencies have yet to be written. */
   readonly provisional: boolean;
-  /** True if the run covers only a few of the stack's tasks, so single reads cost less than a listing. */
+  /**
+   * True if the run covers only a few of the stack's tasks, so single reads cost less than a
+   * listing.
+   */
   readonly narrow: boolean;
   /** Known secrets are masked in all that is logged here. */
   readonly log: Logger;
@@ -148,8 +153,8 @@ export interface Context {
   share<T>(key: string, read: (signal: AbortSignal) => Promise<T>): Promise<T>;
 
   /**
-   * For a hook that writes: gathers the items of all the tasks on this connection that ask for `key`
-   * at about the same time, and does `work` once for them all. They succeed or fail together.
+   * For a hook that writes: gathers the items of all the tasks on this connection that ask for
+   * `key` at about the same time, and does `work` once for them all. They succeed or fail together.
    */
   batch<T>(key: string, item: T, work: (items: readonly T[]) => Promise<void>): Promise<void>;
 
@@ -248,8 +253,8 @@ export interface Followed {
   readonly ignore: readonly string[];
   /**
    * Queues the task for reconciling. `matters` is called once no pass is running, so it can compare
-   * with the last read, and return false for an event that the watch's own write caused. If `changed`
-   * is called several times, only the latest `matters` is used.
+   * with the last read, and return false for an event that the watch's own write caused. If
+   * `changed` is called several times, only the latest `matters` is used.
    */
   changed(matters?: () => boolean): void;
 }

@@ -101,7 +101,8 @@ export function settleTask(task: Named): void {
   const { table, assigned } = schemaOf(classOf(task));
   const fields = task as unknown as Data;
 
-  // Wrap secret fields in `secret()`, so that `db.password` stays secret when passed to another task.
+  // Wrap secret fields in `secret()`, so that `db.password` stays secret when passed to another
+  // task.
   for (const { name: field, secret: isSecret, type } of table.fields) {
     const value = fields[field];
     if (!isSecret) continue;

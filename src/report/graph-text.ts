@@ -63,7 +63,8 @@ function draw(subject: Stack | Plan, changed: boolean): Drawing {
   ]);
   for (const { task, action } of plan?.steps ?? []) {
     const node = graph.byKey.get(task);
-    // A task whose identity changed has two steps: one deletes the old object, and gets its own box.
+    // A task whose identity changed has two steps: one deletes the old object, and gets its own
+    // box.
     const former = action === 'delete' && !node?.options.absent && !origin?.scope.destroy;
     if (!node || former || styles.has(task)) undeclared.push([task, action]);
     else styles.set(task, action);
@@ -97,8 +98,9 @@ function labelFor(key: string, style: BoxStyle): string[] {
 }
 
 /**
- * Mermaid interprets some sequences even when they are written as entities: icons, mathematics, line
- * breaks and its own placeholders. This matches inside each, where an invisible joiner disables it.
+ * Mermaid interprets some sequences even when they are written as entities: icons, mathematics,
+ * line breaks and its own placeholders. This matches inside each, where an invisible joiner
+ * disables it.
  */
 const MERMAID_SYNTAX = /(?<=:)(?=fa-)|(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=ﬂ)(?=°)|(?<=¶)(?=ß)/g;
 

@@ -19,7 +19,10 @@ export interface LoggerOptions {
 const LEVELS: readonly LogLevel[] = ['error', 'warn', 'info', 'debug'];
 const COLORS = { error: 'red', warn: 'yellow', info: 'cyan', debug: 'dim' } as const;
 
-/** A winston logger. Winston is loaded by the first line that is logged, so a quiet run never loads it. */
+/**
+ * A winston logger. Winston is loaded by the first line that is logged, so a quiet run never loads
+ * it.
+ */
 export function createLogger(options: LoggerOptions): Logger {
   let logger: ReturnType<typeof build> | undefined;
   const at = (level: LogLevel): Logger[LogLevel] =>

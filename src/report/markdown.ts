@@ -1,6 +1,9 @@
 import { printable } from '../core/text.js';
 
-/** Text as inline code. All users' text goes through this, so that GitHub reads no markup or mention in it. */
+/**
+ * Text as inline code. All users' text goes through this, so that GitHub reads no markup or mention
+ * in it.
+ */
 export function codeSpan(given: string): string {
   const text = printable(given);
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);

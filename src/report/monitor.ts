@@ -39,7 +39,9 @@ export class Monitor {
     }
   }
 
-  /** A line for each stack that is not ready: this replica neither reconciles it nor is its standby. */
+  /**
+   * A line for each stack that is not ready: this replica neither reconciles it nor is its standby.
+   */
   get unready(): string[] {
     return [...this.#unready].map(([stack, why]) => `${stack}: ${why}`);
   }

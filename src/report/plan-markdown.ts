@@ -8,11 +8,15 @@ import type { Paint } from './style.js';
 
 /** The options of `formatPlanMarkdown`. */
 export interface MarkdownOptions {
-  /** The default, 65,000, leaves room for a line of your own in a GitHub comment. At least 4,000. */
+  /**
+   * The default, 65,000, leaves room for a line of your own in a GitHub comment. At least 4,000.
+   */
   readonly maxLength?: number;
 }
 
-/** A step, a notice or a kept object. Its details are worked out only if there may be room for them. */
+/**
+ * A step, a notice or a kept object. Its details are worked out only if there may be room for them.
+ */
 interface Item {
   readonly title: string;
   readonly details: (() => string[]) | undefined;

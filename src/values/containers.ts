@@ -68,7 +68,9 @@ export function partsOf(type: ContainerType, value: object): Part[] {
   );
 }
 
-/** A new container like `original` that holds `parts`. Undefined entries and members are left out. */
+/**
+ * A new container like `original` that holds `parts`. Undefined entries and members are left out.
+ */
 export function assemble(type: ContainerType, original: object, parts: readonly Part[]): object {
   if (holdsItems(type)) {
     const items = parts.map((part) => part.value);

@@ -31,7 +31,10 @@ function parse(text: string): number {
   return [...bits.values()].reduce((all, some) => all | some);
 }
 
-/** Whether the owner can read, the group has no more rights than the owner, and others no more than the group. */
+/**
+ * Whether the owner can read, the group has no more rights than the owner, and others no more than
+ * the group.
+ */
 function isUsual(mode: number): boolean {
   const [owner, group, other] = [(mode >> 6) & 7, (mode >> 3) & 7, mode & 7];
   return owner >= 4 && (group & ~owner) === 0 && (other & ~group) === 0;
@@ -39,7 +42,8 @@ function isUsual(mode: number): boolean {
 
 /**
  * Refuses `644` where `0o644` (420) was meant. A number does not keep its notation, so the sign of
- * this mistake is that its decimal digits, read as octal, make a usual mode. Text is never ambiguous.
+ * this mistake is that its decimal digits, read as octal, make a usual mode. Text is never
+ * ambiguous.
  */
 export function refuseDecimalMode(value: unknown): void {
   if (typeof value !== 'number' || value === 0o777 || !/^[0-7]{3,4}$/.test(String(value))) return;

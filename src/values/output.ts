@@ -77,7 +77,9 @@ export class Output<T> {
 
 export const isOutput = (value: unknown): value is Output<unknown> => kindOf(value) === 'output';
 
-/** Whether `value` is the stand-in that a declared task holds in an unset `id` or `output` field. */
+/**
+ * Whether `value` is the stand-in that a declared task holds in an unset `id` or `output` field.
+ */
 export function isOwnOutput(value: unknown, task: object, field: string): boolean {
   if (!isOutput(value)) return false;
   const recipe = value[RECIPE]();

@@ -35,7 +35,9 @@ export const NO_RESOLVER: TaskResolver = {
 /** One side of a comparison: a deep copy of the fields, with no outputs left in it. */
 export interface Resolved {
   readonly values: Data;
-  /** The paths of `secret()` values. One in a list or set marks the whole of it, since items move. */
+  /**
+   * The paths of `secret()` values. One in a list or set marks the whole of it, since items move.
+   */
   readonly secretPaths: readonly string[];
   /** The exact positions of `secret()` values: their keys, by the container that holds them. */
   readonly secretParts: ReadonlyMap<object, readonly string[]> | undefined;

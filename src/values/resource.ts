@@ -67,7 +67,10 @@ export abstract class Content implements Resource {
     return false;
   }
 
-  /** The content's size and digest, if they can be had without waiting. Undefined means "known after apply". */
+  /**
+   * The content's size and digest, if they can be had without waiting. Undefined means "known after
+   * apply".
+   */
   abstract measure(): Measure | undefined;
 
   abstract stream(signal?: AbortSignal): AsyncIterable<Uint8Array>;

@@ -53,7 +53,9 @@ export function byFields(value: object): ConcreteType {
   return Object.keys(value).length > 0 ? ANY_MAP : ANY_SCALAR;
 }
 
-/** Whether this is a built-in object that compares as one value, though it has no enumerable state. */
+/**
+ * Whether this is a built-in object that compares as one value, though it has no enumerable state.
+ */
 export const isAtom = (value: object): boolean =>
   value instanceof Date ||
   value instanceof RegExp ||

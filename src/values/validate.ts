@@ -37,7 +37,9 @@ const SHAPES = {
   object: 'an object',
 };
 
-/** Collects every mistake in declared values, each as a sentence. Outputs are checked once resolved. */
+/**
+ * Collects every mistake in declared values, each as a sentence. Outputs are checked once resolved.
+ */
 export class Validator {
   readonly problems: string[] = [];
   readonly #ancestors: object[] = [];
@@ -162,7 +164,9 @@ function checkLeaf(type: LeafType, value: unknown, path: string): void {
 const isPrimitive = (type: LeafType): boolean =>
   ['string', 'number', 'integer', 'boolean', 'enum'].includes(type.name);
 
-/** Like `instanceof`, but by type name or class name, because a class may have been loaded twice. */
+/**
+ * Like `instanceof`, but by type name or class name, because a class may have been loaded twice.
+ */
 function isInstance(value: unknown, Class: Constructor): boolean {
   const nameOf = (one: Constructor): string => ownTypeName(one) ?? one.name;
   const wanted = nameOf(Class);

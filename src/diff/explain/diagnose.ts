@@ -17,7 +17,10 @@ const RESPELLINGS: readonly (readonly [FieldType, string])[] = [
   [t.json, 'the same JSON but for white space or key order'],
 ];
 
-/** The likely cure for each difference that remains after a write. `before` is the diff that led to it. */
+/**
+ * The likely cure for each difference that remains after a write. `before` is the diff that led to
+ * it.
+ */
 export function diagnose(after: Changes, before: Changes): string[] {
   const earlier = new Map(before.entries.map((record) => [record.path, record]));
   const cures = after.entries
@@ -61,7 +64,10 @@ function reorderedList(leaf: DiffNode): DiffNode | undefined {
   return undefined;
 }
 
-/** The outermost missing member of an object. A missing item or map key is apply's fault, not find's. */
+/**
+ * The outermost missing member of an object. A missing item or map key is apply's fault, not
+ * find's.
+ */
 function outermostMissing(leaf: DiffNode): DiffNode | undefined {
   let missing: DiffNode | undefined;
   for (let node = leaf; node.parent && isNil(node.actual); node = node.parent) missing = node;

@@ -29,7 +29,8 @@ export function isHarmless(field: Field, path: string, value: unknown, reveal: b
   const type = concrete(field.type, value);
   if (isContainer(type)) {
     if (!fits(type, value)) return false;
-    // The items of an output list count as outputs. The values in a map or object could be anything.
+    // The items of an output list count as outputs. The values in a map or object could be
+    // anything.
     const output = field.output && type.kind !== 'map' && type.kind !== 'object';
     return partsOf(type, value).every((part) =>
       isHarmless(output ? { ...part.field, output } : part.field, part.key, part.value, reveal),

@@ -107,7 +107,8 @@ class Walk {
       return undefined;
     };
     const actual = show('actual', verdict === 'same' && addsNothing(node));
-    // Declared values are safe, since the plan that creates the object shows them. Settings are not.
+    // Declared values are safe, since the plan that creates the object shows them. Settings are
+    // not.
     const expected = show('expected', !field.setting);
     this.#findings.push({ path, actual, expected, rule, reason, verdict, withheld });
   }

@@ -71,7 +71,8 @@ function shapeOf(node: DiffNode): Shape {
     ({ key, field: of, value }) => [key, shapeOf(node.child(type, key, of, value, value))] as const,
   );
   const exact = !('merge' in type && type.merge) && !node.ignore && !node.dropped;
-  // An untyped Set or instance may be found as an array or a plain object, which is walked otherwise.
+  // An untyped Set or instance may be found as an array or a plain object, which is walked
+  // otherwise.
   const walkedAlike = !untyped || type.kind === 'list' || type.kind === 'map';
   if (exact && walkedAlike && shapes.every(([, shape]) => shape === 'whole')) return 'whole';
   if (type.kind === 'set' || !walkedAlike) return undefined;
