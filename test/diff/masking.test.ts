@@ -61,6 +61,15 @@ describe('secrets in a diff', () => {
     });
   }
 
+  it('mask the whole of a secret map that is removed, and of a list with secret keys', () => {
+    const bySecret = t.keyed('k', t.object({ k: asSecret(t.string), p: t.string }));
+    for (const changes of [
+      diff(asSecret(t.map(t.string)), { a: OLD }, ABSENT),
+      diff(bySecret, [{ k: OLD, p: 'a' }], []),
+    ])
+      expect(inspect(changes.fields[0].actual)).to.equal('<secret>');
+  });
+
   it('are one change, however many of their keys differ', () =>
     void expect(diff(asSecret(t.json), { a: 1, b: 1 }, { a: 2, b: 2 }).fields).to.have.length(1));
 
@@ -146,6 +155,13 @@ describe('secrets in a diff', () => {
     it('mask both sides in the findings of explain', async () => {
       const [{ actual, expected }] = findingsOf(lateDiff(NEW, await lazySecret(NEW)), true);
       expect(inspect([actual, expected])).to.equal('[ <secret>, <secret> ]');
+    });
+
+    it('are masked in a replacement that checkChanges demands', async () => {
+      const changes = lateDiff(await lazySecret(OLD), await lazySecret(OLD));
+      changes.demandReplacement('v');
+      expect(changes.fields).to.have.length(1);
+      expectNoSecret(changes);
     });
 
     it('mark their field', async () => {

@@ -40,6 +40,11 @@ describe('secrets in values', () => {
     expect(resolve(t.string, upper).secrets).to.include.members([SECRET, 'S3CRET']);
   });
 
+  it('are collected as they were given, where their type parses them', () => {
+    const text = `{"p": "${SECRET}"}`;
+    expect(resolve(t.partialJson, secret(text)).secrets).to.include(text);
+  });
+
   it('are replaced by masks at any depth', () => {
     for (const value of [secret(SECRET), { a: [secret(SECRET)] }])
       expect(JSON.stringify(withoutSecrets(resolve(field(), value)))).to.include('{"$":"secret"}');
