@@ -5,16 +5,16 @@ export { declaredAt } from './model/declare.js';
 export type { Site } from './core/site.js';
 export type { Lifecycle, TaskOptions } from './model/task-options.js';
 export type { Default, FieldName, Found, Input, Props } from './model/props.js';
-export type { Context } from './model/context.js';
+export type { Context } from './model/base-classes.js';
 export {
   Connection,
   type ConnectionClass,
   type ConnectionOptions,
   type ErrorClass,
   type Target,
-} from './model/connection.js';
+} from './model/base-classes.js';
 export { checkOptions } from './core/options.js';
-export type { Feed, Followed } from './model/feed.js';
+export type { Feed, Followed } from './model/base-classes.js';
 
 // Fields and values
 export { field, type FieldDeclaration, type FieldSpec } from './values/field.js';

@@ -58,6 +58,8 @@ export interface ScalarType<Canonical = unknown> extends Described<'scalar'> {
   check?(value: unknown): void;
   /** @internal Whether plans show the canonical form rather than the value as written. */
   readonly showCanonical?: boolean;
+  /** @internal Made by `t.custom`, so the errors of `canonical` are its author's. */
+  readonly custom?: boolean;
   /** @internal The values of a `t.enum`. */
   readonly choices?: readonly (string | number | boolean)[];
 }
@@ -86,7 +88,9 @@ export interface MapType extends Described<'map'> {
   readonly of: Field;
   /** @internal */
   readonly merge: boolean;
-  /** @internal An object of `t.partialJson`: it must be present, and no undeclared key ever counts. */
+  /**
+   * @internal An object of `t.partialJson`: it must be present, and no undeclared key ever counts.
+   */
   readonly open: boolean;
   /** @internal */
   ignores(key: string): boolean;
@@ -100,7 +104,7 @@ export interface ObjectType extends Described<'object'> {
 export type LeafType = ScalarType | RefType | Described<'resource'> | Described<'json'>;
 export type ContainerType = ListType | KeyedType | MapType | ObjectType;
 
-/** A type that says by itself how to walk a value. */
+/** A type that fixes how a value is walked. For the other types, the value decides. */
 export type ConcreteType = LeafType | ContainerType;
 
 /** One of the `t.*` types. Treat it as opaque. */

@@ -68,7 +68,9 @@ export function partsOf(type: ContainerType, value: object): Part[] {
   );
 }
 
-/** A new container like `original` that holds `parts`. Undefined entries and members are left out. */
+/**
+ * A new container like `original` that holds `parts`. Undefined entries and members are left out.
+ */
 export function assemble(type: ContainerType, original: object, parts: readonly Part[]): object {
   if (holdsItems(type)) {
     const items = parts.map((part) => part.value);
@@ -103,14 +105,14 @@ export function itemKey(type: KeyedType, item: unknown): string | undefined {
   return texts.join(',');
 }
 
-/** A scalar's canonical form as bare text. A value that its type refuses stands for itself. */
+/** A scalar's canonical form as bare text. A value that its type refuses is used as it is. */
 export function keyText(field: Field, value: unknown): string {
   const type = concrete(field.type, value);
   let canonical = value;
   try {
     if (type.kind === 'scalar') canonical = type.canonical(value);
   } catch {
-    // Declared values have been validated, so this one was found: it equals none of them.
+    // Only a found value can be invalid here. It is kept as it is, and equals no declared value.
   }
   return typeof canonical === 'string' ? canonical : encode(canonical);
 }

@@ -16,7 +16,7 @@ export type Recipe =
       readonly form?: Form;
     };
 
-/** What a `compute` does, where that can be said as data: a stack file can spell only these. */
+/** Describes a `compute` as data. Only an output that has a form can be written to a stack file. */
 export type Form =
   /** Its input, which was read from this environment variable. */
   | { readonly env: string }
@@ -77,7 +77,9 @@ export class Output<T> {
 
 export const isOutput = (value: unknown): value is Output<unknown> => kindOf(value) === 'output';
 
-/** Whether `value` is the stand-in that a declared task holds in an unset `id` or `output` field. */
+/**
+ * Whether `value` is the stand-in that a declared task holds in an unset `id` or `output` field.
+ */
 export function isOwnOutput(value: unknown, task: object, field: string): boolean {
   if (!isOutput(value)) return false;
   const recipe = value[RECIPE]();

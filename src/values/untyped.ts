@@ -4,6 +4,7 @@ import type { ConcreteType, Constructor, FieldType, ScalarType } from '../core/f
 import { byText, isObject, isPlainObject } from '../core/objects.js';
 import { ANY_TYPE } from './field.js';
 import { canonicalJson } from './json.js';
+import { refusal } from './refusal.js';
 import { t } from './types.js';
 
 /** Something that compares by ID: a task, or any object with `compareWithId()`. */
@@ -48,11 +49,13 @@ export function concrete(type: FieldType, value: unknown): ConcreteType {
 export function byFields(value: object): ConcreteType {
   const Class = value.constructor as Constructor;
   if (tableOf(Class).fields.length > 0) return t.object(() => Class) as ConcreteType;
-  // With no visible state there is nothing to go by, and the scalar's encoding refuses it.
+  // An instance with no enumerable state cannot be compared. As a scalar, `encode` refuses it.
   return Object.keys(value).length > 0 ? ANY_MAP : ANY_SCALAR;
 }
 
-/** A built-in object that is one value, although it keeps its state out of sight. */
+/**
+ * Whether this is a built-in object that compares as one value, though it has no enumerable state.
+ */
 export const isAtom = (value: object): boolean =>
   value instanceof Date ||
   value instanceof RegExp ||
@@ -69,7 +72,7 @@ export function encode(value: unknown): string {
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
   if (value === undefined || value === null) return 'null';
-  if (!isObject(value)) throw new Error(`cannot be compared, because it is a ${typeof value}`);
+  if (!isObject(value)) throw refusal(`cannot be compared, because it is a ${typeof value}`);
   const kind = kindOf(value);
   if (kind === 'absent' || kind === 'secret') return kind;
   if (Array.isArray(value)) return `[${value.map(encode).join(',')}]`;
@@ -84,7 +87,7 @@ export function encode(value: unknown): string {
   }
   const entries = value instanceof Map ? [...value] : Object.entries(value);
   if (entries.length === 0 && !isPlainObject(value) && !(value instanceof Map)) {
-    throw new Error(`cannot be compared, because a ${value.constructor.name} has no visible state`);
+    throw refusal(`cannot be compared, because a ${value.constructor.name} has no visible state`);
   }
   const members = entries.filter(([, item]) => item !== undefined);
   return `{${members
