@@ -1,13 +1,13 @@
-export { Kubernetes, type KubernetesOptions } from './kubernetes.js';
+export { Kubernetes, type KubernetesOptions } from './client/kubernetes.js';
 export { KubernetesInventory, type KubernetesInventoryOptions } from './inventory.js';
-export { manifest } from './manifest.js';
-export { manifests, type ManifestOptions } from './manifests.js';
+export { manifest } from './manifests/manifest.js';
+export { manifests, type ManifestOptions } from './manifests/manifests.js';
 
-export type { KubernetesTask } from './kubernetes-task.js';
-export { KubernetesObject } from './object.js';
-export { ConfigMap } from './config-map.js';
-export { Deployment } from './deployment.js';
-export { HorizontalPodAutoscaler } from './horizontal-pod-autoscaler.js';
-export { Namespace } from './namespace.js';
-export { Secret } from './secret.js';
-export { Service, type ServicePort } from './service.js';
+export type { KubernetesTask } from './kinds/kubernetes-task.js';
+export { KubernetesObject } from './kinds/object.js';
+export { ConfigMap } from './kinds/config-map.js';
+export { Deployment } from './kinds/deployment.js';
+export { HorizontalPodAutoscaler } from './kinds/horizontal-pod-autoscaler.js';
+export { Namespace } from './kinds/namespace.js';
+export { Secret } from './kinds/secret.js';
+export { Service, type ServicePort } from './kinds/service.js';

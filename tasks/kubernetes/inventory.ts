@@ -8,11 +8,11 @@ import {
   type InventoryStore,
   type StoredLock,
 } from '../../src/index.js';
-import { hasStatus, unless } from './api-error.js';
-import { pathOf } from './discovery.js';
-import { at, textAt, type Json } from './json.js';
-import { Kubernetes } from './kubernetes.js';
-import { checkName } from './names.js';
+import { hasStatus, unless } from './client/api-error.js';
+import { pathOf } from './client/discovery.js';
+import { at, textAt, type Json } from './client/plain-data.js';
+import { Kubernetes } from './client/kubernetes.js';
+import { checkName } from './client/names.js';
 
 /** Where a `KubernetesInventory` keeps its objects. */
 export interface KubernetesInventoryOptions {

@@ -1,0 +1,130 @@
+import { TrueupError, type Context } from '../../../src/index.js';
+import { hasStatus } from '../client/api-error.js';
+import {
+  addressOf,
+  allVersions,
+  findKind,
+  groupKind,
+  groupOf,
+  kindsIn,
+  pathOf,
+  type Kind,
+  type Served,
+} from '../client/discovery.js';
+import { at, listAt, textAt, type Json } from '../client/plain-data.js';
+import { Kubernetes } from '../client/kubernetes.js';
+
+type Doomed = ReadonlySet<string>;
+
+const METADATA_ONLY =
+  'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+const API_SERVICE = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' };
+
+const refuse = (why: string, hint: string): TrueupError =>
+  new TrueupError('DELETE_REFUSED', why, { hint });
+
+/** What the cluster puts in every namespace. */
+export const isBuiltIn = (kind: string, name: string | undefined): boolean =>
+  (kind === 'ServiceAccount' && name === 'default') ||
+  (kind === 'ConfigMap' && name === 'kube-root-ca.crt');
+
+/** Endpoints have no owner reference, although they come and go with their Service. */
+function isDerived(kind: string, item: Json): boolean {
+  const writers = listAt(item, 'metadata', 'managedFields').map((entry) => at(entry, 'manager'));
+  const byController =
+    writers.length > 0 && writers.every((one) => one === 'kube-controller-manager');
+  return (
+    (kind === 'Endpoints' && byController) || isBuiltIn(kind, textAt(item, 'metadata', 'name'))
+  );
+}
+
+/** Refuses a Namespace that holds anything but what this run deletes, and what that has made. */
+export async function checkNamespace(ctx: Context, name: string, doomed: Doomed): Promise<void> {
+  const kinds = new Map<string, Served>();
+  for (const version of await allVersions(ctx)) {
+    for (const served of await kindsUnlessDown(ctx, version, doomed))
+      if (served.namespaced && !kinds.has(groupKind(served))) kinds.set(groupKind(served), served);
+  }
+  for (const events of ['Event', 'Event.events.k8s.io']) kinds.delete(events);
+  const stored = [...kinds.values()].filter(({ verbs }) =>
+    ['list', 'delete'].every((verb) => verbs.includes(verb)),
+  );
+  // An owner in the same namespace is either gone, or judged in its own right.
+  const isJudged = (owner: Kind): boolean => kinds.has(groupKind(owner));
+  const found = stored.map((served) => foreignObjects(ctx, served, name, doomed, isJudged));
+  refuseIfAny((await Promise.all(found)).flat());
+}
+
+async function kindsUnlessDown(ctx: Context, version: string, doomed: Doomed): Promise<Served[]> {
+  try {
+    return await kindsIn(ctx, version);
+  } catch (error) {
+    if (!hasStatus(error, 503)) throw error;
+    const service = `${version.split('/')[1]}.${groupOf(version)}`;
+    // At the deletion itself, that APIService has to be gone.
+    if (ctx.phase === 'plan' && doomed.has(await addressOf(ctx, API_SERVICE, undefined, service)))
+      return [];
+    throw refuse(
+      `It may hold objects of ${version}, which is down.`,
+      `Repair or delete the APIService ${service}.`,
+    );
+  }
+}
+
+/** Refuses a CustomResourceDefinition that has objects which this run does not delete. */
+export async function checkDefinition(ctx: Context, crd: Json, doomed: Doomed): Promise<void> {
+  const version = listAt(crd, 'spec', 'versions').find((one) => at(one, 'served') === true);
+  const apiVersion = `${textAt(crd, 'spec', 'group')}/${textAt(version, 'name')}`;
+  const kind = textAt(crd, 'spec', 'names', 'kind') ?? '';
+  if (!version)
+    throw refuse('It serves no version, so its objects cannot be listed.', 'Serve one.');
+  const plural = textAt(crd, 'spec', 'names', 'plural') ?? '';
+  const served = { apiVersion, kind, plural };
+  refuseIfAny(await foreignObjects(ctx, served, undefined, doomed, () => false));
+}
+
+async function foreignObjects(
+  ctx: Context,
+  served: Kind & Pick<Served, 'plural'>,
+  within: string | undefined,
+  doomed: Doomed,
+  isJudged: (owner: Kind) => boolean,
+): Promise<string[]> {
+  const call = { path: pathOf(served, within), accept: METADATA_ONLY, signal: ctx.signal };
+  const items = await ctx
+    .use(Kubernetes)
+    .list(call)
+    .catch((error) => {
+      if (!hasStatus(error, 403)) throw error;
+      throw refuse(
+        `It may hold ${served.plural}, which this user cannot list.`,
+        'Delete it as a user who can.',
+      );
+    });
+  const foreign: string[] = [];
+  for (const item of items) {
+    const [namespace, name = ''] = ['namespace', 'name'].map((key) =>
+      textAt(item, 'metadata', key),
+    );
+    if (at(item, 'metadata', 'deletionTimestamp') || isDerived(groupKind(served), item)) continue;
+    if (doomed.has(await addressOf(ctx, served, namespace, name))) continue;
+    const goes = async (owner: Kind & { name: string }): Promise<boolean> => {
+      if (isJudged(owner)) return true;
+      const scope = (await findKind(ctx, owner))?.namespaced ? namespace : undefined;
+      return doomed.has(await addressOf(ctx, owner, scope, owner.name));
+    };
+    const owners = listAt(item, 'metadata', 'ownerReferences') as (Kind & { name: string })[];
+    if (owners.length > 0 && (await Promise.all(owners.map(goes))).every(Boolean)) continue;
+    foreign.push(`${served.kind} ${namespace && !within ? `${namespace}/` : ''}${name}`);
+  }
+  return foreign;
+}
+
+function refuseIfAny(foreign: readonly string[]): void {
+  if (foreign.length === 0) return;
+  const more = foreign.length > 5 ? ` and ${foreign.length - 5} more` : '';
+  throw refuse(
+    `It would take along what this run does not delete: ${foreign.slice(0, 5).join(', ')}${more}.`,
+    'Delete or move those first. To leave it be, run trueup forget.',
+  );
+}

@@ -1,0 +1,128 @@
+import { TrueupError } from '../../../src/index.js';
+import { at, listAt, textAt, type Json } from '../client/plain-data.js';
+
+/** True, or the reason to go on waiting. */
+type Verdict = true | string;
+
+export const conditionOf = (object: Json | undefined, type: string): unknown =>
+  listAt(object, 'status', 'conditions').find((one) => at(one, 'type') === type);
+
+export const isTrue = (condition: unknown): boolean => at(condition, 'status') === 'True';
+
+export function describeCondition(condition: unknown): string {
+  const why = ['reason', 'message'].flatMap((key) => textAt(condition, key) ?? []).join(': ');
+  return `${textAt(condition, 'type')} is ${textAt(condition, 'status')}${why && ` (${why})`}`;
+}
+
+const count = (object: Json, name: string): number => Number(at(object, 'status', name) ?? 0);
+const replicasOf = (object: Json): number => Number(at(object, 'spec', 'replicas') ?? 1);
+
+function reached(object: Json, name: string, wanted: number, state: string): Verdict {
+  const have = count(object, name);
+  return have >= wanted || `${have} of ${wanted} pods are ${state}`;
+}
+
+const firstReason = (...verdicts: Verdict[]): Verdict =>
+  verdicts.find((one) => one !== true) ?? true;
+
+const rollsItself = (object: Json): boolean =>
+  at(object, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
+
+function deployment(object: Json): Verdict {
+  const wanted = replicasOf(object);
+  const old = count(object, 'replicas') - count(object, 'updatedReplicas');
+  const paused = at(object, 'spec', 'paused') === true;
+  const verdict =
+    paused ||
+    firstReason(
+      reached(object, 'updatedReplicas', wanted, 'up to date'),
+      reached(object, 'availableReplicas', wanted, 'available'),
+      old <= 0 || `${old} old pods are still running`,
+    );
+  if (verdict === true) return true;
+  const [failure, progress] = ['ReplicaFailure', 'Progressing'].map((type) =>
+    conditionOf(object, type),
+  );
+  const trouble = isTrue(failure) ? failure : !isTrue(progress) && progress;
+  return trouble ? `${verdict}; ${describeCondition(trouble)}` : verdict;
+}
+
+function statefulSet(object: Json): Verdict {
+  const wanted = replicasOf(object);
+  const held = Number(at(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);
+  return firstReason(
+    !rollsItself(object) || reached(object, 'updatedReplicas', wanted - held, 'up to date'),
+    reached(object, 'readyReplicas', wanted, 'ready'),
+  );
+}
+
+function daemonSet(object: Json): Verdict {
+  const wanted = count(object, 'desiredNumberScheduled');
+  return firstReason(
+    !rollsItself(object) || reached(object, 'updatedNumberScheduled', wanted, 'up to date'),
+    reached(object, 'numberAvailable', wanted, 'available'),
+  );
+}
+
+const replicaSet = (object: Json): Verdict =>
+  reached(object, 'availableReplicas', replicasOf(object), 'available');
+
+const endedBadly = (kind: string, why: string): TrueupError =>
+  new TrueupError('TASK_FAILED', `The ${kind} has failed: ${why}.`, {
+    hint: 'Read its logs. To run it again, delete it and apply.',
+  });
+
+function job(object: Json): Verdict {
+  const failed = conditionOf(object, 'Failed');
+  if (isTrue(failed)) throw endedBadly('Job', describeCondition(failed));
+  if (isTrue(conditionOf(object, 'Complete')) || at(object, 'spec', 'suspend') === true)
+    return true;
+  const [active, succeeded, lost] = ['active', 'succeeded', 'failed'].map((name) =>
+    count(object, name),
+  );
+  return `it is not complete: ${active} pods active, ${succeeded} succeeded, ${lost} failed`;
+}
+
+function pod(object: Json): Verdict {
+  const phase = textAt(object, 'status', 'phase');
+  if (phase === 'Succeeded') return true;
+  if (phase === 'Failed')
+    throw endedBadly(
+      'Pod',
+      textAt(object, 'status', 'reason') ?? 'a container ended with an error',
+    );
+  return conditionOf(object, 'Ready') ? readyCondition(object) : `it is ${phase ?? 'Pending'}`;
+}
+
+function readyCondition(object: Json): Verdict {
+  const ready = conditionOf(object, 'Ready');
+  if (!ready) return true;
+  if (isBehind(object, at(ready, 'observedGeneration'))) return UNSEEN;
+  return isTrue(ready) || describeCondition(ready);
+}
+
+const UNSEEN = 'its controller has not seen the latest change';
+
+const isBehind = (object: Json, observed: unknown): boolean =>
+  Number(observed) < Number(at(object, 'metadata', 'generation'));
+
+const WORKLOADS: Readonly<Record<string, (object: Json) => Verdict>> = {
+  'Deployment.apps': deployment,
+  'StatefulSet.apps': statefulSet,
+  'DaemonSet.apps': daemonSet,
+  'ReplicaSet.apps': replicaSet,
+  ReplicationController: replicaSet,
+};
+
+/** `kind` is as `groupKind` spells it. An object that reports nothing is ready once it exists. */
+export function readiness(kind: string, object: Json): Verdict {
+  if (at(object, 'metadata', 'deletionTimestamp')) return 'it is being deleted';
+  const observed = at(object, 'status', 'observedGeneration');
+  const workload = Object.hasOwn(WORKLOADS, kind) ? WORKLOADS[kind] : undefined;
+  if (workload) return isBehind(object, observed ?? 0) ? UNSEEN : workload(object);
+  if (kind === 'Job.batch') return job(object);
+  if (kind === 'Pod') return pod(object);
+  return conditionOf(object, 'Ready') && isBehind(object, observed)
+    ? UNSEEN
+    : readyCondition(object);
+}

@@ -1,0 +1,72 @@
+import { TrueupError, type ErrorClass } from '../../../src/index.js';
+import { listAt, textAt } from './plain-data.js';
+
+/** The API server's refusal of a request. */
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+  /** For an invalid object, what is wrong with each field. */
+  readonly causes: readonly { field: string; message: string }[];
+
+  /** `answer` is the server's `Status`, if it sent one. */
+  constructor(
+    readonly status: number,
+    request: string,
+    answer: unknown,
+  ) {
+    super(textAt(answer, 'message') ?? `${request} was answered with HTTP ${status}.`);
+    this.causes = listAt(answer, 'details', 'causes').map((cause) => ({
+      field: textAt(cause, 'field') ?? '',
+      message: textAt(cause, 'message') ?? '',
+    }));
+  }
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiError =>
+  error instanceof ApiError && statuses.includes(error.status);
+
+/** Resolves to undefined if the server answers with one of these statuses. */
+export async function unless<T>(
+  request: Promise<T>,
+  ...statuses: number[]
+): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, ...statuses)) return undefined;
+    throw error;
+  }
+}
+
+/** Status 500 is also the answer to an object that does not fit its schema. */
+const PASSING_FAULT = /failed calling webhook|etcdserver:|try again|timed? ?out/i;
+/** Between what etcd stores and what the API server reads, a large object is refused with 500. */
+const TOO_LARGE = /request is too large|message larger than max/;
+/** How authorization words a refusal, whatever its mode. */
+const NO_ACCESS = /User ".*" cannot \w+ (resource|path) /;
+
+export function classifyError(error: unknown): ErrorClass | undefined {
+  if (!(error instanceof ApiError)) {
+    const code = (error as NodeJS.ErrnoException | undefined)?.code ?? '';
+    return ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(code) ? 'retry' : undefined;
+  }
+  // A new namespace gets this account a moment later.
+  if (error.message.includes('serviceaccount "default" not found')) return 'retry';
+  // Admission also answers 403, for a full quota or a policy, and that is no lack of access.
+  if (error.status === 403) return NO_ACCESS.test(error.message) ? 'denied' : undefined;
+  if (error.status === 500) {
+    const lasting = TOO_LARGE.test(error.message) || error.message.includes('space exceeded');
+    return !lasting && PASSING_FAULT.test(error.message) ? 'retry' : undefined;
+  }
+  return [409, 410, 429, 502, 503, 504].includes(error.status) ? 'retry' : undefined;
+}
+
+/** Turns the refusal of a faulty object into the user's error, and leaves any other as it is. */
+export function explainRefusal(error: unknown): unknown {
+  const misfit =
+    hasStatus(error, 500) &&
+    (error.message.includes('failed to create typed patch') || TOO_LARGE.test(error.message));
+  if (!misfit && !hasStatus(error, 400, 413, 422)) return error;
+  return new TrueupError('INVALID_VALUE', `The cluster refuses it: ${(error as Error).message}`, {
+    hint: 'Correct the declaration.',
+  });
+}

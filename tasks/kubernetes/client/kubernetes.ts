@@ -1,0 +1,146 @@
+import {
+  checkOptions,
+  Connection,
+  type ConnectionOptions,
+  type Context,
+  type ErrorClass,
+  type Feed,
+  type Target,
+} from '../../../src/index.js';
+import { classifyError, hasStatus, unless } from './api-error.js';
+import { KubernetesFeed } from './feed.js';
+import { listAt, textAt, type Json } from './plain-data.js';
+import { loadKubeconfig } from './kubeconfig.js';
+import { loginFor } from './login.js';
+import { Transport, type ApiRequest } from './transport.js';
+
+/** Which cluster to reach, and as whom. An option that is given must not be undefined or empty. */
+export interface KubernetesOptions extends ConnectionOptions {
+  /** The default is the files in `KUBECONFIG`, else `~/.kube/config`, else the pod's account. */
+  readonly kubeconfig?: string;
+  /** The default is the kubeconfig's current context. */
+  readonly context?: string;
+  /** For objects that name none. The default is the context's, else `default`. */
+  readonly namespace?: string;
+}
+
+type ListCall = Pick<ApiRequest, 'path' | 'query' | 'accept' | 'signal'>;
+
+const PAGE = '500';
+
+/** One cluster, reached as kubectl would reach it. */
+export class Kubernetes extends Connection {
+  static override readonly kind = 'kubernetes';
+  readonly #options: KubernetesOptions;
+  #transport: Promise<Transport> | undefined;
+  readonly #remembered = new Map<string, Promise<unknown>>();
+
+  constructor(options: KubernetesOptions = {}) {
+    super(options);
+    checkOptions('Kubernetes', options, ['kubeconfig', 'context', 'namespace'], ['name']);
+    this.#options = { ...options };
+  }
+
+  /** A cluster is known by the UID of kube-system, or to a user who may not read that, by its URL. */
+  target(signal?: AbortSignal): Promise<Target> {
+    return this.remember('target', async () => {
+      const { context, cluster } = (await this.#connect()).access;
+      const path = '/api/v1/namespaces/kube-system';
+      const system = await unless(this.request({ path, signal }), 403);
+      const { origin, pathname } = new URL(cluster.server);
+      return {
+        id: textAt(system, 'metadata', 'uid') ?? origin + pathname,
+        label: `${context.name} (${origin})`,
+      };
+    });
+  }
+
+  override classify(error: unknown): ErrorClass | undefined {
+    return classifyError(error);
+  }
+
+  override watch(notice: (message: string) => void): Feed {
+    return new KubernetesFeed(this, notice);
+  }
+
+  /** The kubeconfig is not read again: a lock must be released in the cluster where it was taken. */
+  override async close(): Promise<void> {
+    this.#remembered.clear();
+    (await this.#transport?.catch(() => undefined))?.rest();
+  }
+
+  /** @internal The namespace of objects that name none. */
+  async defaultNamespace(): Promise<string> {
+    const ofContext = (await this.#connect()).access.context.namespace?.trim();
+    return this.#options.namespace ?? (ofContext || 'default');
+  }
+
+  /** @internal Resolves to undefined if there is nothing at that path. */
+  get(path: string, signal?: AbortSignal): Promise<Json | undefined> {
+    return unless(this.request({ path, signal }), 404);
+  }
+
+  /** @internal Every item of a collection, as of one moment, however many pages that takes. */
+  async list(call: ListCall): Promise<Json[]> {
+    return (await this.snapshot(call)).items;
+  }
+
+  /** @internal A list, with the version that a watch can go on from. */
+  async snapshot(call: ListCall): Promise<{ items: Json[]; version?: string }> {
+    const items: Json[] = [];
+    let next: string | undefined;
+    let version: string | undefined;
+    do {
+      const query = { ...call.query, limit: PAGE, continue: next };
+      const page = await this.request({ ...call, query }).catch((error) => {
+        if (next === undefined && hasStatus(error, 404)) return {};
+        throw error;
+      });
+      for (const item of listAt(page, 'items')) items.push(item as Json);
+      next = textAt(page, 'metadata', 'continue');
+      version = textAt(page, 'metadata', 'resourceVersion');
+    } while (next);
+    return { items, version };
+  }
+
+  /** @internal The events of a watch. */
+  async *stream(call: ApiRequest): AsyncIterable<Json> {
+    yield* (await this.#connect()).stream(call);
+  }
+
+  /** @internal A mutating call from a task's hook. The server's warnings become notices. */
+  write(ctx: Context, call: ApiRequest): Promise<Json> {
+    return this.request({
+      ...call,
+      signal: ctx.signal,
+      before: () => ctx.assertWritable(`${call.method} ${call.path}`),
+      onWarning: (text) => ctx.notice(`The cluster warns: ${text}`),
+    });
+  }
+
+  /** @internal Any call, unguarded: for reads, dry runs and the inventory. */
+  async request(call: ApiRequest): Promise<Json> {
+    return (await this.#connect()).send(call);
+  }
+
+  /** @internal Keeps an answer until the run ends. A failure, or undefined, is not kept. */
+  remember<T>(key: string, read: () => Promise<T>): Promise<T> {
+    let answer = this.#remembered.get(key) as Promise<T> | undefined;
+    if (!answer) {
+      this.#remembered.set(key, (answer = read()));
+      const forget = (): boolean => this.#remembered.delete(key);
+      answer.then((value) => value === undefined && forget(), forget);
+    }
+    return answer;
+  }
+
+  #connect(): Promise<Transport> {
+    const { kubeconfig, context } = this.#options;
+    return (this.#transport ??= loadKubeconfig(kubeconfig, context)
+      .then(async (access) => new Transport(access, await loginFor(access)))
+      .catch((error) => {
+        this.#transport = undefined;
+        throw error;
+      }));
+  }
+}

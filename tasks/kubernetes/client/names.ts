@@ -1,0 +1,38 @@
+import { TrueupError } from '../../../src/index.js';
+import { textAt, type Json } from './plain-data.js';
+
+/** Up to this many namespaces are read one by one, which spares a large cluster's other objects. */
+export const SEPARATE_NAMESPACES = 3;
+
+/** Tells the objects of one kind apart. */
+export const objectKey = (namespace: string | undefined, name: string | undefined): string =>
+  `${namespace ?? ''}/${name}`;
+
+export const keyOf = (object: Json): string =>
+  objectKey(textAt(object, 'metadata', 'namespace'), textAt(object, 'metadata', 'name'));
+
+/** No object's name holds a slash, so all before the last one is free to tell tasks apart. */
+export const lastSegment = (taskName: string): string =>
+  taskName.slice(taskName.lastIndexOf('/') + 1);
+
+/** Refuses what would make a URL name another object, or a whole collection. */
+export function checkName(what: 'name' | 'namespace', value: unknown): string {
+  if (typeof value === 'string' && !/^\.{0,2}$|[/%]/.test(value)) return value;
+  const shown = typeof value === 'string' ? JSON.stringify(value) : 'That value';
+  throw new TrueupError('INVALID_VALUE', `${shown} cannot be an object's ${what}.`, {
+    hint: `Give text without / or %${what === 'namespace' ? ', or a Namespace task' : ''}.`,
+  });
+}
+
+/** `inName` is the namespace that the task's name gives, if it gives one. */
+export function checkNamespaceName(value: unknown, inName: string | undefined): string {
+  const name = checkName('namespace', value);
+  if (inName === undefined || inName === name) return name;
+  throw new TrueupError(
+    'INVALID_VALUE',
+    `Its name puts it in ${inName}, and its namespace in ${name}.`,
+    {
+      hint: 'Make them agree, or give only one.',
+    },
+  );
+}

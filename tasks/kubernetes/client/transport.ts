@@ -1,0 +1,219 @@
+import { once, setMaxListeners } from 'node:events';
+import type { Agent, IncomingMessage } from 'node:http';
+import { request, type RequestOptions } from 'node:https';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
+import { TrueupError } from '../../../src/index.js';
+import { ApiError } from './api-error.js';
+import type { Json } from './plain-data.js';
+import type { Access } from './kubeconfig.js';
+import type { Login } from './login.js';
+
+export interface ApiRequest {
+  readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | undefined>>;
+  readonly body?: unknown;
+  readonly contentType?: string;
+  readonly accept?: string;
+  readonly signal?: AbortSignal | undefined;
+  /** Called just before each try. It may throw. */
+  readonly before?: () => void;
+  readonly onWarning?: (text: string) => void;
+}
+
+/** Tokens are rotated on disk, and those of plugins expire. */
+const CREDENTIALS_LAST = 60_000;
+/** Longer than the server's own limit for a request. */
+const SILENCE = 75_000;
+const MAX_TRIES = 8;
+
+/**
+ * Sends JSON over connections that are kept alive. The official client's generated calls are not
+ * used: they drop unknown fields and connect anew each time.
+ */
+export class Transport {
+  #credentials: Promise<RequestOptions> | undefined;
+  #obtainedAt = 0;
+  #agent: { agent: Agent; certificate: string } | undefined;
+
+  constructor(
+    readonly access: Access,
+    private readonly login: Login,
+  ) {}
+
+  async send(call: ApiRequest): Promise<Json> {
+    for (let tries = 1, renewed = false; ; tries++) {
+      const credentials = this.#authenticate();
+      const response = await this.#exchange(call, await credentials);
+      const { statusCode: status = 0, headers } = response;
+      const answer = await readJson(response);
+      for (const warning of response.headersDistinct.warning ?? [])
+        call.onWarning?.(warning.replace(/^299 \S+ "(.*)"$/, '$1').replaceAll('\\"', '"'));
+      if (status < 300 && answer) return answer;
+      const seconds = Number(headers['retry-after'] ?? NaN);
+      if (status === 401 && !renewed) {
+        renewed = true;
+        this.#expire(credentials);
+      } else if ((status === 429 || status >= 500) && seconds >= 0 && tries < MAX_TRIES)
+        await sleep(seconds * 1000, undefined, { signal: call.signal });
+      else if (status === 401) {
+        throw new TrueupError(
+          'CONNECTION_FAILED',
+          `${this.access.cluster.server} rejects the credentials.`,
+          {
+            hint: `Log in again, or check the user of the context ${this.access.context.name}.`,
+          },
+        );
+      } else throw this.#refusal(call, response, answer);
+    }
+  }
+
+  /** A 404 is taken to mean "absent", so it has to be the API server's and not a gateway's. */
+  #refusal(call: ApiRequest, response: IncomingMessage, answer: Json | undefined): Error {
+    const { statusCode: status = 0, headers } = response;
+    const request = `${call.method ?? 'GET'} ${call.path}`;
+    if (status !== 404 || answer?.kind === 'Status' || headers['audit-id'])
+      return new ApiError(status, request, answer);
+    return new TrueupError(
+      'CONNECTION_FAILED',
+      `${request} was answered with HTTP 404, but not by a Kubernetes API server.`,
+      {
+        hint: `Check the server of the context ${this.access.context.name}, and any gateway before it.`,
+      },
+    );
+  }
+
+  /** Each line of a response that goes on for as long as the server has something to say. */
+  async *stream(call: ApiRequest): AsyncIterable<Json> {
+    const credentials = this.#authenticate();
+    const response = await this.#exchange(call, await credentials, 'identity');
+    const { statusCode: status = 0 } = response;
+    if (status === 401) this.#expire(credentials);
+    if (status >= 300) throw this.#refusal(call, response, await readJson(response));
+    let rest = '';
+    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      const lines = chunk.split('\n');
+      lines[0] = rest + lines[0];
+      rest = lines.pop()!;
+      for (const line of lines) if (line) yield JSON.parse(line) as Json;
+    }
+  }
+
+  /** Closes idle connections only, since an inventory may still be using the others. */
+  rest(): void {
+    for (const sockets of Object.values(this.#agent?.agent.freeSockets ?? {}))
+      for (const socket of sockets?.splice(0) ?? []) socket.destroy();
+  }
+
+  async #exchange(
+    call: ApiRequest,
+    credentials: RequestOptions,
+    encoding = 'gzip',
+  ): Promise<IncomingMessage> {
+    const url = new URL(this.access.cluster.server + call.path);
+    for (const [name, value] of Object.entries(call.query ?? {}))
+      if (value !== undefined) url.searchParams.set(name, value);
+    const body = call.body === undefined ? undefined : encode(call.body);
+    const headers = {
+      ...credentials.headers,
+      accept: call.accept ?? 'application/json',
+      'accept-encoding': encoding,
+      'user-agent': 'trueup',
+      ...(body && {
+        'content-type': call.contentType ?? 'application/json',
+        'content-length': body.length,
+      }),
+    };
+    call.before?.();
+    const { method = 'GET', signal } = call;
+    // Any number of requests may share one signal.
+    if (signal) setMaxListeners(0, signal);
+    const { agent, auth } = credentials;
+    const send = url.protocol === 'http:' ? (await import('node:http')).request : request;
+    const outgoing = send(url, { method, headers, agent, auth, signal, timeout: SILENCE });
+    outgoing.on('timeout', () => outgoing.destroy(new Error('it does not answer')));
+    // Once the response has begun, its stream reports the failure.
+    outgoing.on('error', () => {}).end(body);
+    try {
+      return ((await once(outgoing, 'response')) as [IncomingMessage])[0];
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const { message, code } = cause as NodeJS.ErrnoException;
+      // The server closed an idle connection just as it was taken. Each retry uses one up.
+      if (outgoing.reusedSocket && code === 'ECONNRESET')
+        return this.#exchange(call, credentials, encoding);
+      throw new TrueupError(
+        'CONNECTION_FAILED',
+        `Cannot reach ${url.origin}: ${message || code}.`,
+        {
+          hint: `Check that kubectl works with the context ${this.access.context.name}.`,
+          cause,
+        },
+      );
+    }
+  }
+
+  /** Many requests are rejected at once, and one new login serves them all. */
+  #expire(rejected: Promise<RequestOptions>): void {
+    if (this.#credentials === rejected) this.#credentials = undefined;
+  }
+
+  #authenticate(): Promise<RequestOptions> {
+    if (this.#credentials && Date.now() - this.#obtainedAt < CREDENTIALS_LAST)
+      return this.#credentials;
+    this.#obtainedAt = Date.now();
+    return (this.#credentials = this.#obtain());
+  }
+
+  async #obtain(): Promise<RequestOptions> {
+    let options: RequestOptions;
+    try {
+      options = await this.login();
+    } catch (error) {
+      this.#credentials = undefined;
+      // A JSON error quotes what the plugin printed, which may be a token.
+      const why =
+        error instanceof SyntaxError ? 'its plugin did not print JSON' : (error as Error).message;
+      const context = this.access.context.name;
+      throw new TrueupError('CONNECTION_FAILED', `Cannot log in to ${context}: ${why.trim()}`, {
+        hint: 'Check that kubectl works with this context.',
+      });
+    }
+    const certificate = String(options.cert);
+    if (this.#agent?.certificate !== certificate) {
+      this.rest();
+      const agent = Object.assign(options.agent as Agent, { keepAlive: true });
+      this.#agent = { agent, certificate };
+    }
+    // A token file usually ends in a newline, which a header cannot hold.
+    const headers = Object.entries(options.headers ?? {}).map(
+      ([name, value]) => [name, String(value).trim()] as const,
+    );
+    return { auth: options.auth, headers: Object.fromEntries(headers), agent: this.#agent.agent };
+  }
+}
+
+/** The server reads an applied object as YAML, which refuses or folds these unless escaped. */
+const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+const encode = (body: unknown): Buffer =>
+  Buffer.from(
+    JSON.stringify(body).replace(
+      UNSAFE_IN_YAML,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    ),
+  );
+
+async function readJson(response: IncomingMessage): Promise<Json | undefined> {
+  const bytes = await buffer(response);
+  const text = (
+    response.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes
+  ).toString();
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return undefined;
+  }
+}

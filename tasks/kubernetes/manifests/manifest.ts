@@ -1,0 +1,87 @@
+import { TrueupError } from '../../../src/index.js';
+import { ConfigMap } from '../kinds/config-map.js';
+import { groupKind, groupOf } from '../client/discovery.js';
+import { at, isRecord, mapRecord, omit, textAt, type Json } from '../client/plain-data.js';
+import type { KubernetesTask } from '../kinds/kubernetes-task.js';
+import { LAST_APPLIED } from '../apply/managed-fields.js';
+import { checkName } from '../client/names.js';
+import { KubernetesObject } from '../kinds/object.js';
+import { Secret } from '../kinds/secret.js';
+import { MARKER } from '../apply/write-object.js';
+
+/** What `kubectl get -o yaml` prints and only the server may set. */
+const ASSIGNED = [
+  'uid',
+  'resourceVersion',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+  'managedFields',
+  'selfLink',
+];
+
+export const KUSTOMIZE_HINT = 'Pipe the output of kubectl kustomize to -f -.';
+
+const invalid = (detail: string, hint: string): TrueupError =>
+  new TrueupError('INVALID_VALUE', detail, { hint });
+
+const unlessEmpty = (value: unknown): unknown =>
+  isRecord(value) && Object.keys(value).length === 0 ? undefined : value;
+
+/** To the server, a key without a value in a map of strings is an empty string. */
+const strings = (map: unknown): unknown =>
+  isRecord(map) ? unlessEmpty(mapRecord(map, (value) => (value === null ? '' : value))) : map;
+
+function required(object: Json, ...path: string[]): string {
+  const text = textAt(object, ...path);
+  if (text !== undefined) return text;
+  const name = path.join('.');
+  if (at(object, ...path)) throw invalid(`${name} must be text.`, 'Put it in quotes.');
+  throw invalid(
+    `The object has no ${name}.`,
+    at(object, 'metadata', 'generateName') && path.length > 1
+      ? 'Give it a name: one from generateName could not be found again.'
+      : 'A manifest needs apiVersion, kind and metadata.name.',
+  );
+}
+
+/**
+ * The task for one Kubernetes object, given as data: a `Secret`, a `ConfigMap`, or else a
+ * `KubernetesObject` named `Kind/namespace/name`. Outputs and secrets may stand for its values.
+ */
+export function manifest(object: Json): KubernetesTask {
+  if (!isRecord(object))
+    throw invalid(
+      'This is not a Kubernetes object.',
+      'A manifest is a map with apiVersion, kind and metadata.',
+    );
+  const [apiVersion, kind] = [required(object, 'apiVersion'), required(object, 'kind')];
+  if (groupOf(apiVersion) === 'kustomize.config.k8s.io')
+    throw invalid('This is input for Kustomize.', KUSTOMIZE_HINT);
+  const name = checkName('name', required(object, 'metadata', 'name'));
+  const { namespace: given, labels, annotations, ...metadata } = object.metadata as Json;
+  const namespace = given === '' || given === null ? undefined : given;
+  if (namespace !== undefined && typeof namespace !== 'object') checkName('namespace', namespace);
+  const notes = strings(annotations);
+  const common = {
+    namespace,
+    labels: strings(labels),
+    annotations: isRecord(notes) ? unlessEmpty(omit(notes, LAST_APPLIED, MARKER)) : notes,
+    metadata: unlessEmpty(omit(metadata, 'name', ...ASSIGNED)),
+  };
+  const scoped = typeof namespace === 'string' ? `${namespace}/${name}` : name;
+  let body = omit(object, 'apiVersion', 'kind', 'metadata', 'status');
+
+  if (apiVersion === 'v1' && (kind === 'Secret' || kind === 'ConfigMap')) {
+    const props: object = { ...mapRecord(body, strings), ...common };
+    return kind === 'Secret' ? Secret.of(scoped, props) : ConfigMap.of(scoped, props);
+  }
+  // A controller fills in the rules of an aggregated role.
+  if (kind === 'ClusterRole' && body.aggregationRule) body = omit(body, 'rules');
+  const spec = typeof body.spec === 'object' && !Array.isArray(body.spec) ? body.spec : undefined;
+  const props: object = { ...common, spec, body: unlessEmpty(spec ? omit(body, 'spec') : body) };
+  const builtIn = /^[^.]*$|\.k8s\.io$/.test(groupOf(apiVersion));
+  const label = builtIn ? kind : groupKind({ apiVersion, kind });
+  return KubernetesObject.of(`${label}/${scoped}`, { ...props, apiVersion, kind });
+}

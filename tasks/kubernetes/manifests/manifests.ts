@@ -1,0 +1,82 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { declaredAt, TrueupError } from '../../../src/index.js';
+import type { KubernetesTask } from '../kinds/kubernetes-task.js';
+import { KUSTOMIZE_HINT, manifest } from './manifest.js';
+import { parseObjects } from './yaml.js';
+
+/** The options of `manifests`. */
+export interface ManifestOptions {
+  /** What errors call text that is given directly. */
+  readonly source?: string;
+}
+
+const MAX_BYTES = 64 * 2 ** 20;
+
+const failed = (detail: string, hint: string): TrueupError =>
+  new TrueupError('LOAD_FAILED', detail, { hint });
+
+/**
+ * The tasks for all objects in a file, in a folder at any depth, or in text. A string is text if it
+ * has a line break or starts with `{`. Finding no object is an error, since a prune would follow it.
+ */
+export function manifests(
+  pathOrText: string | URL | Uint8Array,
+  { source = '<text>' }: ManifestOptions = {},
+): KubernetesTask[] {
+  const given = pathOrText instanceof URL ? fileURLToPath(pathOrText) : pathOrText;
+  if (typeof given !== 'string' && !(given instanceof Uint8Array))
+    throw failed(
+      'manifests() was given no path or text.',
+      'Pass a path, a file URL, text or bytes.',
+    );
+  const isPath = typeof given === 'string' && !/^\s*(\{|$)|[\r\n]/.test(given);
+  const tasks = isPath ? readPath(given) : read(Buffer.from(given), source);
+  if (tasks.length > 0) return tasks;
+  throw failed(
+    `There are no objects in ${isPath ? given : source}.`,
+    isPath
+      ? 'In a folder, only files that end in .yaml, .yml or .json are read.'
+      : 'Check the command that produced it.',
+  );
+}
+
+function readPath(path: string): KubernetesTask[] {
+  try {
+    return filesAt(resolve(path), new Set(), true).flatMap((file) => {
+      checkSize(statSync(file).size, file);
+      return read(readFileSync(file), file);
+    });
+  } catch (error) {
+    if (error instanceof TrueupError || !(error as NodeJS.ErrnoException).syscall) throw error;
+    throw failed(`Cannot read manifests: ${(error as Error).message}.`, 'Check the path.');
+  }
+}
+
+/** Links are followed, each target once. Hidden files and folders are passed over. */
+function filesAt(path: string, seen: Set<string>, named: boolean): string[] {
+  if (!named && (basename(path).startsWith('.') || basename(path) === 'node_modules')) return [];
+  if (!statSync(path).isDirectory()) {
+    if (/^kustomization(\.ya?ml)?$/i.test(basename(path)))
+      throw failed(`${path} is input for Kustomize.`, KUSTOMIZE_HINT);
+    return named || /\.(ya?ml|json)$/i.test(path) ? [path] : [];
+  }
+  if (seen.has(realpathSync(path))) return [];
+  seen.add(realpathSync(path));
+  return readdirSync(path)
+    .sort()
+    .flatMap((name) => filesAt(join(path, name), seen, false));
+}
+
+function checkSize(size: number, file: string): void {
+  if (size > MAX_BYTES)
+    throw failed(`${file} is larger than 64 MiB.`, 'Split it into several files.');
+}
+
+function read(bytes: Buffer, file: string): KubernetesTask[] {
+  checkSize(bytes.length, file);
+  return parseObjects(bytes, file).map(({ object, line }) =>
+    declaredAt({ file, line }, () => manifest(object as Record<string, unknown>)),
+  );
+}
