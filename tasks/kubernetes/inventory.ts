@@ -8,9 +8,9 @@ import {
   type InventoryStore,
   type StoredLock,
 } from '../../src/index.js';
-import { hasStatus, unless } from './client/api-error.js';
+import { hasStatus, ignoreStatus } from './client/api-error.js';
 import { pathOf } from './client/discovery.js';
-import { at, textAt, type Json } from './client/plain-data.js';
+import { valueAt, textAt, type Json } from './client/plain-data.js';
 import { Kubernetes } from './client/kubernetes.js';
 import { checkName } from './client/names.js';
 
@@ -60,7 +60,7 @@ const partName = (stack: string, generation: string, index: number): string =>
 const versionOf = (object: unknown): string | undefined =>
   textAt(object, 'metadata', 'resourceVersion');
 
-/** For `kubectl get lease`. The lock itself is the annotation. */
+/** The spec is only for display by `kubectl get lease`. The annotation holds the lock. */
 function leaseSpec(lock: string): Json {
   const renewTime = new Date().toISOString().replace('Z', '000Z');
   try {
@@ -161,7 +161,7 @@ export class KubernetesInventory implements InventoryStore {
     };
   }
 
-  /** Releasing deletes the Lease. Every absence has one version, which is safe: each means "free". */
+  /** Releasing deletes the Lease. A missing Lease always has the same version, which means "free". */
   async swapLock(
     stack: string,
     version: string,
@@ -174,7 +174,7 @@ export class KubernetesInventory implements InventoryStore {
         return (await this.readLock(stack)).version === version ? version : undefined;
       const [path, body] = [await this.#path(LEASES, name), { preconditions: { resourceVersion } }];
       return (
-        (await unless(this.#cluster.request({ method: 'DELETE', path, body }), 404, 409)) &&
+        (await ignoreStatus(this.#cluster.request({ method: 'DELETE', path, body }), 404, 409)) &&
         UNLOCKED
       );
     }
@@ -184,10 +184,10 @@ export class KubernetesInventory implements InventoryStore {
       metadata: { name, resourceVersion, annotations: { [HOLDER]: text } },
       spec: leaseSpec(text),
     };
-    return versionOf(await unless(this.#put(LEASES, lease), 409));
+    return versionOf(await ignoreStatus(this.#put(LEASES, lease), 409));
   }
 
-  /** One list is one moment, so a reader never sees half of a write. */
+  /** A list is a consistent snapshot, so a reader never sees half of a write. */
   async #list(stack: string): Promise<Map<string, Json>> {
     const query = { labelSelector: `${LABEL}=${nameOf(stack)}` };
     const items = await this.#cluster.list({ path: await this.#path(CONFIG_MAPS), query });
@@ -202,7 +202,7 @@ export class KubernetesInventory implements InventoryStore {
     for (let part = head; part; part = objects.get(partName(stack, generation, parts.length)))
       parts.push(part);
     const later = [...objects.keys()].filter((name) => name.includes(`.part-${generation}-`));
-    if (!head || parts.length >= Math.max(Number(at(head, 'data', 'parts')), later.length + 1))
+    if (!head || parts.length >= Math.max(Number(valueAt(head, 'data', 'parts')), later.length + 1))
       return parts;
     throw new TrueupError(
       'INVENTORY_DAMAGED',
@@ -256,7 +256,7 @@ export class KubernetesInventory implements InventoryStore {
 
   async #delete(name: string): Promise<void> {
     const path = await this.#path(CONFIG_MAPS, name);
-    await unless(this.#cluster.request({ method: 'DELETE', path }), 404);
+    await ignoreStatus(this.#cluster.request({ method: 'DELETE', path }), 404);
   }
 
   async #path(type: typeof LEASES, name?: string): Promise<string> {

@@ -1,23 +1,24 @@
-import { at, isRecord, mapRecord, type Json, type Path } from '../client/plain-data.js';
-import { isWhole, itemKey, sameItem, type Fields } from './managed-fields.js';
+import { valueAt, isRecord, mapRecord, type Json, type Path } from '../client/plain-data.js';
+import { isAtomic, itemKey, sameItem, type FieldSet } from './managed-fields.js';
 
 /** A part of the live object that is not declared, and that applying may remove. */
-export interface Surplus {
+export interface UndeclaredField {
   readonly path: Path;
-  /** This manager set it. If not, it lies in a value that is replaced whole, and may be a default. */
-  readonly owned: boolean;
+  /** Whether this manager set it. If not, it is inside an atomic value, and may be a default. */
+  readonly managed: boolean;
 }
 
 export interface Aligned {
   readonly object: Json;
-  readonly surplus: readonly Surplus[];
+  readonly undeclared: readonly UndeclaredField[];
 }
 
-interface Sets {
+/** The parts of `ManagedFields.own` and `.all` that describe one value. */
+interface FieldSets {
   readonly own: unknown;
   readonly all: unknown;
-  /** Inside a value that an apply replaces as one piece. */
-  readonly whole: boolean;
+  /** Whether the value is, or is inside, one that an apply replaces as a whole. */
+  readonly atomic: boolean;
 }
 
 /**
@@ -25,41 +26,46 @@ interface Sets {
  * by key, each item moves to where it is declared, other managers' items are left out, and this
  * manager's undeclared ones come last.
  */
-export function align(live: Json, declared: Json, sets: { own: Fields; all: Fields }): Aligned {
-  const surplus: Surplus[] = [];
+export function align(live: Json, declared: Json, sets: { own: FieldSet; all: FieldSet }): Aligned {
+  const undeclared: UndeclaredField[] = [];
 
-  const enter = ({ own, all, whole }: Sets, key: string | undefined): Sets => {
-    const inner = key === undefined ? undefined : at(all, key);
-    return { own: key && at(own, key), all: inner, whole: whole || isWhole(inner) };
+  const enter = ({ own, all, atomic }: FieldSets, key: string | undefined): FieldSets => {
+    const inner = key === undefined ? undefined : valueAt(all, key);
+    return { own: key && valueAt(own, key), all: inner, atomic: atomic || isAtomic(inner) };
   };
 
-  const noteOwned = (value: unknown, own: unknown, path: Path): void => {
+  const collectManaged = (value: unknown, own: unknown, path: Path): void => {
     if (value === undefined || own === undefined) return;
-    if (!isRecord(value) || isWhole(own)) return void surplus.push({ path, owned: true });
+    if (!isRecord(value) || isAtomic(own)) return void undeclared.push({ path, managed: true });
     for (const key of Object.keys(value))
-      noteOwned(at(value, key), at(own, `f:${key}`), [...path, key]);
+      collectManaged(valueAt(value, key), valueAt(own, `f:${key}`), [...path, key]);
   };
 
-  const walk = (value: unknown, wanted: unknown, here: Sets, path: Path): unknown => {
+  const walk = (value: unknown, wanted: unknown, here: FieldSets, path: Path): unknown => {
     if (wanted === undefined) {
-      if (!here.whole || here.own !== undefined) noteOwned(value, here.own, path);
-      else if (value !== undefined) surplus.push({ path, owned: false });
+      if (!here.atomic || here.own !== undefined) collectManaged(value, here.own, path);
+      else if (value !== undefined) undeclared.push({ path, managed: false });
       return value;
     }
     if (Array.isArray(value) && Array.isArray(wanted)) return walkList(value, wanted, here, path);
     if (!isRecord(value) || !isRecord(wanted)) return value;
     return mapRecord(value, (part, key) => {
       const inner = enter(here, `f:${key}`);
-      // That another manager holds an undeclared value whole does not make it this one's to remove.
-      const sets = at(wanted, key) === undefined ? { ...inner, whole: here.whole } : inner;
-      return walk(part ?? undefined, at(wanted, key), sets, [...path, key]);
+      // An undeclared atomic value may be another manager's, so it does not count as removable.
+      const sets = valueAt(wanted, key) === undefined ? { ...inner, atomic: here.atomic } : inner;
+      return walk(part ?? undefined, valueAt(wanted, key), sets, [...path, key]);
     });
   };
 
-  const walkList = (items: unknown[], wanted: unknown[], here: Sets, path: Path): unknown[] => {
+  const walkList = (
+    items: unknown[],
+    wanted: unknown[],
+    here: FieldSets,
+    path: Path,
+  ): unknown[] => {
     const keys = items.map((item) => itemKey(here.all, item));
     if (keys.every((key) => key === undefined)) {
-      const inner = { own: undefined, all: undefined, whole: true };
+      const inner = { own: undefined, all: undefined, atomic: true };
       return items.map((item, i) =>
         i < wanted.length ? walk(item, wanted[i], inner, [...path, i]) : item,
       );
@@ -70,19 +76,19 @@ export function align(live: Json, declared: Json, sets: { own: Fields; all: Fiel
       if (index >= 0) taken.add(index);
       return index;
     });
-    // Order has a meaning, as in env and initContainers, so another order must show as a change.
+    // Order matters, as in env and initContainers, so a reordered list must show as a change.
     const inLiveOrder = [...taken].sort((a, b) => a - b);
     const paired = matches.map((match, i) => {
       if (match < 0) return undefined;
       const index = inLiveOrder.shift()!;
       if (index !== match) return items[index];
-      const inner = { ...enter(here, keys[index]), whole: false };
+      const inner = { ...enter(here, keys[index]), atomic: false };
       return walk(items[index], wanted[i], inner, [...path, i]);
     });
     const dropped = items.filter((_, i) => !taken.has(i) && enter(here, keys[i]).own !== undefined);
     return [...paired, ...dropped];
   };
 
-  const object = walk(live, declared, { own: sets.own, all: sets.all, whole: false }, []) as Json;
-  return { object, surplus };
+  const object = walk(live, declared, { own: sets.own, all: sets.all, atomic: false }, []) as Json;
+  return { object, undeclared };
 }

@@ -9,12 +9,13 @@ import {
   kindsIn,
   pathOf,
   type Kind,
-  type Served,
+  type ServedKind,
 } from '../client/discovery.js';
-import { at, listAt, textAt, type Json } from '../client/plain-data.js';
+import { valueAt, listAt, textAt, type Json } from '../client/plain-data.js';
 import { Kubernetes } from '../client/kubernetes.js';
 
-type Doomed = ReadonlySet<string>;
+/** Objects, each by its `addressOf`. */
+type Addresses = ReadonlySet<string>;
 
 const METADATA_ONLY =
   'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
@@ -23,14 +24,16 @@ const API_SERVICE = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService
 const refuse = (why: string, hint: string): TrueupError =>
   new TrueupError('DELETE_REFUSED', why, { hint });
 
-/** What the cluster puts in every namespace. */
+/** Whether the cluster creates this object in every namespace. */
 export const isBuiltIn = (kind: string, name: string | undefined): boolean =>
   (kind === 'ServiceAccount' && name === 'default') ||
   (kind === 'ConfigMap' && name === 'kube-root-ca.crt');
 
-/** Endpoints have no owner reference, although they come and go with their Service. */
+/** Whether the cluster made an object without giving it an owner, as it does a Service's Endpoints. */
 function isDerived(kind: string, item: Json): boolean {
-  const writers = listAt(item, 'metadata', 'managedFields').map((entry) => at(entry, 'manager'));
+  const writers = listAt(item, 'metadata', 'managedFields').map((entry) =>
+    valueAt(entry, 'manager'),
+  );
   const byController =
     writers.length > 0 && writers.every((one) => one === 'kube-controller-manager');
   return (
@@ -38,31 +41,41 @@ function isDerived(kind: string, item: Json): boolean {
   );
 }
 
-/** Refuses a Namespace that holds anything but what this run deletes, and what that has made. */
-export async function checkNamespace(ctx: Context, name: string, doomed: Doomed): Promise<void> {
-  const kinds = new Map<string, Served>();
+/** Refuses to delete a Namespace that holds anything but the run's deletions and their dependents. */
+export async function checkNamespace(
+  ctx: Context,
+  name: string,
+  deleting: Addresses,
+): Promise<void> {
+  const kinds = new Map<string, ServedKind>();
   for (const version of await allVersions(ctx)) {
-    for (const served of await kindsUnlessDown(ctx, version, doomed))
+    for (const served of await kindsUnlessDown(ctx, version, deleting))
       if (served.namespaced && !kinds.has(groupKind(served))) kinds.set(groupKind(served), served);
   }
   for (const events of ['Event', 'Event.events.k8s.io']) kinds.delete(events);
   const stored = [...kinds.values()].filter(({ verbs }) =>
     ['list', 'delete'].every((verb) => verbs.includes(verb)),
   );
-  // An owner in the same namespace is either gone, or judged in its own right.
-  const isJudged = (owner: Kind): boolean => kinds.has(groupKind(owner));
-  const found = stored.map((served) => foreignObjects(ctx, served, name, doomed, isJudged));
+  // An owner in this namespace is either gone or checked itself, so its dependents need no check.
+  const isCheckedSeparately = (owner: Kind): boolean => kinds.has(groupKind(owner));
+  const found = stored.map((served) =>
+    foreignObjects(ctx, served, name, deleting, isCheckedSeparately),
+  );
   refuseIfAny((await Promise.all(found)).flat());
 }
 
-async function kindsUnlessDown(ctx: Context, version: string, doomed: Doomed): Promise<Served[]> {
+async function kindsUnlessDown(
+  ctx: Context,
+  version: string,
+  deleting: Addresses,
+): Promise<ServedKind[]> {
   try {
     return await kindsIn(ctx, version);
   } catch (error) {
     if (!hasStatus(error, 503)) throw error;
     const service = `${version.split('/')[1]}.${groupOf(version)}`;
-    // At the deletion itself, that APIService has to be gone.
-    if (ctx.phase === 'plan' && doomed.has(await addressOf(ctx, API_SERVICE, undefined, service)))
+    // A plan may count on the run deleting that APIService. When the Namespace is deleted, it must be gone.
+    if (ctx.phase === 'plan' && deleting.has(await addressOf(ctx, API_SERVICE, undefined, service)))
       return [];
     throw refuse(
       `It may hold objects of ${version}, which is down.`,
@@ -71,24 +84,25 @@ async function kindsUnlessDown(ctx: Context, version: string, doomed: Doomed): P
   }
 }
 
-/** Refuses a CustomResourceDefinition that has objects which this run does not delete. */
-export async function checkDefinition(ctx: Context, crd: Json, doomed: Doomed): Promise<void> {
-  const version = listAt(crd, 'spec', 'versions').find((one) => at(one, 'served') === true);
+/** Refuses to delete a CustomResourceDefinition that has objects which this run does not delete. */
+export async function checkDefinition(ctx: Context, crd: Json, deleting: Addresses): Promise<void> {
+  const version = listAt(crd, 'spec', 'versions').find((one) => valueAt(one, 'served') === true);
   const apiVersion = `${textAt(crd, 'spec', 'group')}/${textAt(version, 'name')}`;
   const kind = textAt(crd, 'spec', 'names', 'kind') ?? '';
   if (!version)
     throw refuse('It serves no version, so its objects cannot be listed.', 'Serve one.');
   const plural = textAt(crd, 'spec', 'names', 'plural') ?? '';
   const served = { apiVersion, kind, plural };
-  refuseIfAny(await foreignObjects(ctx, served, undefined, doomed, () => false));
+  refuseIfAny(await foreignObjects(ctx, served, undefined, deleting, () => false));
 }
 
+/** Names the objects of a kind that the deletion would remove, although the run does not delete them. */
 async function foreignObjects(
   ctx: Context,
-  served: Kind & Pick<Served, 'plural'>,
+  served: Kind & Pick<ServedKind, 'plural'>,
   within: string | undefined,
-  doomed: Doomed,
-  isJudged: (owner: Kind) => boolean,
+  deleting: Addresses,
+  isCheckedSeparately: (owner: Kind) => boolean,
 ): Promise<string[]> {
   const call = { path: pathOf(served, within), accept: METADATA_ONLY, signal: ctx.signal };
   const items = await ctx
@@ -106,15 +120,16 @@ async function foreignObjects(
     const [namespace, name = ''] = ['namespace', 'name'].map((key) =>
       textAt(item, 'metadata', key),
     );
-    if (at(item, 'metadata', 'deletionTimestamp') || isDerived(groupKind(served), item)) continue;
-    if (doomed.has(await addressOf(ctx, served, namespace, name))) continue;
-    const goes = async (owner: Kind & { name: string }): Promise<boolean> => {
-      if (isJudged(owner)) return true;
+    if (valueAt(item, 'metadata', 'deletionTimestamp') || isDerived(groupKind(served), item))
+      continue;
+    if (deleting.has(await addressOf(ctx, served, namespace, name))) continue;
+    const isDeletedToo = async (owner: Kind & { name: string }): Promise<boolean> => {
+      if (isCheckedSeparately(owner)) return true;
       const scope = (await findKind(ctx, owner))?.namespaced ? namespace : undefined;
-      return doomed.has(await addressOf(ctx, owner, scope, owner.name));
+      return deleting.has(await addressOf(ctx, owner, scope, owner.name));
     };
     const owners = listAt(item, 'metadata', 'ownerReferences') as (Kind & { name: string })[];
-    if (owners.length > 0 && (await Promise.all(owners.map(goes))).every(Boolean)) continue;
+    if (owners.length > 0 && (await Promise.all(owners.map(isDeletedToo))).every(Boolean)) continue;
     foreign.push(`${served.kind} ${namespace && !within ? `${namespace}/` : ''}${name}`);
   }
   return foreign;

@@ -1,8 +1,16 @@
 import { isKnown } from '../../../src/index.js';
-import { at, isRecord, mapRecord, put, startsWith, type Json, type Path } from '../client/plain-data.js';
+import {
+  valueAt,
+  isRecord,
+  mapRecord,
+  mergeAt,
+  startsWith,
+  type Json,
+  type Path,
+} from '../client/plain-data.js';
 
 /** Where one field of a task lies in its object. */
-export interface Slot {
+export interface FieldMapping {
   readonly path: Path;
   /** Turns the field's value into the object's. */
   readonly write?: (value: unknown) => unknown;
@@ -10,25 +18,25 @@ export interface Slot {
   readonly read?: (value: unknown) => unknown;
 }
 
-/** By field. Slots may overlap, and a later one is written over an earlier one. */
-export type Layout = Readonly<Record<string, Slot>>;
+/** The mapping of each field, by name. Where paths overlap, a later field overwrites an earlier one. */
+export type Layout = Readonly<Record<string, FieldMapping>>;
 
-/** Slots for fields that lie under their own names below `parent`. */
-export const slots = (parent: Path, ...names: string[]): Layout =>
+/** Maps each field to the key of the same name below `parent`. */
+export const fieldsUnder = (parent: Path, ...names: string[]): Layout =>
   Object.fromEntries(names.map((name) => [name, { path: [...parent, name] }]));
 
 export function toObject(layout: Layout, fields: Json): Json {
   return Object.entries(layout).reduce<Json>((object, [name, { path, write }]) => {
-    const value = at(fields, name);
+    const value = valueAt(fields, name);
     if (value === undefined) return object;
-    return put(object, path, withoutNil(write ? write(value) : value));
+    return mergeAt(object, path, withoutNil(write ? write(value) : value));
   }, {});
 }
 
 export function toFields(layout: Layout, object: Json): Json {
   return mapRecord(layout, (_, name) => {
     const { path, read } = layout[name]!;
-    const value = at(object, ...path);
+    const value = valueAt(object, ...path);
     return read && value !== undefined ? read(value) : value;
   });
 }
@@ -38,12 +46,12 @@ function withoutNil(value: unknown): unknown {
   return isRecord(value) ? mapRecord(value, withoutNil) : value;
 }
 
-/** The paths in the task that stand for this path in the object, the most specific first. */
+/** The paths in the task's fields that map to this path in the object, the most specific first. */
 export function fieldPaths(layout: Layout, path: Path): Path[] {
   return Object.entries(layout)
-    .filter(([, slot]) => startsWith(path, slot.path))
+    .filter(([, mapping]) => startsWith(path, mapping.path))
     .sort(([, a], [, b]) => b.path.length - a.path.length)
-    .map(([name, slot]) => [name, ...path.slice(slot.path.length)]);
+    .map(([name, mapping]) => [name, ...path.slice(mapping.path.length)]);
 }
 
 export const objectPathOf = (layout: Layout, [name, ...rest]: Path): Path => [
@@ -52,20 +60,22 @@ export const objectPathOf = (layout: Layout, [name, ...rest]: Path): Path => [
 ];
 
 /**
- * What to send for a declared value. An apply removes what it leaves out, so ignored paths are sent
- * as they are found, which is how `merged` has them. So are values that are not known yet.
+ * What to send for a declared value. An apply removes what it leaves out, so an ignored path is sent
+ * with its live value, which `merged` holds. A value that is not known yet is taken from `actual`.
  */
-export function toSend(declared: unknown, merged: unknown, actual: unknown): unknown {
+export function valueToSend(declared: unknown, merged: unknown, actual: unknown): unknown {
   if (Array.isArray(declared) && Array.isArray(merged)) {
     return merged
-      .map((item: unknown, i) => toSend(at(declared, i) ?? item, item, at(actual, i)))
+      .map((item: unknown, i) =>
+        valueToSend(valueAt(declared, i) ?? item, item, valueAt(actual, i)),
+      )
       .filter((item) => item !== undefined);
   }
   if (isRecord(declared) && isRecord(merged)) {
     return mapRecord(declared, (part, key) =>
       part === undefined || part === null
         ? undefined
-        : toSend(part, at(merged, key), at(actual, key)),
+        : valueToSend(part, valueAt(merged, key), valueAt(actual, key)),
     );
   }
   return isKnown(merged) ? merged : actual;

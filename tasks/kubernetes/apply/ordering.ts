@@ -1,8 +1,8 @@
 import { CRD, groupKind, type Kind } from '../client/discovery.js';
-import { at, isRecord, listAt, textAt, type Json } from '../client/plain-data.js';
+import { valueAt, isRecord, listAt, textAt, type Json } from '../client/plain-data.js';
 
-/** A declared object. Any part of `content` may still be an output, and is then passed over. */
-export interface Outline<T> {
+/** A declared object. Any part of `content` may be an unresolved output, which ordering ignores. */
+export interface DeclaredObject<T> {
   readonly task: T;
   /** As `groupKind` spells it. */
   readonly kind: string;
@@ -11,7 +11,7 @@ export interface Outline<T> {
   readonly content: Json;
 }
 
-type Need = readonly [kind: string, name: string | undefined];
+type KindAndName = readonly [kind: string, name: string | undefined];
 
 /** How a pod's spec names other objects: by key, the kind, and where below it the name is. */
 const POD_REFERENCES = new Map<string, readonly [kind: string, ...keys: string[]]>([
@@ -24,85 +24,85 @@ const POD_REFERENCES = new Map<string, readonly [kind: string, ...keys: string[]
   ['persistentVolumeClaim', ['PersistentVolumeClaim', 'claimName']],
 ]);
 
-function podNeeds(pod: unknown): Need[] {
-  const needs: Need[] = [
+function podReferences(pod: unknown): KindAndName[] {
+  const references: KindAndName[] = [
     ['ServiceAccount', textAt(pod, 'serviceAccountName')],
-    ...listAt(pod, 'imagePullSecrets').map((one): Need => ['Secret', textAt(one, 'name')]),
+    ...listAt(pod, 'imagePullSecrets').map((one): KindAndName => ['Secret', textAt(one, 'name')]),
   ];
   const visit = (value: unknown): void => {
     if (!isRecord(value) && !Array.isArray(value)) return;
     for (const [key, part] of Object.entries(value)) {
       const [kind, ...keys] = POD_REFERENCES.get(key) ?? [];
-      if (kind) needs.push(...keys.map((name): Need => [kind, textAt(part, name)]));
+      if (kind) references.push(...keys.map((name): KindAndName => [kind, textAt(part, name)]));
       else visit(part);
     }
   };
   visit(pod);
-  return needs;
+  return references;
 }
 
-const podOf = ({ kind, content }: Outline<unknown>): unknown =>
+const podOf = ({ kind, content }: DeclaredObject<unknown>): unknown =>
   kind === 'Pod'
     ? content.spec
-    : (at(content, 'spec', 'template', 'spec') ??
-      at(content, 'spec', 'jobTemplate', 'spec', 'template', 'spec'));
+    : (valueAt(content, 'spec', 'template', 'spec') ??
+      valueAt(content, 'spec', 'jobTemplate', 'spec', 'template', 'spec'));
 
 /** The declared objects of one cluster, and which of them each needs first. */
 export class Ordering<T> {
-  readonly #outlines = new Map<T, Outline<T>>();
-  readonly #byName = new Map<string, Outline<T>>();
-  readonly #definitions = new Map<string, Outline<T>>();
+  readonly #byTask = new Map<T, DeclaredObject<T>>();
+  readonly #byName = new Map<string, DeclaredObject<T>>();
+  readonly #definitions = new Map<string, DeclaredObject<T>>();
 
-  constructor(outlines: readonly Outline<T>[]) {
-    for (const outline of outlines) {
-      const { task, kind, namespace = '', name, content } = outline;
-      this.#outlines.set(task, outline);
-      this.#byName.set(`${kind}/${namespace}/${name}`, outline);
+  constructor(objects: readonly DeclaredObject<T>[]) {
+    for (const object of objects) {
+      const { task, kind, namespace = '', name, content } = object;
+      this.#byTask.set(task, object);
+      this.#byName.set(`${kind}/${namespace}/${name}`, object);
       if (kind !== CRD) continue;
       const defined = [textAt(content, 'spec', 'names', 'kind'), textAt(content, 'spec', 'group')];
-      this.#definitions.set(defined.join('.'), outline);
+      this.#definitions.set(defined.join('.'), object);
     }
   }
 
-  needsOf(task: T): T[] {
-    const outline = this.#outlines.get(task);
-    if (!outline || outline.kind === 'Namespace') return [];
-    const { kind, namespace, content } = outline;
-    const pod = podOf(outline);
-    const target = at(content, 'spec', 'scaleTargetRef');
+  dependenciesOf(task: T): T[] {
+    const object = this.#byTask.get(task);
+    if (!object || object.kind === 'Namespace') return [];
+    const { kind, namespace, content } = object;
+    const pod = podOf(object);
+    const target = valueAt(content, 'spec', 'scaleTargetRef');
     const role = `${textAt(content, 'roleRef', 'kind')}.rbac.authorization.k8s.io`;
-    const nearby: Need[] = [
-      ...podNeeds(pod),
+    const inNamespace: KindAndName[] = [
+      ...podReferences(pod),
       [role, textAt(content, 'roleRef', 'name')],
       [textAt(target, 'apiVersion') ? groupKind(target as Kind) : '', textAt(target, 'name')],
     ];
     if (kind === 'Secret') {
       const account = 'kubernetes.io/service-account.name';
-      nearby.push(['ServiceAccount', textAt(content, 'metadata', 'annotations', account)]);
+      inNamespace.push(['ServiceAccount', textAt(content, 'metadata', 'annotations', account)]);
     }
     return [
       this.#definitions.get(kind),
       this.#find(['Namespace', namespace]),
       this.#find(['PriorityClass.scheduling.k8s.io', textAt(pod, 'priorityClassName')]),
       this.#find(['RuntimeClass.node.k8s.io', textAt(pod, 'runtimeClassName')]),
-      ...nearby.map((need) => this.#find(need, namespace)),
-      ...this.#backends(outline),
-    ].flatMap((needed) => needed?.task ?? []);
+      ...inNamespace.map((reference) => this.#find(reference, namespace)),
+      ...this.#backends(object),
+    ].flatMap((dependency) => dependency?.task ?? []);
   }
 
-  /** A webhook or an aggregated API comes after its Service, and so goes before it. */
-  #backends({ kind, content }: Outline<T>): (Outline<T> | undefined)[] {
+  /** A webhook or an aggregated API is created after its Service, and deleted before it. */
+  #backends({ kind, content }: DeclaredObject<T>): (DeclaredObject<T> | undefined)[] {
     const services =
       kind === 'APIService.apiregistration.k8s.io'
-        ? [at(content, 'spec', 'service')]
-        : listAt(content, 'webhooks').map((hook) => at(hook, 'clientConfig', 'service'));
+        ? [valueAt(content, 'spec', 'service')]
+        : listAt(content, 'webhooks').map((hook) => valueAt(hook, 'clientConfig', 'service'));
     return services.map((one) =>
       this.#find(['Service', textAt(one, 'name')], textAt(one, 'namespace')),
     );
   }
 
-  /** One that names no namespace is cluster-wide, or may turn out to be in this one. */
-  #find([kind, name]: Need, namespace = 'default'): Outline<T> | undefined {
+  /** An object declared without a namespace also matches: it is cluster-wide, or may default to this one. */
+  #find([kind, name]: KindAndName, namespace = 'default'): DeclaredObject<T> | undefined {
     if (name === undefined) return undefined;
     return this.#byName.get(`${kind}/${namespace}/${name}`) ?? this.#byName.get(`${kind}//${name}`);
   }

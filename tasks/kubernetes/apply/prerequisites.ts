@@ -1,16 +1,16 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { hasStatus } from '../client/api-error.js';
 import { findKind, groupKind, groupOf, type Kind } from '../client/discovery.js';
-import { at, textAt, type Json } from '../client/plain-data.js';
+import { valueAt, textAt, type Json } from '../client/plain-data.js';
 import { readObject } from './read-object.js';
 
-const promised = (ctx: Context): Promise<Set<string>> =>
-  ctx.share('kubernetes promised kinds', async () => new Set<string>());
+const plannedKinds = (ctx: Context): Promise<Set<string>> =>
+  ctx.share('kubernetes planned kinds', async () => new Set<string>());
 
-/** Tells the tasks that are planned after a definition that its kind is on the way. */
-export async function promiseKind(ctx: Context, crd: Json): Promise<void> {
+/** Records the kind that a CustomResourceDefinition adds, for the tasks that are planned after it. */
+export async function notePlannedKind(ctx: Context, crd: Json): Promise<void> {
   const [kind, group] = [textAt(crd, 'spec', 'names', 'kind'), textAt(crd, 'spec', 'group')];
-  if (ctx.phase === 'plan') (await promised(ctx)).add(`${kind}.${group}`);
+  if (ctx.phase === 'plan') (await plannedKinds(ctx)).add(`${kind}.${group}`);
 }
 
 /** `other` is the same kind in another version. */
@@ -22,7 +22,7 @@ export function notServed({ apiVersion, kind }: Kind, other: Kind | undefined): 
   });
 }
 
-/** Refuses, at plan time, a kind that the cluster lacks and that nothing in the run can bring. */
+/** Refuses, at plan time, a kind that the cluster lacks and that no dependency can install. */
 export async function checkServed(
   ctx: Context,
   kind: Kind,
@@ -31,11 +31,11 @@ export async function checkServed(
   if (ctx.phase !== 'plan' || served?.apiVersion === kind.apiVersion) return;
   // Only a group with a dot in its name can be added to a cluster.
   if (!ctx.provisional || !groupOf(kind.apiVersion).includes('.')) throw notServed(kind, served);
-  if ((await promised(ctx)).has(groupKind(kind))) return;
+  if ((await plannedKinds(ctx)).has(groupKind(kind))) return;
   ctx.notice(`${notServed(kind, served).detail} This fails unless a dependency installs it.`);
 }
 
-/** Refuses, at plan time, a namespace that is missing or on its way out, and that no dependency can bring. */
+/** Refuses, at plan time, a namespace that is missing or terminating, unless a dependency may create it. */
 export async function checkNamespaceExists(ctx: Context, name: string | undefined): Promise<void> {
   if (name === undefined || ctx.phase !== 'plan' || ctx.provisional) return;
   const served = (await findKind(ctx, { apiVersion: 'v1', kind: 'Namespace' }))!;
@@ -46,7 +46,7 @@ export async function checkNamespaceExists(ctx: Context, name: string | undefine
     if (hasStatus(error, 403)) return;
     throw error;
   }
-  if (namespace && !at(namespace, 'metadata', 'deletionTimestamp')) return;
+  if (namespace && !valueAt(namespace, 'metadata', 'deletionTimestamp')) return;
   throw new TrueupError(
     'NOT_FOUND',
     `Its namespace, ${name}, ${namespace ? 'is being deleted' : 'does not exist'}.`,

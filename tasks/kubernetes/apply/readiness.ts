@@ -1,81 +1,81 @@
 import { TrueupError } from '../../../src/index.js';
-import { at, listAt, textAt, type Json } from '../client/plain-data.js';
+import { valueAt, listAt, textAt, type Json } from '../client/plain-data.js';
 
 /** True, or the reason to go on waiting. */
-type Verdict = true | string;
+type Readiness = true | string;
 
 export const conditionOf = (object: Json | undefined, type: string): unknown =>
-  listAt(object, 'status', 'conditions').find((one) => at(one, 'type') === type);
+  listAt(object, 'status', 'conditions').find((one) => valueAt(one, 'type') === type);
 
-export const isTrue = (condition: unknown): boolean => at(condition, 'status') === 'True';
+export const isTrue = (condition: unknown): boolean => valueAt(condition, 'status') === 'True';
 
 export function describeCondition(condition: unknown): string {
   const why = ['reason', 'message'].flatMap((key) => textAt(condition, key) ?? []).join(': ');
   return `${textAt(condition, 'type')} is ${textAt(condition, 'status')}${why && ` (${why})`}`;
 }
 
-const count = (object: Json, name: string): number => Number(at(object, 'status', name) ?? 0);
-const replicasOf = (object: Json): number => Number(at(object, 'spec', 'replicas') ?? 1);
+const count = (object: Json, name: string): number => Number(valueAt(object, 'status', name) ?? 0);
+const replicasOf = (object: Json): number => Number(valueAt(object, 'spec', 'replicas') ?? 1);
 
-function reached(object: Json, name: string, wanted: number, state: string): Verdict {
+function reached(object: Json, name: string, wanted: number, state: string): Readiness {
   const have = count(object, name);
   return have >= wanted || `${have} of ${wanted} pods are ${state}`;
 }
 
-const firstReason = (...verdicts: Verdict[]): Verdict =>
-  verdicts.find((one) => one !== true) ?? true;
+const firstReason = (...states: Readiness[]): Readiness =>
+  states.find((one) => one !== true) ?? true;
 
-const rollsItself = (object: Json): boolean =>
-  at(object, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
+const hasRollingUpdates = (object: Json): boolean =>
+  valueAt(object, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
 
-function deployment(object: Json): Verdict {
+function deployment(object: Json): Readiness {
   const wanted = replicasOf(object);
   const old = count(object, 'replicas') - count(object, 'updatedReplicas');
-  const paused = at(object, 'spec', 'paused') === true;
-  const verdict =
+  const paused = valueAt(object, 'spec', 'paused') === true;
+  const state =
     paused ||
     firstReason(
       reached(object, 'updatedReplicas', wanted, 'up to date'),
       reached(object, 'availableReplicas', wanted, 'available'),
       old <= 0 || `${old} old pods are still running`,
     );
-  if (verdict === true) return true;
+  if (state === true) return true;
   const [failure, progress] = ['ReplicaFailure', 'Progressing'].map((type) =>
     conditionOf(object, type),
   );
   const trouble = isTrue(failure) ? failure : !isTrue(progress) && progress;
-  return trouble ? `${verdict}; ${describeCondition(trouble)}` : verdict;
+  return trouble ? `${state}; ${describeCondition(trouble)}` : state;
 }
 
-function statefulSet(object: Json): Verdict {
+function statefulSet(object: Json): Readiness {
   const wanted = replicasOf(object);
-  const held = Number(at(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);
+  const held = Number(valueAt(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);
   return firstReason(
-    !rollsItself(object) || reached(object, 'updatedReplicas', wanted - held, 'up to date'),
+    !hasRollingUpdates(object) || reached(object, 'updatedReplicas', wanted - held, 'up to date'),
     reached(object, 'readyReplicas', wanted, 'ready'),
   );
 }
 
-function daemonSet(object: Json): Verdict {
+function daemonSet(object: Json): Readiness {
   const wanted = count(object, 'desiredNumberScheduled');
   return firstReason(
-    !rollsItself(object) || reached(object, 'updatedNumberScheduled', wanted, 'up to date'),
+    !hasRollingUpdates(object) || reached(object, 'updatedNumberScheduled', wanted, 'up to date'),
     reached(object, 'numberAvailable', wanted, 'available'),
   );
 }
 
-const replicaSet = (object: Json): Verdict =>
+const replicaSet = (object: Json): Readiness =>
   reached(object, 'availableReplicas', replicasOf(object), 'available');
 
-const endedBadly = (kind: string, why: string): TrueupError =>
+const failedError = (kind: string, why: string): TrueupError =>
   new TrueupError('TASK_FAILED', `The ${kind} has failed: ${why}.`, {
     hint: 'Read its logs. To run it again, delete it and apply.',
   });
 
-function job(object: Json): Verdict {
+function job(object: Json): Readiness {
   const failed = conditionOf(object, 'Failed');
-  if (isTrue(failed)) throw endedBadly('Job', describeCondition(failed));
-  if (isTrue(conditionOf(object, 'Complete')) || at(object, 'spec', 'suspend') === true)
+  if (isTrue(failed)) throw failedError('Job', describeCondition(failed));
+  if (isTrue(conditionOf(object, 'Complete')) || valueAt(object, 'spec', 'suspend') === true)
     return true;
   const [active, succeeded, lost] = ['active', 'succeeded', 'failed'].map((name) =>
     count(object, name),
@@ -83,30 +83,30 @@ function job(object: Json): Verdict {
   return `it is not complete: ${active} pods active, ${succeeded} succeeded, ${lost} failed`;
 }
 
-function pod(object: Json): Verdict {
+function pod(object: Json): Readiness {
   const phase = textAt(object, 'status', 'phase');
   if (phase === 'Succeeded') return true;
   if (phase === 'Failed')
-    throw endedBadly(
+    throw failedError(
       'Pod',
       textAt(object, 'status', 'reason') ?? 'a container ended with an error',
     );
   return conditionOf(object, 'Ready') ? readyCondition(object) : `it is ${phase ?? 'Pending'}`;
 }
 
-function readyCondition(object: Json): Verdict {
+function readyCondition(object: Json): Readiness {
   const ready = conditionOf(object, 'Ready');
   if (!ready) return true;
-  if (isBehind(object, at(ready, 'observedGeneration'))) return UNSEEN;
+  if (isBehind(object, valueAt(ready, 'observedGeneration'))) return NOT_OBSERVED;
   return isTrue(ready) || describeCondition(ready);
 }
 
-const UNSEEN = 'its controller has not seen the latest change';
+const NOT_OBSERVED = 'its controller has not seen the latest change';
 
 const isBehind = (object: Json, observed: unknown): boolean =>
-  Number(observed) < Number(at(object, 'metadata', 'generation'));
+  Number(observed) < Number(valueAt(object, 'metadata', 'generation'));
 
-const WORKLOADS: Readonly<Record<string, (object: Json) => Verdict>> = {
+const WORKLOADS: Readonly<Record<string, (object: Json) => Readiness>> = {
   'Deployment.apps': deployment,
   'StatefulSet.apps': statefulSet,
   'DaemonSet.apps': daemonSet,
@@ -115,14 +115,14 @@ const WORKLOADS: Readonly<Record<string, (object: Json) => Verdict>> = {
 };
 
 /** `kind` is as `groupKind` spells it. An object that reports nothing is ready once it exists. */
-export function readiness(kind: string, object: Json): Verdict {
-  if (at(object, 'metadata', 'deletionTimestamp')) return 'it is being deleted';
-  const observed = at(object, 'status', 'observedGeneration');
+export function readiness(kind: string, object: Json): Readiness {
+  if (valueAt(object, 'metadata', 'deletionTimestamp')) return 'it is being deleted';
+  const observed = valueAt(object, 'status', 'observedGeneration');
   const workload = Object.hasOwn(WORKLOADS, kind) ? WORKLOADS[kind] : undefined;
-  if (workload) return isBehind(object, observed ?? 0) ? UNSEEN : workload(object);
+  if (workload) return isBehind(object, observed ?? 0) ? NOT_OBSERVED : workload(object);
   if (kind === 'Job.batch') return job(object);
   if (kind === 'Pod') return pod(object);
   return conditionOf(object, 'Ready') && isBehind(object, observed)
-    ? UNSEEN
+    ? NOT_OBSERVED
     : readyCondition(object);
 }

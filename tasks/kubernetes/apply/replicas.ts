@@ -1,8 +1,8 @@
 import type { Context } from '../../../src/index.js';
 import { findKind, groupKind, type Kind } from '../client/discovery.js';
-import { at, omit, put, type Json } from '../client/plain-data.js';
-import { holds, type Ownership } from './managed-fields.js';
-import { listAround, type Place } from './read-object.js';
+import { valueAt, omit, mergeAt, type Json } from '../client/plain-data.js';
+import { containsPath, type FieldManager, type ManagedFields } from './managed-fields.js';
+import { listCovering, type ObjectRef } from './read-object.js';
 
 export const REPLICAS = ['spec', 'replicas'];
 
@@ -10,40 +10,42 @@ export const AUTOSCALER = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAu
 
 /**
  * The object to send so that its replicas stay as they are, or undefined if they are to be applied
- * as declared. They stay under an autoscaler, and when they leave the declaration.
+ * as declared. They stay if an autoscaler targets the object, or if they are no longer declared.
  */
 export async function keepReplicas(
   ctx: Context,
-  place: Place,
+  ref: ObjectRef,
   object: Json,
   live: Json,
-  ownership: Ownership,
+  managedFields: ManagedFields,
 ): Promise<Json | undefined> {
-  const [declared, current] = [at(object, ...REPLICAS), at(live, ...REPLICAS)];
+  const [declared, current] = [valueAt(object, ...REPLICAS), valueAt(live, ...REPLICAS)];
   if (typeof current !== 'number' || declared === current) return undefined;
-  const owned = holds(ownership.own, live, REPLICAS);
-  // Left out by their only manager, they would fall back to 1.
-  if (declared === undefined) return owned ? put(object, REPLICAS, current) : undefined;
+  const managed = containsPath(managedFields.own, live, REPLICAS);
+  // If their only manager left the replicas out, the server would reset them to 1.
+  if (declared === undefined) return managed ? mergeAt(object, REPLICAS, current) : undefined;
   const autoscaled =
-    (await hasAutoscaler(ctx, place)) ??
-    ownership.changedBy(live, REPLICAS).includes('kube-controller-manager scale');
+    (await hasAutoscaler(ctx, ref)) ?? managedFields.changedBy(live, REPLICAS).some(isAutoscaler);
   if (!autoscaled) return undefined;
-  if (owned) return put(object, REPLICAS, current);
+  if (managed) return mergeAt(object, REPLICAS, current);
   return { ...object, spec: omit(object.spec as Json, 'replicas') };
 }
 
+const isAutoscaler = ({ name, subresource }: FieldManager): boolean =>
+  name === 'kube-controller-manager' && subresource === 'scale';
+
 /** Undefined if this user may not list autoscalers. */
-async function hasAutoscaler(ctx: Context, place: Place): Promise<boolean | undefined> {
-  const served = place.namespace !== undefined && (await findKind(ctx, AUTOSCALER));
+async function hasAutoscaler(ctx: Context, ref: ObjectRef): Promise<boolean | undefined> {
+  const served = ref.namespace !== undefined && (await findKind(ctx, AUTOSCALER));
   if (!served) return false;
-  const listing = await listAround(ctx, served, place.namespace);
+  const listing = await listCovering(ctx, served, ref.namespace);
   if (!listing) return undefined;
   return [...listing.values()].some((autoscaler) => {
-    const target = at(autoscaler, 'spec', 'scaleTargetRef') as Kind & { name: string };
+    const target = valueAt(autoscaler, 'spec', 'scaleTargetRef') as Kind & { name: string };
     return (
-      at(autoscaler, 'metadata', 'namespace') === place.namespace &&
-      target.name === place.name &&
-      groupKind({ ...target, apiVersion: target.apiVersion ?? '' }) === groupKind(place.served)
+      valueAt(autoscaler, 'metadata', 'namespace') === ref.namespace &&
+      target.name === ref.name &&
+      groupKind({ ...target, apiVersion: target.apiVersion ?? '' }) === groupKind(ref.served)
     );
   });
 }

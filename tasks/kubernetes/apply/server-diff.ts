@@ -10,87 +10,91 @@ import {
   type Context,
   type FieldChange,
 } from '../../../src/index.js';
-import { align, type Aligned, type Surplus } from './align.js';
+import { align, type Aligned, type UndeclaredField } from './align.js';
 import { ApiError, classifyError, explainRefusal } from '../client/api-error.js';
-import { at, isRecord, startsWith, type Json, type Path } from '../client/plain-data.js';
+import { valueAt, isRecord, startsWith, type Json, type Path } from '../client/plain-data.js';
 import { fieldPaths, objectPathOf, toFields, type Layout } from './layout.js';
-import { Ownership } from './managed-fields.js';
-import type { Place } from './read-object.js';
+import { ManagedFields, type FieldManager } from './managed-fields.js';
+import type { ObjectRef } from './read-object.js';
 import { keepReplicas, REPLICAS } from './replicas.js';
-import { dryCreate, dryRun, managerOf } from './write-object.js';
+import { dryRunApply, dryRunCreate, managerOf } from './write-object.js';
 
-/** How the API server words the refusal of a change that only a new object can have. */
+/** How the API server words a change to an immutable field. Its `reason` is that of any invalid value. */
 const IMMUTABLE =
   /immutable|may not (be )?change|cannot (be )?change|can not be changed|updates to .* are forbidden/i;
 
-/** A refusal may quote the value, and what that says is not the server's word. */
+/** Quoted text is skipped, because the message may quote a value that contains "immutable". */
 const isImmutable = ({ message }: { message: string }): boolean =>
   IMMUTABLE.test(message.replace(/"(?:[^"\\]|\\.)*"/g, '""'));
 
-/** What a new object lacks only while the old one holds it: quota, a port, being the default. */
-const HELD_BY_OLD = /exceeded quota|\balready\b/;
+/** Refusals that end once the old object is deleted: it holds the quota, a port, or the role of default. */
+const CONFLICTS_WITH_OLD = /exceeded quota|\balready\b/;
 const NO_DRY_RUN = /does not support dry run/;
 
 const formatPath = (path: Path): string =>
   path.reduce<string>((text, key) => joinPath(text, String(key), typeof key === 'number'), '');
 
-const stepsOf = ({ path }: { path: string }): Path => splitPath(path);
+const describeManager = ({ name, subresource }: FieldManager): string =>
+  `${name}${subresource === 'scale' ? ' scale' : ''}`;
 
 /**
  * Corrects the engine's diff of an existing object with what only the server knows: which fields
  * this stack set earlier, who has changed the others, and what an apply would really store.
  */
-export class Review {
-  readonly #ownership: Ownership;
+export class ServerDiff {
+  readonly #managedFields: ManagedFields;
 
   constructor(
     private readonly ctx: Context,
     private readonly changes: ChangeSet<Json>,
     private readonly layout: Layout,
-    private readonly place: Place,
+    private readonly ref: ObjectRef,
     private readonly live: Json,
   ) {
-    this.#ownership = new Ownership(live, managerOf(ctx));
+    this.#managedFields = new ManagedFields(live, managerOf(ctx));
   }
 
-  /** Resolves to the object to send, which is `declared` but for replicas that are to stay. */
+  /** Resolves to the object to send, which is `declared` unless its live replicas are kept. */
   async run(declared: Json): Promise<Json> {
-    const { ctx, changes, place, live } = this;
-    const kept = await keepReplicas(ctx, place, declared, live, this.#ownership);
+    const { ctx, changes, ref, live } = this;
+    const kept = await keepReplicas(ctx, ref, declared, live, this.#managedFields);
     if (kept) for (const path of fieldPaths(this.layout, REPLICAS)) changes.drop(formatPath(path));
     const object = kept ?? declared;
-    const now = align(live, object, this.#ownership);
-    const { predecessor } = this.#ownership;
-    if (!changes.changed && now.surplus.length === 0 && !predecessor) return object;
+    const current = align(live, object, this.#managedFields);
+    const { previousManager } = this.#managedFields;
+    if (!changes.changed && current.undeclared.length === 0 && !previousManager) return object;
 
-    const outcome = await this.#predict(object);
-    const then = isRecord(outcome) ? this.#alignOutcome(outcome, object) : undefined;
-    if (then) this.#dropWhatStays(now.object, then);
-    this.#nameManagers(now.object);
-    for (const surplus of now.surplus)
-      if (this.#goes(surplus, now, then)) this.#addRemoval(surplus, now);
-    if (outcome instanceof ApiError) {
-      await this.#checkSuccessor(object);
-      this.#demandReplacement(outcome);
+    const result = await this.#dryRun(object);
+    const predicted = isRecord(result) ? this.#alignDryRun(result, object) : undefined;
+    if (predicted) this.#dropIneffectiveChanges(current.object, predicted);
+    this.#attributeDrift(current.object);
+    for (const field of current.undeclared)
+      if (this.#willBeRemoved(field, current, predicted)) this.#addRemoval(field, current);
+    if (result instanceof ApiError) {
+      await this.#checkReplacementAccepted(object);
+      this.#demandReplacement(result);
     }
-    if (predecessor) {
-      const [actual, expected] = [predecessor, managerOf(ctx)];
+    if (previousManager) {
+      const [actual, expected] = [previousManager, managerOf(ctx)];
       changes.add({ path: 'manager', actual, expected, reason: 'taken over in place' });
     }
     return object;
   }
 
-  /** The object after an apply; the refusal if it cannot be changed; undefined if there is no telling. */
-  async #predict(object: Json): Promise<Json | ApiError | undefined> {
+  /**
+   * The object as an apply would store it, or the server's error if the change is to immutable
+   * fields, or undefined if no dry run can tell.
+   */
+  async #dryRun(object: Json): Promise<Json | ApiError | undefined> {
     const { ctx } = this;
     try {
-      return await dryRun(ctx, this.place, object);
+      return await dryRunApply(ctx, this.ref, object);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       const { status, causes } = error;
-      const fixed = causes.length > 0 && causes.every(isImmutable);
-      if (status === 422 && fixed) return error;
-      // What it depends on, such as its definition or a webhook, may yet make it acceptable.
+      const onlyImmutable = causes.length > 0 && causes.every(isImmutable);
+      if (status === 422 && onlyImmutable) return error;
+      // A dependency that is still to be applied, such as its definition, may make the object valid.
       if (ctx.provisional && ctx.phase === 'plan') return undefined;
       const unable = classifyError(error) === 'denied' || NO_DRY_RUN.test(error.message);
       if (!unable) throw explainRefusal(error);
@@ -99,15 +103,15 @@ export class Review {
     }
   }
 
-  /** A replacement deletes first, so what is to follow must be known to be acceptable. */
-  async #checkSuccessor(object: Json): Promise<void> {
+  /** A replacement deletes first, so check beforehand that the server would accept the new object. */
+  async #checkReplacementAccepted(object: Json): Promise<void> {
     const { ctx } = this;
     try {
-      await dryCreate(ctx, this.place, object);
+      await dryRunCreate(ctx, this.ref, object);
     } catch (error) {
       if (!(error instanceof ApiError) || classifyError(error) === 'retry') throw error;
       if (ctx.provisional && ctx.phase === 'plan') return;
-      if (HELD_BY_OLD.test(error.message) || NO_DRY_RUN.test(error.message)) return;
+      if (CONFLICTS_WITH_OLD.test(error.message) || NO_DRY_RUN.test(error.message)) return;
       throw new TrueupError(
         classifyError(error) === 'denied' ? 'ACCESS_DENIED' : 'INVALID_VALUE',
         `Only a new object can have this change, and the cluster would refuse one: ${error.message}`,
@@ -116,24 +120,25 @@ export class Review {
     }
   }
 
-  #alignOutcome(outcome: Json, object: Json): Json {
-    const { all } = new Ownership(outcome, managerOf(this.ctx));
-    return align(outcome, object, { own: this.#ownership.own, all }).object;
+  #alignDryRun(result: Json, object: Json): Json {
+    const { all } = new ManagedFields(result, managerOf(this.ctx));
+    return align(result, object, { own: this.#managedFields.own, all }).object;
   }
 
-  #dropWhatStays(now: Json, then: Json): void {
-    const [before, after] = [toFields(this.layout, now), toFields(this.layout, then)];
+  /** Drops the changes that the dry run did not make, with a notice for those that were overruled. */
+  #dropIneffectiveChanges(current: Json, predicted: Json): void {
+    const [before, after] = [toFields(this.layout, current), toFields(this.layout, predicted)];
     const overruled: string[] = [];
     for (const change of this.changes.fields) {
-      const path = stepsOf(change);
-      const stays = isDeepStrictEqual(at(before, ...path), at(after, ...path));
+      const path = splitPath(change.path);
+      const stays = isDeepStrictEqual(valueAt(before, ...path), valueAt(after, ...path));
       if (!stays || !isKnown(change.expected) || this.#isInherited(change)) continue;
       this.changes.drop(change.path);
-      // What this stack merely stops setting may well stay, for another manager or as a default.
+      // A field that is no longer declared may stay as another manager's or as a default: no notice.
       const released = change.expected === ABSENT && change.kind !== 'absent';
-      // A masked list may hold respelt values, and there is no looking into it.
-      const opaque = Array.isArray(at(before, ...path)) && this.changes.isSecret(change.path);
-      if (!released && !opaque && !isRespelling(change)) overruled.push(change.path);
+      // The items of a masked list cannot be inspected, and may differ only by normalization.
+      const opaque = Array.isArray(valueAt(before, ...path)) && this.changes.isSecret(change.path);
+      if (!released && !opaque && !isNormalization(change)) overruled.push(change.path);
     }
     if (overruled.length === 0) return;
     this.ctx.notice(
@@ -141,50 +146,57 @@ export class Review {
     );
   }
 
-  /** A dry run keeps what kubectl still holds, but the takeover that comes first hands it over. */
+  /** The dry run keeps a field that kubectl manages, but the real apply takes it over and removes it. */
   #isInherited(change: FieldChange): boolean {
-    return this.#ownership.predecessor !== undefined && change.expected === ABSENT;
+    return this.#managedFields.previousManager !== undefined && change.expected === ABSENT;
   }
 
-  #goes({ path, owned }: Surplus, now: Aligned, then: Json | undefined): boolean {
-    if (!then || (owned && this.#ownership.predecessor)) return owned;
-    return !isDeepStrictEqual(at(now.object, ...path), at(then, ...path));
+  #willBeRemoved(
+    { path, managed }: UndeclaredField,
+    current: Aligned,
+    predicted: Json | undefined,
+  ): boolean {
+    if (!predicted || (managed && this.#managedFields.previousManager)) return managed;
+    return !isDeepStrictEqual(valueAt(current.object, ...path), valueAt(predicted, ...path));
   }
 
-  #addRemoval({ path }: Surplus, now: Aligned): void {
+  #addRemoval({ path }: UndeclaredField, current: Aligned): void {
     const paths = fieldPaths(this.layout, path).map(formatPath);
-    const said = this.changes.fields.map(stepsOf);
-    const isSaid = (one: string): boolean =>
-      said.some((other) => startsWith(stepsOf({ path: one }), other));
-    if (paths.some(isSaid)) return;
-    // What no field stands for cannot be masked by one, so its value is not shown.
-    const actual = paths.length > 0 ? at(now.object, ...path) : undefined;
+    const listed = this.changes.fields.map((change) => splitPath(change.path));
+    const isListed = (one: string): boolean =>
+      listed.some((other) => startsWith(splitPath(one), other));
+    if (paths.some(isListed)) return;
+    // Masking goes by task field, so the value of a path that maps to none is not shown.
+    const actual = paths.length > 0 ? valueAt(current.object, ...path) : undefined;
     const shown = paths[0] ?? formatPath(path);
     this.changes.add({ path: shown, actual, expected: ABSENT, reason: 'no longer declared' });
   }
 
-  #nameManagers(now: Json): void {
+  #attributeDrift(current: Json): void {
     for (const change of this.changes.fields) {
       if (change.actual === undefined) continue;
-      const managers = this.#ownership.changedBy(now, objectPathOf(this.layout, stepsOf(change)));
-      this.changes.attribute(change.path, managers);
+      const managers = this.#managedFields.changedBy(
+        current,
+        objectPathOf(this.layout, splitPath(change.path)),
+      );
+      this.changes.attribute(change.path, managers.map(describeManager));
     }
   }
 
   #demandReplacement({ causes }: ApiError): void {
-    const fixed = causes.map(({ field }) => field.split(/[.[\]]+/).filter(Boolean));
+    const immutablePaths = causes.map(({ field }) => field.split(/[.[\]]+/).filter(Boolean));
     const { fields } = this.changes;
     const blamed = fields.filter((change) => {
-      const path = objectPathOf(this.layout, stepsOf(change));
-      return fixed.some((one) => startsWith(path, one));
+      const path = objectPathOf(this.layout, splitPath(change.path));
+      return immutablePaths.some((one) => startsWith(path, one));
     });
     for (const { path } of blamed.length > 0 ? blamed : fields)
       this.changes.demandReplacement(path);
   }
 }
 
-/** The server leaves out empty values, and spells each quantity in one way. */
-function isRespelling({ actual, expected }: FieldChange): boolean {
+/** Whether the server only normalizes the value: it omits empty ones, and stores `0.5` as `500m`. */
+function isNormalization({ actual, expected }: FieldChange): boolean {
   const empty = !expected || (isRecord(expected) && Object.keys(expected).length === 0);
   if (empty) return actual === undefined;
   try {

@@ -1,12 +1,12 @@
 import { TrueupError, waitFor, type Context } from '../../../src/index.js';
-import { hasStatus, unless } from '../client/api-error.js';
+import { hasStatus, ignoreStatus } from '../client/api-error.js';
 import { isBuiltIn } from './cascade.js';
 import { groupKind, pathOf } from '../client/discovery.js';
-import { at, listAt, put, textAt, type Json } from '../client/plain-data.js';
+import { valueAt, listAt, mergeAt, textAt, type Json } from '../client/plain-data.js';
 import { Kubernetes } from '../client/kubernetes.js';
-import { LAST_APPLIED, Ownership } from './managed-fields.js';
+import { LAST_APPLIED, ManagedFields } from './managed-fields.js';
 import { conditionOf, describeCondition, isTrue } from './readiness.js';
-import { objectPath, type Place } from './read-object.js';
+import { objectPath, type ObjectRef } from './read-object.js';
 import type { ApiRequest } from '../client/transport.js';
 
 /** The annotation that names the stack which created an object. */
@@ -17,42 +17,45 @@ export const managerOf = (ctx: Context): string => `trueup/${ctx.stack}`;
 
 const MERGE_PATCH = { method: 'PATCH', contentType: 'application/merge-patch+json' } as const;
 
-function applyCall(ctx: Context, place: Place, object: Json, dryRun?: 'All'): ApiRequest {
-  const { served, namespace, name } = place;
+function applyRequest(ctx: Context, ref: ObjectRef, object: Json, dryRun?: 'All'): ApiRequest {
+  const { served, namespace, name } = ref;
   const { apiVersion, kind } = served;
   return {
     method: 'PATCH',
-    path: objectPath(place),
+    path: objectPath(ref),
     contentType: 'application/apply-patch+yaml',
     query: { fieldManager: managerOf(ctx), force: 'true', fieldValidation: 'Strict', dryRun },
-    body: put({ ...object, apiVersion, kind }, ['metadata'], { name, namespace }),
+    body: mergeAt({ ...object, apiVersion, kind }, ['metadata'], { name, namespace }),
     signal: ctx.signal,
   };
 }
 
 /** What the object would be after an apply. Nothing is stored. */
-export const dryRun = (ctx: Context, place: Place, object: Json): Promise<Json> =>
-  ctx.use(Kubernetes).request(applyCall(ctx, place, object, 'All'));
+export const dryRunApply = (ctx: Context, ref: ObjectRef, object: Json): Promise<Json> =>
+  ctx.use(Kubernetes).request(applyRequest(ctx, ref, object, 'All'));
 
 /**
- * Rejects if the server would refuse this as a new object. It validates and admits one before it
- * finds that the name is taken. Nothing is stored.
+ * Rejects if the server would refuse this as a new object. Validation and admission run before the
+ * check for a name in use, so status 409 means that both passed. Nothing is stored.
  */
-export async function dryCreate(ctx: Context, place: Place, object: Json): Promise<void> {
-  const { body, signal } = applyCall(ctx, place, object);
-  const path = pathOf(place.served, place.namespace);
+export async function dryRunCreate(ctx: Context, ref: ObjectRef, object: Json): Promise<void> {
+  const { body, signal } = applyRequest(ctx, ref, object);
+  const path = pathOf(ref.served, ref.namespace);
   const query = { fieldManager: managerOf(ctx), fieldValidation: 'Strict', dryRun: 'All' };
-  await unless(ctx.use(Kubernetes).request({ method: 'POST', path, query, body, signal }), 409);
+  await ignoreStatus(
+    ctx.use(Kubernetes).request({ method: 'POST', path, query, body, signal }),
+    409,
+  );
 }
 
-/** Creates an object, and never takes one that someone else has made since the plan. */
-export async function create(ctx: Context, place: Place, object: Json): Promise<Json> {
-  // No object is ever at version 1, and the server ignores the version when it creates one.
-  const guarded = isBuiltIn(groupKind(place.served), place.name)
+/** Creates an object, and fails if someone else has created it since the plan. */
+export async function create(ctx: Context, ref: ObjectRef, object: Json): Promise<Json> {
+  // No object is ever at version 1, so this conflicts with any that exists. A create ignores it.
+  const guarded = isBuiltIn(groupKind(ref.served), ref.name)
     ? object
-    : put(object, ['metadata', 'resourceVersion'], '1');
+    : mergeAt(object, ['metadata', 'resourceVersion'], '1');
   try {
-    return await ctx.use(Kubernetes).write(ctx, applyCall(ctx, place, guarded));
+    return await ctx.use(Kubernetes).write(ctx, applyRequest(ctx, ref, guarded));
   } catch (error) {
     if (!hasStatus(error, 409) || !error.message.includes('has been modified')) throw error;
     throw new TrueupError('OCCUPIED', 'Someone else has created it since the plan was made.', {
@@ -61,50 +64,56 @@ export async function create(ctx: Context, place: Place, object: Json): Promise<
   }
 }
 
-/** With `echoes`, `object` repeats values of `live`, so it is refused if that has changed. */
+/** Updates the object with the UID of `live`. If `object` repeats live values, it must be unchanged too. */
 export async function update(
   ctx: Context,
-  place: Place,
+  ref: ObjectRef,
   object: Json,
   live: Json,
-  echoes: boolean,
+  repeatsLiveValues: boolean,
 ): Promise<Json> {
-  const current = await takeOver(ctx, place, live);
+  const current = await takeOver(ctx, ref, live);
   const guards = {
-    uid: at(live, 'metadata', 'uid'),
-    resourceVersion: echoes ? at(current, 'metadata', 'resourceVersion') : undefined,
+    uid: valueAt(live, 'metadata', 'uid'),
+    resourceVersion: repeatsLiveValues
+      ? valueAt(current, 'metadata', 'resourceVersion')
+      : undefined,
   };
-  return ctx.use(Kubernetes).write(ctx, applyCall(ctx, place, put(object, ['metadata'], guards)));
+  return ctx
+    .use(Kubernetes)
+    .write(ctx, applyRequest(ctx, ref, mergeAt(object, ['metadata'], guards)));
 }
 
-/** Inherits the fields of `kubectl apply`, and drops its copy of the manifest, secrets and all. */
-async function takeOver(ctx: Context, place: Place, live: Json): Promise<Json> {
-  const ownership = new Ownership(live, managerOf(ctx));
-  if (!ownership.predecessor) return live;
+/** Takes over the fields of `kubectl apply`, and removes its annotation, which may hold secrets. */
+async function takeOver(ctx: Context, ref: ObjectRef, live: Json): Promise<Json> {
+  const managedFields = new ManagedFields(live, managerOf(ctx));
+  if (!managedFields.previousManager) return live;
   const metadata = {
-    resourceVersion: at(live, 'metadata', 'resourceVersion'),
-    managedFields: ownership.afterTakeover(),
+    resourceVersion: valueAt(live, 'metadata', 'resourceVersion'),
+    managedFields: managedFields.afterTakeover(),
     annotations: { [LAST_APPLIED]: null },
   };
-  const call = { ...MERGE_PATCH, path: objectPath(place), body: { metadata } };
+  const call = { ...MERGE_PATCH, path: objectPath(ref), body: { metadata } };
   return ctx.use(Kubernetes).write(ctx, call);
 }
 
 /** Replaces a workload's pods, as `kubectl rollout restart` does. */
-export async function restart(ctx: Context, place: Place): Promise<void> {
+export async function restart(ctx: Context, ref: ObjectRef): Promise<void> {
   const annotations = { 'kubectl.kubernetes.io/restartedAt': new Date().toISOString() };
   const body = { spec: { template: { metadata: { annotations } } } };
-  await ctx.use(Kubernetes).write(ctx, { ...MERGE_PATCH, path: objectPath(place), body });
+  await ctx.use(Kubernetes).write(ctx, { ...MERGE_PATCH, path: objectPath(ref), body });
 }
 
-/** Deletes the object of this UID and no other, and waits out its finalizers. */
-export async function remove(ctx: Context, place: Place, uid: string): Promise<void> {
-  const [cluster, path] = [ctx.use(Kubernetes), objectPath(place)];
+/** Deletes the object of this UID and no other, and waits until its finalizers have run. */
+export async function remove(ctx: Context, ref: ObjectRef, uid: string): Promise<void> {
+  const [cluster, path] = [ctx.use(Kubernetes), objectPath(ref)];
   const body = { preconditions: { uid }, propagationPolicy: 'Background' };
-  await unless(cluster.write(ctx, { method: 'DELETE', path, body }), 404).catch(async (error) => {
-    const replaced = hasStatus(error, 409) && error.message.includes('UID in');
-    if (!replaced) throw error;
-  });
+  await ignoreStatus(cluster.write(ctx, { method: 'DELETE', path, body }), 404).catch(
+    async (error) => {
+      const replaced = hasStatus(error, 409) && error.message.includes('UID in');
+      if (!replaced) throw error;
+    },
+  );
   await until(ctx, 'it to be deleted', async () => {
     const live = await cluster.get(path, ctx.signal);
     if (textAt(live, 'metadata', 'uid') !== uid) return true;
@@ -115,10 +124,10 @@ export async function remove(ctx: Context, place: Place, uid: string): Promise<v
   });
 }
 
-/** Dependants need this even when the run does not wait for readiness. */
-export async function awaitEstablished(ctx: Context, place: Place): Promise<void> {
+/** Waits until a definition's kind is served. Its objects need that even in a run that does not wait. */
+export async function awaitEstablished(ctx: Context, ref: ObjectRef): Promise<void> {
   await until(ctx, 'it to be Established', async () => {
-    const live = await ctx.use(Kubernetes).get(objectPath(place), ctx.signal);
+    const live = await ctx.use(Kubernetes).get(objectPath(ref), ctx.signal);
     if (isTrue(conditionOf(live, 'Established'))) return true;
     const names = conditionOf(live, 'NamesAccepted');
     if (!names || isTrue(names)) return 'not yet';

@@ -25,7 +25,7 @@ export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiEr
   error instanceof ApiError && statuses.includes(error.status);
 
 /** Resolves to undefined if the server answers with one of these statuses. */
-export async function unless<T>(
+export async function ignoreStatus<T>(
   request: Promise<T>,
   ...statuses: number[]
 ): Promise<T | undefined> {
@@ -37,9 +37,12 @@ export async function unless<T>(
   }
 }
 
-/** Status 500 is also the answer to an object that does not fit its schema. */
-const PASSING_FAULT = /failed calling webhook|etcdserver:|try again|timed? ?out/i;
-/** Between what etcd stores and what the API server reads, a large object is refused with 500. */
+// These match the server's text, because its `Status` does not tell the cases apart: authorization
+// and admission both give the reason Forbidden, and a schema error gives no reason at all.
+
+/** The errors with status 500 that are worth a retry. A schema error has that status too. */
+const TRANSIENT = /failed calling webhook|etcdserver:|try again|timed? ?out/i;
+/** An object that the API server accepts but etcd finds too large is refused with status 500. */
 const TOO_LARGE = /request is too large|message larger than max/;
 /** How authorization words a refusal, whatever its mode. */
 const NO_ACCESS = /User ".*" cannot \w+ (resource|path) /;
@@ -49,13 +52,13 @@ export function classifyError(error: unknown): ErrorClass | undefined {
     const code = (error as NodeJS.ErrnoException | undefined)?.code ?? '';
     return ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(code) ? 'retry' : undefined;
   }
-  // A new namespace gets this account a moment later.
+  // The cluster creates this account shortly after the namespace.
   if (error.message.includes('serviceaccount "default" not found')) return 'retry';
-  // Admission also answers 403, for a full quota or a policy, and that is no lack of access.
+  // Admission also answers 403, for a full quota or a policy, which does not mean that access is denied.
   if (error.status === 403) return NO_ACCESS.test(error.message) ? 'denied' : undefined;
   if (error.status === 500) {
     const lasting = TOO_LARGE.test(error.message) || error.message.includes('space exceeded');
-    return !lasting && PASSING_FAULT.test(error.message) ? 'retry' : undefined;
+    return !lasting && TRANSIENT.test(error.message) ? 'retry' : undefined;
   }
   return [409, 410, 429, 502, 503, 504].includes(error.status) ? 'retry' : undefined;
 }

@@ -1,6 +1,6 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { hasStatus } from './api-error.js';
-import { at, listAt, textAt, type Json } from './plain-data.js';
+import { valueAt, listAt, textAt, type Json } from './plain-data.js';
 import { Kubernetes } from './kubernetes.js';
 import { objectKey } from './names.js';
 
@@ -10,7 +10,7 @@ export interface Kind {
 }
 
 /** A kind as the cluster serves it. */
-export interface Served extends Kind {
+export interface ServedKind extends Kind {
   readonly plural: string;
   readonly namespaced: boolean;
   readonly verbs: readonly unknown[];
@@ -30,7 +30,7 @@ const rootOf = (apiVersion: string): string =>
   `${groupOf(apiVersion) ? '/apis' : '/api'}/${apiVersion}`;
 
 export function pathOf(
-  served: Pick<Served, 'apiVersion' | 'plural'>,
+  served: Pick<ServedKind, 'apiVersion' | 'plural'>,
   namespace?: string,
   name?: string,
 ): string {
@@ -40,12 +40,12 @@ export function pathOf(
 }
 
 /** The kinds of one API version. Rejects with status 503 if an aggregated API is down. */
-export async function kindsIn(ctx: Context, apiVersion: string): Promise<Served[]> {
+export async function kindsIn(ctx: Context, apiVersion: string): Promise<ServedKind[]> {
   const answer = await discover(ctx, rootOf(apiVersion));
   return listAt(answer, 'resources').flatMap((resource) => {
     const [plural = '', kind = ''] = [textAt(resource, 'name'), textAt(resource, 'kind')];
     if (plural.includes('/')) return [];
-    const namespaced = at(resource, 'namespaced') === true;
+    const namespaced = valueAt(resource, 'namespaced') === true;
     return { apiVersion, kind, plural, namespaced, verbs: listAt(resource, 'verbs') };
   });
 }
@@ -62,18 +62,18 @@ export async function allVersions(ctx: Context): Promise<string[]> {
 }
 
 /**
- * Where a kind is served: in the version asked for, else in another, since an object outlives the
- * version that it was written in. Only that group is asked, so no other can hold up a run.
+ * Finds a kind in the version asked for, else in another, since an object outlives the version that
+ * it was written in. Only its own group is queried, so another API that is down blocks nothing.
  */
-export async function findKind(ctx: Context, wanted: Kind): Promise<Served | undefined> {
+export async function findKind(ctx: Context, wanted: Kind): Promise<ServedKind | undefined> {
   const { apiVersion, kind } = wanted;
-  const servedIn = async (version: string): Promise<Served | undefined> =>
+  const servedIn = async (version: string): Promise<ServedKind | undefined> =>
     (await kindsIn(ctx, version)).find((one) => one.kind === kind);
   const cluster = ctx.use(Kubernetes);
   try {
-    // An answer that another task was waiting for may be older than this task's CRD.
+    // A miss is looked up again: a request shared with another task may predate this kind's CRD.
     const exact =
-      (await cluster.remember(`${apiVersion} ${kind}`, () => servedIn(apiVersion))) ??
+      (await cluster.cached(`${apiVersion} ${kind}`, () => servedIn(apiVersion))) ??
       (await servedIn(apiVersion));
     if (exact) return exact;
     const group = groupOf(apiVersion);
@@ -94,7 +94,7 @@ export async function findKind(ctx: Context, wanted: Kind): Promise<Served | und
   }
 }
 
-/** Names one object, whatever task, version or connection reaches it. */
+/** The address of an object, which is the same for every task, API version and connection. */
 export async function addressOf(
   ctx: Context,
   kind: Kind,

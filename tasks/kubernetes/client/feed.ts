@@ -1,21 +1,22 @@
 import type { Feed, Followed } from '../../../src/index.js';
 import type { Json } from './plain-data.js';
-import { listAndWatch, type Source } from './list-watch.js';
-import { keyOf, SEPARATE_NAMESPACES } from './names.js';
+import { listAndWatch, type WatchClient } from './list-watch.js';
+import { keyOf, MAX_SEPARATE_NAMESPACES } from './names.js';
 
-/** Where a task's object is. */
-export interface Whereabouts {
-  /** The path of its collection in its namespace, and in all namespaces. */
-  readonly near: string;
-  readonly wide: string;
+/** Where to watch for a task's object. */
+export interface WatchPaths {
+  /** Its collection within its namespace. */
+  readonly namespacePath: string;
+  /** Its collection across all namespaces. */
+  readonly clusterPath: string;
   readonly key: string;
 }
 
-/** What a feed asks of a task, as it was last read. */
-interface Followable {
-  whereabouts(): Whereabouts | undefined;
+/** What the feed needs from a task. Both methods go by the task's last read. */
+interface WatchableTask {
+  watchPaths(): WatchPaths | undefined;
   /** Whether `live` differs from what was last read in anything that the task declares. */
-  isNews(live: Json | undefined, ignore: readonly string[]): boolean;
+  differsFromLastRead(live: Json | undefined, ignore: readonly string[]): boolean;
 }
 
 interface Watch {
@@ -25,32 +26,33 @@ interface Watch {
   listed: boolean;
 }
 
-const taskOf = ({ task }: Followed): Partial<Followable> => task as Partial<Followable>;
+const taskOf = ({ task }: Followed): Partial<WatchableTask> => task as Partial<WatchableTask>;
 
-const tell = (followed: Followed, live: Json | undefined): void =>
-  followed.changed(() => taskOf(followed).isNews!(live, followed.ignore));
+const notify = (followed: Followed, live: Json | undefined): void =>
+  followed.changed(() => taskOf(followed).differsFromLastRead!(live, followed.ignore));
 
-/** The events of a cluster: one watch for each kind and namespace, or each kind where there are many. */
+/** A cluster's events. Each kind has one watch per namespace, or one for all if it is in many. */
 export class KubernetesFeed implements Feed {
   readonly #watches = new Map<string, Watch>();
   /** By kind, the namespaces that have a watch of their own. */
   readonly #separate = new Map<string, Set<string>>();
-  readonly #deniedWide = new Set<string>();
+  readonly #deniedClusterWide = new Set<string>();
 
   constructor(
-    private readonly source: Source,
+    private readonly client: WatchClient,
     private readonly notice: (message: string) => void,
   ) {}
 
   follow(followed: Followed): void {
-    const where = taskOf(followed).whereabouts?.();
-    if (!where) return;
-    const { near, wide, key } = where;
-    const separate = this.#separate.get(wide) ?? new Set();
-    if (separate.size < SEPARATE_NAMESPACES || this.#deniedWide.has(wide))
-      this.#separate.set(wide, separate.add(near));
-    const path = separate.has(near) ? near : wide;
-    const { followers, listed } = this.#watches.get(path) ?? this.#start(path, path !== near);
+    const paths = taskOf(followed).watchPaths?.();
+    if (!paths) return;
+    const { namespacePath, clusterPath, key } = paths;
+    const separate = this.#separate.get(clusterPath) ?? new Set();
+    if (separate.size < MAX_SEPARATE_NAMESPACES || this.#deniedClusterWide.has(clusterPath))
+      this.#separate.set(clusterPath, separate.add(namespacePath));
+    const path = separate.has(namespacePath) ? namespacePath : clusterPath;
+    const { followers, listed } =
+      this.#watches.get(path) ?? this.#start(path, path !== namespacePath);
     if (followers.get(key)?.has(followed)) return;
     followers.set(key, (followers.get(key) ?? new Set<Followed>()).add(followed));
     if (listed) followed.changed();
@@ -67,17 +69,17 @@ export class KubernetesFeed implements Feed {
     const listed = (objects: readonly Json[]): void => {
       watch.listed = true;
       const byKey = new Map(objects.map((object) => [keyOf(object), object]));
-      for (const [key, all] of followers) for (const one of all) tell(one, byKey.get(key));
+      for (const [key, all] of followers) for (const one of all) notify(one, byKey.get(key));
     };
     const changed = (object: Json, deleted: boolean): void =>
-      followers.get(keyOf(object))?.forEach((one) => tell(one, deleted ? undefined : object));
+      followers.get(keyOf(object))?.forEach((one) => notify(one, deleted ? undefined : object));
     const denied = ({ message }: Error): void => {
       if (!hasFallback) return this.notice(`The cluster allows no watch: ${message}.`);
       stop.abort();
-      this.#deniedWide.add(path);
+      this.#deniedClusterWide.add(path);
       for (const all of followers.values()) for (const one of all) this.follow(one);
     };
-    void listAndWatch(this.source, path, { listed, changed, denied }, stop.signal);
+    void listAndWatch(this.client, path, { listed, changed, denied }, stop.signal);
     return watch;
   }
 }

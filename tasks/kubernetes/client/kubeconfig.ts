@@ -4,11 +4,11 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import type { Cluster, Context, User } from '@kubernetes/client-node';
 import { decodeText, TrueupError } from '../../../src/index.js';
 import { client } from './client.js';
-import { at, listAt, textAt } from './plain-data.js';
+import { valueAt, listAt, textAt } from './plain-data.js';
 import { proxyFor } from './proxy.js';
 
 /** What one context of a kubeconfig says. */
-export interface Access {
+export interface ContextConfig {
   readonly context: Context;
   readonly cluster: Cluster;
   readonly user: User;
@@ -31,7 +31,7 @@ const failed = (detail: string, hint: string): TrueupError =>
 export async function loadKubeconfig(
   given: string | undefined,
   context: string | undefined,
-): Promise<Access> {
+): Promise<ContextConfig> {
   await client.entries();
   const listed = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const candidates =
@@ -51,7 +51,11 @@ export async function loadKubeconfig(
 }
 
 /** A lookup by name takes the first match, so the first file wins. */
-function choose(parts: readonly Entries[], given: string | undefined, source: string): Access {
+function choose(
+  parts: readonly Entries[],
+  given: string | undefined,
+  source: string,
+): ContextConfig {
   const name = given ?? parts.map((part) => part.currentContext).find(Boolean);
   const contexts = parts.flatMap((part) => part.contexts);
   const context = contexts.find((one) => one.name === name);
@@ -99,16 +103,16 @@ async function readConfig(file: string): Promise<Entries> {
   const beside = (path: string | undefined): string | undefined => path && resolve(folder, path);
   const lenient = { onInvalidEntry: 'filter' } as const;
   return {
-    clusters: newClusters(at(data, 'clusters'), lenient).map((cluster) => ({
+    clusters: newClusters(valueAt(data, 'clusters'), lenient).map((cluster) => ({
       ...cluster,
       caFile: beside(cluster.caFile),
     })),
-    users: newUsers(at(data, 'users'), lenient).map((user) => {
-      const written = listAt(data, 'users').find((one) => at(one, 'name') === user.name);
+    users: newUsers(valueAt(data, 'users'), lenient).map((user) => {
+      const written = listAt(data, 'users').find((one) => valueAt(one, 'name') === user.name);
       const files = { certFile: beside(user.certFile), keyFile: beside(user.keyFile) };
-      return completeUser({ ...user, ...files }, at(written, 'user'), folder);
+      return completeUser({ ...user, ...files }, valueAt(written, 'user'), folder);
     }),
-    contexts: newContexts(at(data, 'contexts'), lenient),
+    contexts: newContexts(valueAt(data, 'contexts'), lenient),
     currentContext: textAt(data, 'current-context'),
   };
 }
@@ -124,7 +128,7 @@ function completeUser(user: User, written: unknown, folder: string): User {
   if (!command) return user;
   const info = {
     kind: 'ExecCredential',
-    apiVersion: at(user.exec, 'apiVersion'),
+    apiVersion: valueAt(user.exec, 'apiVersion'),
     spec: { interactive: false },
   };
   const env = [

@@ -7,7 +7,7 @@ import {
   type Feed,
   type Target,
 } from '../../../src/index.js';
-import { classifyError, hasStatus, unless } from './api-error.js';
+import { classifyError, hasStatus, ignoreStatus } from './api-error.js';
 import { KubernetesFeed } from './feed.js';
 import { listAt, textAt, type Json } from './plain-data.js';
 import { loadKubeconfig } from './kubeconfig.js';
@@ -24,16 +24,16 @@ export interface KubernetesOptions extends ConnectionOptions {
   readonly namespace?: string;
 }
 
-type ListCall = Pick<ApiRequest, 'path' | 'query' | 'accept' | 'signal'>;
+type ListRequest = Pick<ApiRequest, 'path' | 'query' | 'accept' | 'signal'>;
 
-const PAGE = '500';
+const PAGE_SIZE = '500';
 
 /** One cluster, reached as kubectl would reach it. */
 export class Kubernetes extends Connection {
   static override readonly kind = 'kubernetes';
   readonly #options: KubernetesOptions;
   #transport: Promise<Transport> | undefined;
-  readonly #remembered = new Map<string, Promise<unknown>>();
+  readonly #cache = new Map<string, Promise<unknown>>();
 
   constructor(options: KubernetesOptions = {}) {
     super(options);
@@ -41,12 +41,12 @@ export class Kubernetes extends Connection {
     this.#options = { ...options };
   }
 
-  /** A cluster is known by the UID of kube-system, or to a user who may not read that, by its URL. */
+  /** Identifies the cluster by the UID of kube-system, or by its URL if the user may not read that. */
   target(signal?: AbortSignal): Promise<Target> {
-    return this.remember('target', async () => {
-      const { context, cluster } = (await this.#connect()).access;
+    return this.cached('target', async () => {
+      const { context, cluster } = (await this.#connect()).config;
       const path = '/api/v1/namespaces/kube-system';
-      const system = await unless(this.request({ path, signal }), 403);
+      const system = await ignoreStatus(this.request({ path, signal }), 403);
       const { origin, pathname } = new URL(cluster.server);
       return {
         id: textAt(system, 'metadata', 'uid') ?? origin + pathname,
@@ -65,33 +65,33 @@ export class Kubernetes extends Connection {
 
   /** The kubeconfig is not read again: a lock must be released in the cluster where it was taken. */
   override async close(): Promise<void> {
-    this.#remembered.clear();
-    (await this.#transport?.catch(() => undefined))?.rest();
+    this.#cache.clear();
+    (await this.#transport?.catch(() => undefined))?.closeIdle();
   }
 
   /** @internal The namespace of objects that name none. */
   async defaultNamespace(): Promise<string> {
-    const ofContext = (await this.#connect()).access.context.namespace?.trim();
+    const ofContext = (await this.#connect()).config.context.namespace?.trim();
     return this.#options.namespace ?? (ofContext || 'default');
   }
 
   /** @internal Resolves to undefined if there is nothing at that path. */
   get(path: string, signal?: AbortSignal): Promise<Json | undefined> {
-    return unless(this.request({ path, signal }), 404);
+    return ignoreStatus(this.request({ path, signal }), 404);
   }
 
   /** @internal Every item of a collection, as of one moment, however many pages that takes. */
-  async list(call: ListCall): Promise<Json[]> {
+  async list(call: ListRequest): Promise<Json[]> {
     return (await this.snapshot(call)).items;
   }
 
-  /** @internal A list, with the version that a watch can go on from. */
-  async snapshot(call: ListCall): Promise<{ items: Json[]; version?: string }> {
+  /** @internal A list, with the resource version at which a watch can start. */
+  async snapshot(call: ListRequest): Promise<{ items: Json[]; version?: string }> {
     const items: Json[] = [];
     let next: string | undefined;
     let version: string | undefined;
     do {
-      const query = { ...call.query, limit: PAGE, continue: next };
+      const query = { ...call.query, limit: PAGE_SIZE, continue: next };
       const page = await this.request({ ...call, query }).catch((error) => {
         if (next === undefined && hasStatus(error, 404)) return {};
         throw error;
@@ -118,17 +118,17 @@ export class Kubernetes extends Connection {
     });
   }
 
-  /** @internal Any call, unguarded: for reads, dry runs and the inventory. */
+  /** @internal A call without the check of `assertWritable`: for reads, dry runs and the inventory. */
   async request(call: ApiRequest): Promise<Json> {
     return (await this.#connect()).send(call);
   }
 
-  /** @internal Keeps an answer until the run ends. A failure, or undefined, is not kept. */
-  remember<T>(key: string, read: () => Promise<T>): Promise<T> {
-    let answer = this.#remembered.get(key) as Promise<T> | undefined;
+  /** @internal Caches a result until the run ends. Failures and undefined are not cached. */
+  cached<T>(key: string, read: () => Promise<T>): Promise<T> {
+    let answer = this.#cache.get(key) as Promise<T> | undefined;
     if (!answer) {
-      this.#remembered.set(key, (answer = read()));
-      const forget = (): boolean => this.#remembered.delete(key);
+      this.#cache.set(key, (answer = read()));
+      const forget = (): boolean => this.#cache.delete(key);
       answer.then((value) => value === undefined && forget(), forget);
     }
     return answer;
@@ -137,7 +137,7 @@ export class Kubernetes extends Connection {
   #connect(): Promise<Transport> {
     const { kubeconfig, context } = this.#options;
     return (this.#transport ??= loadKubeconfig(kubeconfig, context)
-      .then(async (access) => new Transport(access, await loginFor(access)))
+      .then(async (config) => new Transport(config, await loginFor(config)))
       .catch((error) => {
         this.#transport = undefined;
         throw error;

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, hasStatus } from './api-error.js';
-import { at, textAt, type Json } from './plain-data.js';
+import { valueAt, textAt, type Json } from './plain-data.js';
 import type { ApiRequest } from './transport.js';
 
-/** The part of a connection that this takes. */
-export interface Source {
+/** The methods of the connection that `listAndWatch` uses. */
+export interface WatchClient {
   snapshot(call: Pick<ApiRequest, 'path' | 'signal'>): Promise<{ items: Json[]; version?: string }>;
   stream(call: ApiRequest): AsyncIterable<Json>;
 }
@@ -17,7 +17,7 @@ export interface Listener {
   denied(error: ApiError): void;
 }
 
-/** Below the transport's limit on silence, so that a connection which has died unnoticed is found. */
+/** The server ends each watch before the transport's idle timeout, so only a dead connection hits that. */
 const WATCH_SECONDS = '60';
 const FIRST_PAUSE = 100;
 const LONGEST_PAUSE = 2000;
@@ -25,7 +25,7 @@ const DENIED_PAUSE = 60_000;
 
 /** Lists a collection and follows it from there until `signal` aborts, through every failure. */
 export async function listAndWatch(
-  source: Source,
+  client: WatchClient,
   path: string,
   listener: Listener,
   signal: AbortSignal,
@@ -36,22 +36,23 @@ export async function listAndWatch(
     let denied = false;
     try {
       if (resourceVersion === undefined) {
-        const { items, version } = await source.snapshot({ path, signal });
+        const { items, version } = await client.snapshot({ path, signal });
         listener.listed(items);
         resourceVersion = version;
       }
       const options = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: WATCH_SECONDS };
       const query = { ...options, resourceVersion };
-      for await (const event of source.stream({ path, query, signal })) {
+      for await (const event of client.stream({ path, query, signal })) {
         const object = event.object as Json;
-        if (event.type === 'ERROR') throw new ApiError(Number(at(object, 'code')), path, object);
+        if (event.type === 'ERROR')
+          throw new ApiError(Number(valueAt(object, 'code')), path, object);
         resourceVersion = textAt(object, 'metadata', 'resourceVersion') ?? resourceVersion;
         if (event.type !== 'BOOKMARK') listener.changed(object, event.type === 'DELETED');
       }
     } catch (error) {
-      // A dropped connection is taken up where it broke. A refusal, as of an expired version, is not.
+      // Resume after a dropped connection, but list again after an error such as an expired version.
       if (error instanceof ApiError) resourceVersion = undefined;
-      // A server that is starting refuses everyone for a moment.
+      // A server that is starting refuses everyone for a moment, so report only a repeated refusal.
       denied = hasStatus(error, 403, 405) && pause === LONGEST_PAUSE;
       if (denied) listener.denied(error as ApiError);
     }

@@ -1,8 +1,8 @@
 import { TrueupError } from '../../../src/index.js';
 import { textAt, type Json } from './plain-data.js';
 
-/** Up to this many namespaces are read one by one, which spares a large cluster's other objects. */
-export const SEPARATE_NAMESPACES = 3;
+/** Up to this many namespaces are read one by one, to avoid listing the whole of a large cluster. */
+export const MAX_SEPARATE_NAMESPACES = 3;
 
 /** Tells the objects of one kind apart. */
 export const objectKey = (namespace: string | undefined, name: string | undefined): string =>
@@ -11,11 +11,11 @@ export const objectKey = (namespace: string | undefined, name: string | undefine
 export const keyOf = (object: Json): string =>
   objectKey(textAt(object, 'metadata', 'namespace'), textAt(object, 'metadata', 'name'));
 
-/** No object's name holds a slash, so all before the last one is free to tell tasks apart. */
+/** The object's name in a task's name. It cannot hold a slash, so any prefix only tells tasks apart. */
 export const lastSegment = (taskName: string): string =>
   taskName.slice(taskName.lastIndexOf('/') + 1);
 
-/** Refuses what would make a URL name another object, or a whole collection. */
+/** Refuses a name that would make a URL point at another object, or at a whole collection. */
 export function checkName(what: 'name' | 'namespace', value: unknown): string {
   if (typeof value === 'string' && !/^\.{0,2}$|[/%]/.test(value)) return value;
   const shown = typeof value === 'string' ? JSON.stringify(value) : 'That value';

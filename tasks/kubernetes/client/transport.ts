@@ -7,7 +7,7 @@ import { gunzipSync } from 'node:zlib';
 import { TrueupError } from '../../../src/index.js';
 import { ApiError } from './api-error.js';
 import type { Json } from './plain-data.js';
-import type { Access } from './kubeconfig.js';
+import type { ContextConfig } from './kubeconfig.js';
 import type { Login } from './login.js';
 
 export interface ApiRequest {
@@ -24,9 +24,9 @@ export interface ApiRequest {
 }
 
 /** Tokens are rotated on disk, and those of plugins expire. */
-const CREDENTIALS_LAST = 60_000;
+const CREDENTIALS_MAX_AGE = 60_000;
 /** Longer than the server's own limit for a request. */
-const SILENCE = 75_000;
+const IDLE_TIMEOUT = 75_000;
 const MAX_TRIES = 8;
 
 /**
@@ -39,7 +39,7 @@ export class Transport {
   #agent: { agent: Agent; certificate: string } | undefined;
 
   constructor(
-    readonly access: Access,
+    readonly config: ContextConfig,
     private readonly login: Login,
   ) {}
 
@@ -61,16 +61,16 @@ export class Transport {
       else if (status === 401) {
         throw new TrueupError(
           'CONNECTION_FAILED',
-          `${this.access.cluster.server} rejects the credentials.`,
+          `${this.config.cluster.server} rejects the credentials.`,
           {
-            hint: `Log in again, or check the user of the context ${this.access.context.name}.`,
+            hint: `Log in again, or check the user of the context ${this.config.context.name}.`,
           },
         );
       } else throw this.#refusal(call, response, answer);
     }
   }
 
-  /** A 404 is taken to mean "absent", so it has to be the API server's and not a gateway's. */
+  /** Callers take an `ApiError` with status 404 for "absent", so a gateway's 404 must not become one. */
   #refusal(call: ApiRequest, response: IncomingMessage, answer: Json | undefined): Error {
     const { statusCode: status = 0, headers } = response;
     const request = `${call.method ?? 'GET'} ${call.path}`;
@@ -80,12 +80,12 @@ export class Transport {
       'CONNECTION_FAILED',
       `${request} was answered with HTTP 404, but not by a Kubernetes API server.`,
       {
-        hint: `Check the server of the context ${this.access.context.name}, and any gateway before it.`,
+        hint: `Check the server of the context ${this.config.context.name}, and any gateway before it.`,
       },
     );
   }
 
-  /** Each line of a response that goes on for as long as the server has something to say. */
+  /** Yields each line of a streamed response, until the server ends it. */
   async *stream(call: ApiRequest): AsyncIterable<Json> {
     const credentials = this.#authenticate();
     const response = await this.#exchange(call, await credentials, 'identity');
@@ -102,7 +102,7 @@ export class Transport {
   }
 
   /** Closes idle connections only, since an inventory may still be using the others. */
-  rest(): void {
+  closeIdle(): void {
     for (const sockets of Object.values(this.#agent?.agent.freeSockets ?? {}))
       for (const socket of sockets?.splice(0) ?? []) socket.destroy();
   }
@@ -112,7 +112,7 @@ export class Transport {
     credentials: RequestOptions,
     encoding = 'gzip',
   ): Promise<IncomingMessage> {
-    const url = new URL(this.access.cluster.server + call.path);
+    const url = new URL(this.config.cluster.server + call.path);
     for (const [name, value] of Object.entries(call.query ?? {}))
       if (value !== undefined) url.searchParams.set(name, value);
     const body = call.body === undefined ? undefined : encode(call.body);
@@ -132,7 +132,7 @@ export class Transport {
     if (signal) setMaxListeners(0, signal);
     const { agent, auth } = credentials;
     const send = url.protocol === 'http:' ? (await import('node:http')).request : request;
-    const outgoing = send(url, { method, headers, agent, auth, signal, timeout: SILENCE });
+    const outgoing = send(url, { method, headers, agent, auth, signal, timeout: IDLE_TIMEOUT });
     outgoing.on('timeout', () => outgoing.destroy(new Error('it does not answer')));
     // Once the response has begun, its stream reports the failure.
     outgoing.on('error', () => {}).end(body);
@@ -141,27 +141,27 @@ export class Transport {
     } catch (cause) {
       signal?.throwIfAborted();
       const { message, code } = cause as NodeJS.ErrnoException;
-      // The server closed an idle connection just as it was taken. Each retry uses one up.
+      // The server closed an idle connection as it was reused. Each retry discards one, so this ends.
       if (outgoing.reusedSocket && code === 'ECONNRESET')
         return this.#exchange(call, credentials, encoding);
       throw new TrueupError(
         'CONNECTION_FAILED',
         `Cannot reach ${url.origin}: ${message || code}.`,
         {
-          hint: `Check that kubectl works with the context ${this.access.context.name}.`,
+          hint: `Check that kubectl works with the context ${this.config.context.name}.`,
           cause,
         },
       );
     }
   }
 
-  /** Many requests are rejected at once, and one new login serves them all. */
+  /** Drops credentials only if they are still current, so many rejected requests share one new login. */
   #expire(rejected: Promise<RequestOptions>): void {
     if (this.#credentials === rejected) this.#credentials = undefined;
   }
 
   #authenticate(): Promise<RequestOptions> {
-    if (this.#credentials && Date.now() - this.#obtainedAt < CREDENTIALS_LAST)
+    if (this.#credentials && Date.now() - this.#obtainedAt < CREDENTIALS_MAX_AGE)
       return this.#credentials;
     this.#obtainedAt = Date.now();
     return (this.#credentials = this.#obtain());
@@ -176,14 +176,14 @@ export class Transport {
       // A JSON error quotes what the plugin printed, which may be a token.
       const why =
         error instanceof SyntaxError ? 'its plugin did not print JSON' : (error as Error).message;
-      const context = this.access.context.name;
+      const context = this.config.context.name;
       throw new TrueupError('CONNECTION_FAILED', `Cannot log in to ${context}: ${why.trim()}`, {
         hint: 'Check that kubectl works with this context.',
       });
     }
     const certificate = String(options.cert);
     if (this.#agent?.certificate !== certificate) {
-      this.rest();
+      this.closeIdle();
       const agent = Object.assign(options.agent as Agent, { keepAlive: true });
       this.#agent = { agent, certificate };
     }

@@ -2,9 +2,9 @@ import { field, t, task } from '../../../src/index.js';
 import { BASE64 } from './base64.js';
 import type { Kind } from '../client/discovery.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { slots, type Layout } from '../apply/layout.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 
-const LAYOUT = slots([], 'data', 'binaryData', 'immutable');
+const LAYOUT = fieldsUnder([], 'data', 'binaryData', 'immutable');
 
 /** A ConfigMap. Keys that others have added are left alone. */
 @task('kubernetes.ConfigMap')

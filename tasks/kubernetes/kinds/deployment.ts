@@ -2,9 +2,12 @@ import { field, t, task, type Context } from '../../../src/index.js';
 import type { Kind } from '../client/discovery.js';
 import type { Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { slots, type Layout } from '../apply/layout.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 
-const LAYOUT = { ...slots([], 'spec'), ...slots(['spec'], 'replicas', 'selector', 'template') };
+const LAYOUT = {
+  ...fieldsUnder([], 'spec'),
+  ...fieldsUnder(['spec'], 'replicas', 'selector', 'template'),
+};
 
 /** A Deployment. With `refreshOn`, a changed ConfigMap or Secret replaces its pods. */
 @task('kubernetes.Deployment')

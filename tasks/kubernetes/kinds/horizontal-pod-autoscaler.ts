@@ -2,7 +2,7 @@ import { field, t, task } from '../../../src/index.js';
 import type { Kind } from '../client/discovery.js';
 import { textAt, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { slots, type Layout } from '../apply/layout.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 import { AUTOSCALER } from '../apply/replicas.js';
 
 function toReference(target: unknown): Json {
@@ -15,8 +15,8 @@ const toId = (reference: unknown): string =>
   ['apiVersion', 'kind', 'name'].map((key) => textAt(reference, key)).join('/');
 
 const LAYOUT: Layout = {
-  ...slots([], 'spec'),
-  ...slots(['spec'], 'minReplicas', 'maxReplicas', 'metrics'),
+  ...fieldsUnder([], 'spec'),
+  ...fieldsUnder(['spec'], 'minReplicas', 'maxReplicas', 'metrics'),
   target: { path: ['spec', 'scaleTargetRef'], write: toReference, read: toId },
 };
 

@@ -15,18 +15,31 @@ import { align } from '../apply/align.js';
 import { explainRefusal, hasStatus } from '../client/api-error.js';
 import { checkDefinition, checkNamespace } from '../apply/cascade.js';
 import { addressOf, CRD, findKind, groupKind, pathOf, type Kind } from '../client/discovery.js';
-import type { Whereabouts } from '../client/feed.js';
-import { at, mapRecord, omit, put, textAt, type Json } from '../client/plain-data.js';
+import type { WatchPaths } from '../client/feed.js';
+import { valueAt, mapRecord, omit, mergeAt, textAt, type Json } from '../client/plain-data.js';
 import { Kubernetes } from '../client/kubernetes.js';
-import { toFields, toObject, toSend, type Layout } from '../apply/layout.js';
-import { LAST_APPLIED, Ownership } from '../apply/managed-fields.js';
+import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
+import { LAST_APPLIED, ManagedFields } from '../apply/managed-fields.js';
 import { checkName, checkNamespaceName, lastSegment, objectKey } from '../client/names.js';
-import { Ordering, type Outline } from '../apply/ordering.js';
+import { Ordering, type DeclaredObject } from '../apply/ordering.js';
 import { readiness } from '../apply/readiness.js';
-import { readObject, type Place } from '../apply/read-object.js';
-import { Review } from '../apply/server-diff.js';
-import { checkNamespaceExists, checkServed, notServed, promiseKind } from '../apply/prerequisites.js';
-import { awaitEstablished, create, managerOf, MARKER, remove, restart, update } from '../apply/write-object.js';
+import { readObject, type ObjectRef } from '../apply/read-object.js';
+import { ServerDiff } from '../apply/server-diff.js';
+import {
+  checkNamespaceExists,
+  checkServed,
+  notServed,
+  notePlannedKind,
+} from '../apply/prerequisites.js';
+import {
+  awaitEstablished,
+  create,
+  managerOf,
+  MARKER,
+  remove,
+  restart,
+  update,
+} from '../apply/write-object.js';
 
 const METADATA: Layout = {
   metadata: {
@@ -40,11 +53,11 @@ const METADATA: Layout = {
     read: (all) => omit(all as Json, LAST_APPLIED),
   },
 };
-const MARKED = ['metadata', 'annotations', MARKER];
+const MARKER_PATH = ['metadata', 'annotations', MARKER];
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
-/** How long a write waits for a namespace or a kind that another task may be about to bring. */
-const PATIENCE = 10_000;
+/** How long a write waits for a namespace or a kind that another task may be about to create. */
+const MISSING_PREREQUISITE_WAIT = 10_000;
 
 const orderings = new WeakMap<object, Ordering<KubernetesTask>>();
 
@@ -69,12 +82,12 @@ export abstract class KubernetesTask extends Task {
   @field({ output: true }) status?: Json;
 
   #live: Json | undefined;
-  #lastRead: { place: Place; manager: string } | undefined;
-  #slots: Layout | undefined;
+  #lastRead: { ref: ObjectRef; manager: string } | undefined;
+  #fullLayout: Layout | undefined;
   #declared: Json | undefined;
   #firstMiss: number | undefined;
-  /** What `checkChanges` has reviewed is what `apply` sends. */
-  readonly #reviewed = new WeakMap<object, { object: Json; echoes: boolean }>();
+  /** By change set, the object that `checkChanges` prepared for `apply` to send. */
+  readonly #toApply = new WeakMap<object, { object: Json; repeatsLiveValues: boolean }>();
 
   /** @internal */
   abstract objectKind(): Kind;
@@ -90,20 +103,21 @@ export abstract class KubernetesTask extends Task {
 
   override findDependencies(stack: TaskLookup): Task[] {
     const all = stack.all(KubernetesTask);
-    if (!orderings.has(all)) orderings.set(all, new Ordering(all.flatMap((one) => one.outline())));
-    return orderings.get(all)!.needsOf(this);
+    if (!orderings.has(all))
+      orderings.set(all, new Ordering(all.flatMap((one) => one.toDeclaredObjects())));
+    return orderings.get(all)!.dependenciesOf(this);
   }
 
   override async locate(ctx: Context): Promise<string> {
-    const place = await this.#place(ctx);
-    const namespace = place ? place.namespace : await this.#namespace(ctx);
+    const ref = await this.#resolveRef(ctx);
+    const namespace = ref ? ref.namespace : await this.#namespace(ctx);
     return addressOf(ctx, this.objectKind(), namespace, lastSegment(this.name));
   }
 
   async find(ctx: Context): Promise<Json | undefined> {
-    const place = await this.#place(ctx);
-    const live = (this.#live = place && (await readObject(ctx, place)));
-    this.#lastRead = place && { place, manager: managerOf(ctx) };
+    const ref = await this.#resolveRef(ctx);
+    const live = (this.#live = ref && (await readObject(ctx, ref)));
+    this.#lastRead = ref && { ref, manager: managerOf(ctx) };
     return live && this.#found(live, managerOf(ctx));
   }
 
@@ -111,43 +125,50 @@ export abstract class KubernetesTask extends Task {
     const [layout, fields, kind] = [this.#layout(), this.#fields(), this.objectKind()];
     if (!isKnown([kind, this.#declaredNamespace()])) return;
     const declared = toObject(layout, fields);
-    if (groupKind(kind) === CRD) await promiseKind(ctx, declared);
-    const place = await this.#place(ctx);
-    await checkServed(ctx, kind, place?.served);
+    if (groupKind(kind) === CRD) await notePlannedKind(ctx, declared);
+    const ref = await this.#resolveRef(ctx);
+    await checkServed(ctx, kind, ref?.served);
     const live = changes.actual && this.#live;
-    if (!live && this.#declaredNamespace()) await checkNamespaceExists(ctx, place?.namespace);
+    if (!live && this.#declaredNamespace()) await checkNamespaceExists(ctx, ref?.namespace);
     const mark = (object: Json): Json =>
-      !live || at(live, ...MARKED) === ctx.stack ? put(object, MARKED, ctx.stack) : object;
+      !live || valueAt(live, ...MARKER_PATH) === ctx.stack
+        ? mergeAt(object, MARKER_PATH, ctx.stack)
+        : object;
     let object = mark(declared);
-    if (live && place) {
-      if (at(live, 'metadata', 'deletionTimestamp'))
+    if (live && ref) {
+      if (valueAt(live, 'metadata', 'deletionTimestamp'))
         ctx.notice('It is being deleted. Apply again once it is gone.');
       const sent = mapRecord(fields, (value, name) =>
-        toSend(value, changes.merged[name], changes.actual?.[name]),
+        valueToSend(value, changes.merged[name], changes.actual?.[name]),
       );
-      object = await new Review(ctx, changes, layout, place, live).run(
+      object = await new ServerDiff(ctx, changes, layout, ref, live).run(
         mark(toObject(layout, sent)),
       );
     }
-    this.#reviewed.set(changes, { object, echoes: !isDeepStrictEqual(object, mark(declared)) });
+    this.#toApply.set(changes, {
+      object,
+      repeatsLiveValues: !isDeepStrictEqual(object, mark(declared)),
+    });
   }
 
   async apply(ctx: Context, changes: ChangeSet<Json>): Promise<Json> {
-    const { object, echoes } = this.#reviewed.get(changes)!;
-    const [place, kind] = [await this.#place(ctx), this.objectKind()];
-    if (place?.served.apiVersion !== kind.apiVersion)
-      throw this.#soon(notServed(kind, place?.served));
+    const { object, repeatsLiveValues } = this.#toApply.get(changes)!;
+    const [ref, kind] = [await this.#resolveRef(ctx), this.objectKind()];
+    if (ref?.served.apiVersion !== kind.apiVersion)
+      throw this.#retryBriefly(notServed(kind, ref?.served));
     const written = await (
-      changes.actual ? update(ctx, place, object, this.#live!, echoes) : create(ctx, place, object)
+      changes.actual
+        ? update(ctx, ref, object, this.#live!, repeatsLiveValues)
+        : create(ctx, ref, object)
     ).catch((error) => {
       if (!hasStatus(error, 404)) throw explainRefusal(error);
       const hint = 'Declare or create its namespace.';
-      throw this.#soon(
+      throw this.#retryBriefly(
         new TrueupError('NOT_FOUND', `It cannot be written: ${error.message}.`, { hint }),
       );
     });
-    if (groupKind(kind) === CRD) await awaitEstablished(ctx, place);
-    return { uid: at(written, 'metadata', 'uid') };
+    if (groupKind(kind) === CRD) await awaitEstablished(ctx, ref);
+    return { uid: valueAt(written, 'metadata', 'uid') };
   }
 
   override async isReady(): Promise<boolean | string> {
@@ -155,7 +176,7 @@ export abstract class KubernetesTask extends Task {
   }
 
   override isMarked(ctx: Context, actual: Json): boolean {
-    return at(actual, 'annotations', MARKER) === ctx.stack;
+    return valueAt(actual, 'annotations', MARKER) === ctx.stack;
   }
 
   override async checkDelete(
@@ -169,14 +190,14 @@ export abstract class KubernetesTask extends Task {
   }
 
   override async delete(ctx: Context, actual: Json): Promise<void> {
-    const place = await this.#place(ctx);
-    if (place) await remove(ctx, place, actual.uid as string);
+    const ref = await this.#resolveRef(ctx);
+    if (ref) await remove(ctx, ref, actual.uid as string);
   }
 
   /** @internal For the `onRefresh` of a workload. */
   protected async restartPods(ctx: Context): Promise<void> {
-    const place = await this.#place(ctx);
-    if (place && ROLLING.includes(groupKind(place.served))) await restart(ctx, place);
+    const ref = await this.#resolveRef(ctx);
+    if (ref && ROLLING.includes(groupKind(ref.served))) await restart(ctx, ref);
     else ctx.notice('Only a Deployment, StatefulSet or DaemonSet can be refreshed.');
   }
 
@@ -186,11 +207,11 @@ export abstract class KubernetesTask extends Task {
   }
 
   /** @internal */
-  outline(): Outline<KubernetesTask>[] {
+  toDeclaredObjects(): DeclaredObject<KubernetesTask>[] {
     const [kind, namespace] = [this.objectKind(), this.#declaredNamespace()];
     if (typeof kind.apiVersion !== 'string' || typeof kind.kind !== 'string') return [];
     const plain = Object.entries({ ...this.layout(), ...METADATA }).filter(
-      ([, slot]) => !slot.write,
+      ([, mapping]) => !mapping.write,
     );
     const content = toObject(Object.fromEntries(plain), { ...(this as object) });
     const name = lastSegment(this.name);
@@ -198,32 +219,36 @@ export abstract class KubernetesTask extends Task {
   }
 
   /** @internal */
-  whereabouts(): Whereabouts | undefined {
+  watchPaths(): WatchPaths | undefined {
     if (!this.#lastRead) return undefined;
-    const { served, namespace, name } = this.#lastRead.place;
+    const { served, namespace, name } = this.#lastRead.ref;
     const key = objectKey(namespace, name);
-    return { near: pathOf(served, namespace), wide: pathOf(served), key };
+    return { namespacePath: pathOf(served, namespace), clusterPath: pathOf(served), key };
   }
 
-  /** @internal It goes by the diff, so status and what is ignored or undeclared are no news. */
-  isNews(live: Json | undefined, ignore: readonly string[]): boolean {
-    const gist = (object: Json | undefined): unknown => {
+  /** @internal Compares diffs, so changes to status and to ignored or undeclared fields do not count. */
+  differsFromLastRead(live: Json | undefined, ignore: readonly string[]): boolean {
+    const summarize = (object: Json | undefined): unknown => {
       if (!object) return undefined;
       const found = this.#found(object, this.#lastRead!.manager);
       const { fields } = buildChanges<Task>(found, this, { ignore });
       return [found.uid, fields.map(({ path, actual }) => [path, actual])];
     };
-    return !isDeepStrictEqual(gist(live), gist(this.#live));
+    return !isDeepStrictEqual(summarize(live), summarize(this.#live));
   }
 
   #found(live: Json, manager: string): Json {
     const layout = this.#layout();
     const declared = toObject(layout, this.#fields());
-    const { object } = align(live, declared, new Ownership(live, manager));
-    return { ...toFields(layout, object), uid: at(live, 'metadata', 'uid'), status: live.status };
+    const { object } = align(live, declared, new ManagedFields(live, manager));
+    return {
+      ...toFields(layout, object),
+      uid: valueAt(live, 'metadata', 'uid'),
+      status: live.status,
+    };
   }
 
-  /** Undefined if it is left to the connection. Before a run resolves it, it may be an output. */
+  /** Undefined if the connection's default applies. It may be an output until the run resolves it. */
   #declaredNamespace(): unknown {
     const { namespace } = this;
     return (
@@ -232,10 +257,10 @@ export abstract class KubernetesTask extends Task {
   }
 
   #layout(): Layout {
-    return (this.#slots ??= { ...this.layout(), ...METADATA });
+    return (this.#fullLayout ??= { ...this.layout(), ...METADATA });
   }
 
-  /** The fields as declared. Before an update, the engine takes the ignored ones from the task. */
+  /** The fields as declared. They are cached, because the engine clears the ignored ones before an update. */
   #fields(): Json {
     return (this.#declared ??= mapRecord(
       this.#layout(),
@@ -249,7 +274,7 @@ export abstract class KubernetesTask extends Task {
   }
 
   /** Undefined if the cluster does not serve the kind. */
-  async #place(ctx: Context): Promise<Place | undefined> {
+  async #resolveRef(ctx: Context): Promise<ObjectRef | undefined> {
     const name = checkName('name', lastSegment(this.name));
     await ctx.use(Kubernetes).target();
     const served = await findKind(ctx, this.objectKind());
@@ -257,8 +282,11 @@ export abstract class KubernetesTask extends Task {
     return { served, name, namespace: served.namespaced ? await this.#namespace(ctx) : undefined };
   }
 
-  #soon(error: TrueupError): TrueupError {
+  /** Turns the error into a retry, until the wait for a missing prerequisite is over. */
+  #retryBriefly(error: TrueupError): TrueupError {
     this.#firstMiss ??= performance.now();
-    return performance.now() - this.#firstMiss < PATIENCE ? new TryAgainLater(error.detail) : error;
+    return performance.now() - this.#firstMiss < MISSING_PREREQUISITE_WAIT
+      ? new TryAgainLater(error.detail)
+      : error;
   }
 }

@@ -10,7 +10,7 @@ import {
 import { groupKind, groupOf, type Kind } from '../client/discovery.js';
 import { isRecord, omit, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { slots, type Layout } from '../apply/layout.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 
 /** Every version of a group names the same objects. */
 const API_VERSION = t.custom({
@@ -27,7 +27,7 @@ const readBody = (object: unknown): Json => {
   return isRecord(body.spec) ? omit(body, 'spec') : body;
 };
 
-const LAYOUT: Layout = { body: { path: [], read: readBody }, ...slots([], 'spec') };
+const LAYOUT: Layout = { body: { path: [], read: readBody }, ...fieldsUnder([], 'spec') };
 
 /** An object of any kind. Its name is the task's, from the last slash on. */
 @task('kubernetes.Object')
@@ -62,7 +62,7 @@ export class KubernetesObject extends KubernetesTask {
   }
 
   override findDependencies(stack: TaskLookup): Task[] {
-    // A plan of a new one would show its values, since nothing here marks them as secret.
+    // No field of this class is marked secret, so a plan would show a new Secret's values.
     if (this.kind === 'Secret' && groupKind(this.objectKind()) === 'Secret') {
       throw new TrueupError('INVALID_VALUE', 'A KubernetesObject cannot be a Secret.', {
         hint: 'Use the Secret task or manifest(), which mask its values.',

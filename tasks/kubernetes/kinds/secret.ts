@@ -3,7 +3,7 @@ import { BASE64 } from './base64.js';
 import type { Kind } from '../client/discovery.js';
 import { isRecord, mapRecord } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { slots, type Layout } from '../apply/layout.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 
 const recode =
   (from: BufferEncoding, to: BufferEncoding) =>
@@ -15,7 +15,7 @@ const recode =
       : values;
 
 const LAYOUT: Layout = {
-  ...slots([], 'type', 'data', 'immutable'),
+  ...fieldsUnder([], 'type', 'data', 'immutable'),
   // The server keeps no record of who set stringData, so it would never remove a key of it.
   stringData: { path: ['data'], write: recode('utf8', 'base64'), read: recode('base64', 'utf8') },
 };

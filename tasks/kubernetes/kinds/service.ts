@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { field, t, task, TrueupError } from '../../../src/index.js';
 import { Deployment } from './deployment.js';
 import type { Kind } from '../client/discovery.js';
-import { at, type Json } from '../client/plain-data.js';
+import { valueAt, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { slots, type Layout } from '../apply/layout.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 
 /** One of a Service's `ports`, as in the Kubernetes API. */
 export interface ServicePort {
@@ -17,7 +17,10 @@ export interface ServicePort {
 }
 
 function selectorOf(deployment: Deployment): unknown {
-  const labels = at(deployment.selector ?? at(deployment.spec, 'selector'), 'matchLabels');
+  const labels = valueAt(
+    deployment.selector ?? valueAt(deployment.spec, 'selector'),
+    'matchLabels',
+  );
   if (labels !== undefined) return labels;
   throw new TrueupError(
     'INVALID_VALUE',
@@ -49,7 +52,7 @@ export class Service extends KubernetesTask {
   /** @internal */
   protected layout(): Layout {
     const { selects } = this;
-    const layout = { ...slots([], 'spec'), ...slots(['spec'], 'type', 'ports') };
+    const layout = { ...fieldsUnder([], 'spec'), ...fieldsUnder(['spec'], 'type', 'ports') };
     if (!selects) return layout;
     const read = (selector: unknown): unknown =>
       isDeepStrictEqual(selector, selectorOf(selects))

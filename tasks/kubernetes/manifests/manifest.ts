@@ -1,7 +1,7 @@
 import { TrueupError } from '../../../src/index.js';
 import { ConfigMap } from '../kinds/config-map.js';
 import { groupKind, groupOf } from '../client/discovery.js';
-import { at, isRecord, mapRecord, omit, textAt, type Json } from '../client/plain-data.js';
+import { valueAt, isRecord, mapRecord, omit, textAt, type Json } from '../client/plain-data.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { LAST_APPLIED } from '../apply/managed-fields.js';
 import { checkName } from '../client/names.js';
@@ -10,7 +10,7 @@ import { Secret } from '../kinds/secret.js';
 import { MARKER } from '../apply/write-object.js';
 
 /** What `kubectl get -o yaml` prints and only the server may set. */
-const ASSIGNED = [
+const SERVER_ASSIGNED = [
   'uid',
   'resourceVersion',
   'generation',
@@ -37,10 +37,10 @@ function required(object: Json, ...path: string[]): string {
   const text = textAt(object, ...path);
   if (text !== undefined) return text;
   const name = path.join('.');
-  if (at(object, ...path)) throw invalid(`${name} must be text.`, 'Put it in quotes.');
+  if (valueAt(object, ...path)) throw invalid(`${name} must be text.`, 'Put it in quotes.');
   throw invalid(
     `The object has no ${name}.`,
-    at(object, 'metadata', 'generateName') && path.length > 1
+    valueAt(object, 'metadata', 'generateName') && path.length > 1
       ? 'Give it a name: one from generateName could not be found again.'
       : 'A manifest needs apiVersion, kind and metadata.name.',
   );
@@ -63,12 +63,14 @@ export function manifest(object: Json): KubernetesTask {
   const { namespace: given, labels, annotations, ...metadata } = object.metadata as Json;
   const namespace = given === '' || given === null ? undefined : given;
   if (namespace !== undefined && typeof namespace !== 'object') checkName('namespace', namespace);
-  const notes = strings(annotations);
+  const annotationMap = strings(annotations);
   const common = {
     namespace,
     labels: strings(labels),
-    annotations: isRecord(notes) ? unlessEmpty(omit(notes, LAST_APPLIED, MARKER)) : notes,
-    metadata: unlessEmpty(omit(metadata, 'name', ...ASSIGNED)),
+    annotations: isRecord(annotationMap)
+      ? unlessEmpty(omit(annotationMap, LAST_APPLIED, MARKER))
+      : annotationMap,
+    metadata: unlessEmpty(omit(metadata, 'name', ...SERVER_ASSIGNED)),
   };
   const scoped = typeof namespace === 'string' ? `${namespace}/${name}` : name;
   let body = omit(object, 'apiVersion', 'kind', 'metadata', 'status');

@@ -19,7 +19,7 @@ const failed = (detail: string, hint: string): TrueupError =>
 
 /**
  * The tasks for all objects in a file, in a folder at any depth, or in text. A string is text if it
- * has a line break or starts with `{`. Finding no object is an error, since a prune would follow it.
+ * has a line break or starts with `{`. Finding no object is an error, since a prune would then delete them all.
  */
 export function manifests(
   pathOrText: string | URL | Uint8Array,
@@ -54,7 +54,7 @@ function readPath(path: string): KubernetesTask[] {
   }
 }
 
-/** Links are followed, each target once. Hidden files and folders are passed over. */
+/** Links are followed, each target once. Hidden files and folders are skipped. */
 function filesAt(path: string, seen: Set<string>, named: boolean): string[] {
   if (!named && (basename(path).startsWith('.') || basename(path) === 'node_modules')) return [];
   if (!statSync(path).isDirectory()) {

@@ -1,8 +1,8 @@
 import { parseYaml, TrueupError, type YamlNode, type YamlScalar } from '../../../src/index.js';
-import { at, isRecord, textAt } from '../client/plain-data.js';
+import { valueAt, isRecord, textAt } from '../client/plain-data.js';
 
 /** One object of a file, and the line on which it starts. */
-export interface Parsed {
+export interface ParsedObject {
   readonly object: unknown;
   readonly line: number;
 }
@@ -41,7 +41,7 @@ function toData(node: YamlNode): unknown {
   );
 }
 
-function flatten(object: unknown, node: YamlNode): Parsed[] {
+function flatten(object: unknown, node: YamlNode): ParsedObject[] {
   const { line } = node.site;
   const kind = textAt(object, 'kind') ?? '';
   if (!isRecord(object) || !kind.endsWith('List') || !('items' in object))
@@ -51,7 +51,7 @@ function flatten(object: unknown, node: YamlNode): Parsed[] {
   const list = node.kind === 'map' ? node.entries.get('items')?.value : undefined;
   // The items of a typed list, as the server returns them, do not repeat their kind.
   const implied =
-    kind === 'List' ? {} : { apiVersion: at(object, 'apiVersion'), kind: kind.slice(0, -4) };
+    kind === 'List' ? {} : { apiVersion: valueAt(object, 'apiVersion'), kind: kind.slice(0, -4) };
   return items.flatMap((item: unknown, index) =>
     flatten(
       isRecord(item) ? { ...implied, ...item } : item,
@@ -61,6 +61,6 @@ function flatten(object: unknown, node: YamlNode): Parsed[] {
 }
 
 /** The objects in a YAML or JSON file, with `…List` kinds taken apart and empty documents left out. */
-export function parseObjects(bytes: Uint8Array, file: string): Parsed[] {
+export function parseObjects(bytes: Uint8Array, file: string): ParsedObject[] {
   return parseYaml(bytes, file, { kubectl: true }).flatMap((node) => flatten(toData(node), node));
 }

@@ -70,7 +70,7 @@ describe('the Kubernetes connection', () => {
         for (const login of [await loginFor(access), await anyLogin(access)]) {
           const transport = new Transport(access, login);
           const answer = await whoIs(transport).catch(String);
-          transport.rest();
+          transport.closeIdle();
           expect(answer, JSON.stringify(trust)).to.match(refusal ?? new RegExp(`^${name}$`));
         }
       }
