@@ -1,50 +1,57 @@
 import { readFileSync } from 'node:fs';
-import { Agent, type RequestOptions } from 'node:https';
-import { client } from './client.js';
-import type { ContextConfig } from './kubeconfig.js';
+import http from 'node:http';
+import https, { type RequestOptions } from 'node:https';
+import { credentialSource } from './credentials.js';
+import type { Cluster, ContextConfig, Pem } from './kubeconfig.js';
 
-/** Gives the current `headers`, `auth` and `cert`, and a new `agent` that has the TLS settings. */
+/** Gives the options that a request needs: the agent, TLS settings and current credentials. */
 export type Login = () => Promise<RequestOptions>;
 
-/** Whether it takes only a token, a certificate or an exec plugin, straight over HTTPS. */
-export const isPlain = ({ cluster, user }: ContextConfig): boolean =>
-  cluster.server.startsWith('https:') &&
-  !cluster.proxyUrl &&
-  !(user.authProvider ?? user.username ?? user.impersonateUser);
-
-export const loginFor = (access: ContextConfig): Promise<Login> =>
-  isPlain(access) ? plainLogin(access) : anyLogin(access);
-
-export async function anyLogin({ cluster, user }: ContextConfig): Promise<Login> {
-  const config = new (await client.whole()).KubeConfig();
-  config.loadFromClusterAndUser(cluster, user);
+/**
+ * Turns a context into request options. The official client's `KubeConfig` does the same, but its
+ * only public entry loads a class for every type of the API. On Node 20, that took a plan of 500
+ * ConfigMaps from 0.95 s to 1.57 s of CPU time, and from 83 MB to 140 MB.
+ */
+export async function loginFor({ cluster, user }: ContextConfig): Promise<Login> {
+  const currentCredentials = await credentialSource(user);
+  let agent: http.Agent | undefined;
   return async () => {
-    const options: RequestOptions = {};
-    await config.applyToHTTPSOptions(options);
-    return options;
+    const credentials = await currentCredentials();
+    // A token file usually ends in a newline, which a header cannot hold.
+    const token = (user.token ?? credentials.token)?.trim();
+    return {
+      agent: (agent ??= await agentFor(cluster)),
+      ca: readPem(cluster.ca),
+      servername: cluster.tlsServerName,
+      ...(cluster.skipTlsVerify && { rejectUnauthorized: false }),
+      cert: credentials.cert ?? readPem(user.cert),
+      key: credentials.key ?? readPem(user.key),
+      auth: user.username && `${user.username}:${user.password ?? ''}`,
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(user.impersonate && { 'impersonate-user': user.impersonate }),
+      },
+    };
   };
 }
 
-const pem = (file: string | undefined, data: string | undefined): Buffer | undefined =>
-  file ? readFileSync(file) : data ? Buffer.from(data, 'base64') : undefined;
+function readPem({ file, data }: Pem = {}): string | undefined {
+  return file ? readFileSync(file, 'utf8') : data && Buffer.from(data, 'base64').toString();
+}
 
-async function plainLogin({ cluster, user }: ContextConfig): Promise<Login> {
-  const plugin = user.exec ? new (await client.plugins()).ExecAuth() : undefined;
-  return async () => {
-    const options: RequestOptions = {
-      cert: pem(user.certFile, user.certData),
-      key: pem(user.keyFile, user.keyData),
-      headers: {},
-    };
-    await plugin?.applyAuthentication(user, options);
-    if (user.token) options.headers = { Authorization: `Bearer ${user.token}` };
-    options.agent = new Agent({
-      ca: pem(cluster.caFile, cluster.caData),
-      cert: options.cert,
-      key: options.key,
-      servername: cluster.tlsServerName,
-      ...(cluster.skipTLSVerify && { rejectUnauthorized: false }),
-    });
-    return options;
-  };
+/** A pool of connections to the server, through its proxy if it has one. */
+async function agentFor({ server, proxyUrl, skipTlsVerify }: Cluster): Promise<http.Agent> {
+  const secure = server.startsWith('https:');
+  const options = { keepAlive: true };
+  if (proxyUrl?.startsWith('socks')) {
+    const { SocksProxyAgent } = await import('socks-proxy-agent');
+    return new SocksProxyAgent(proxyUrl, options);
+  }
+  if (proxyUrl) {
+    const { HttpProxyAgent, HttpsProxyAgent } = await import('hpagent');
+    return new (secure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy: proxyUrl });
+  }
+  if (secure) return new https.Agent(options);
+  if (skipTlsVerify) return new http.Agent(options);
+  throw new Error('an http:// server needs insecure-skip-tls-verify: true');
 }

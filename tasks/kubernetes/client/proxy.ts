@@ -4,7 +4,8 @@ const LOOPBACK = ['localhost', '127.0.0.0/8', '::1'];
 
 /**
  * The proxy that the environment names for a server, by the rules of Go and so of kubectl: the upper
- * case wins, loopback is never proxied, and a proxy without a scheme speaks HTTP.
+ * case wins, loopback is never proxied, and a proxy without a scheme speaks HTTP. undici's
+ * `EnvHttpProxyAgent` follows other rules, and does not read networks such as `10.0.0.0/8`.
  */
 export function proxyFor(server: string, env: NodeJS.ProcessEnv): string | undefined {
   const read = (name: string): string => env[name] || env[name.toLowerCase()] || '';

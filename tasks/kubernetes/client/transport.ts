@@ -1,6 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
-import type { Agent, IncomingMessage } from 'node:http';
-import { request, type RequestOptions } from 'node:https';
+import http, { type Agent, type IncomingMessage } from 'node:http';
+import https, { type RequestOptions } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
@@ -23,20 +23,23 @@ export interface ApiRequest {
   readonly onWarning?: (text: string) => void;
 }
 
-/** Tokens are rotated on disk, and those of plugins expire. */
+/** Credentials are read again after this long, since token files are rotated and plugins' tokens expire. */
 const CREDENTIALS_MAX_AGE = 60_000;
 /** Longer than the server's own limit for a request. */
 const IDLE_TIMEOUT = 75_000;
 const MAX_TRIES = 8;
 
 /**
- * Sends JSON over connections that are kept alive. The official client's generated calls are not
- * used: they drop unknown fields and connect anew each time.
+ * The API server's protocol on top of `node:https`: retries, renewed logins, warnings and watches.
+ *
+ * The official client's generated calls drop unknown fields and connect anew each time. undici 7
+ * could replace only the sending, and costs more: on Node 20, a process that makes the 5 requests
+ * of a plan took 0.33 s of CPU time and 97 MB with it, against 0.09 s and 45 MB with `node:https`.
  */
 export class Transport {
   #credentials: Promise<RequestOptions> | undefined;
   #obtainedAt = 0;
-  #agent: { agent: Agent; certificate: string } | undefined;
+  #agent: Agent | undefined;
 
   constructor(
     readonly config: ContextConfig,
@@ -103,7 +106,7 @@ export class Transport {
 
   /** Closes idle connections only, since an inventory may still be using the others. */
   closeIdle(): void {
-    for (const sockets of Object.values(this.#agent?.agent.freeSockets ?? {}))
+    for (const sockets of Object.values(this.#agent?.freeSockets ?? {}))
       for (const socket of sockets?.splice(0) ?? []) socket.destroy();
   }
 
@@ -130,9 +133,14 @@ export class Transport {
     const { method = 'GET', signal } = call;
     // Any number of requests may share one signal.
     if (signal) setMaxListeners(0, signal);
-    const { agent, auth } = credentials;
-    const send = url.protocol === 'http:' ? (await import('node:http')).request : request;
-    const outgoing = send(url, { method, headers, agent, auth, signal, timeout: IDLE_TIMEOUT });
+    const { request } = url.protocol === 'http:' ? http : https;
+    const outgoing = request(url, {
+      ...credentials,
+      method,
+      headers,
+      signal,
+      timeout: IDLE_TIMEOUT,
+    });
     outgoing.on('timeout', () => outgoing.destroy(new Error('it does not answer')));
     // Once the response has begun, its stream reports the failure.
     outgoing.on('error', () => {}).end(body);
@@ -168,9 +176,10 @@ export class Transport {
   }
 
   async #obtain(): Promise<RequestOptions> {
-    let options: RequestOptions;
     try {
-      options = await this.login();
+      const options = await this.login();
+      this.#agent = options.agent as Agent;
+      return options;
     } catch (error) {
       this.#credentials = undefined;
       // A JSON error quotes what the plugin printed, which may be a token.
@@ -181,17 +190,6 @@ export class Transport {
         hint: 'Check that kubectl works with this context.',
       });
     }
-    const certificate = String(options.cert);
-    if (this.#agent?.certificate !== certificate) {
-      this.closeIdle();
-      const agent = Object.assign(options.agent as Agent, { keepAlive: true });
-      this.#agent = { agent, certificate };
-    }
-    // A token file usually ends in a newline, which a header cannot hold.
-    const headers = Object.entries(options.headers ?? {}).map(
-      ([name, value]) => [name, String(value).trim()] as const,
-    );
-    return { auth: options.auth, headers: Object.fromEntries(headers), agent: this.#agent.agent };
   }
 }
 

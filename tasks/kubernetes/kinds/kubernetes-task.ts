@@ -206,7 +206,7 @@ export abstract class KubernetesTask extends Task {
     return this.name.includes('/') ? this.name.slice(0, this.name.lastIndexOf('/')) : undefined;
   }
 
-  /** @internal */
+  /** @internal The object as ordering sees it, or none while its kind is an unresolved output. */
   toDeclaredObjects(): DeclaredObject<KubernetesTask>[] {
     const [kind, namespace] = [this.objectKind(), this.#declaredNamespace()];
     if (typeof kind.apiVersion !== 'string' || typeof kind.kind !== 'string') return [];

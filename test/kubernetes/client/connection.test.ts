@@ -1,13 +1,15 @@
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import fs, { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { createServer } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node';
 import { expect } from 'chai';
 import { apply, plan, Stack } from '../../../src/index.js';
 import { ConfigMap, Kubernetes } from '../../../tasks/kubernetes/index.js';
 import { loadKubeconfig } from '../../../tasks/kubernetes/client/kubeconfig.js';
-import { anyLogin, isPlain, loginFor } from '../../../tasks/kubernetes/client/login.js';
+import { loginFor } from '../../../tasks/kubernetes/client/login.js';
 import { Transport } from '../../../tasks/kubernetes/client/transport.js';
 import { failure, messages } from '../../support/expect.js';
 import { MemoryStore } from '../../support/memory-store.js';
@@ -31,6 +33,16 @@ async function whoIs(via: Kubernetes | Transport) {
   return answer.status.userInfo.username;
 }
 
+function officialLogin(file: string) {
+  const config = new KubeConfig();
+  config.loadFromFile(file);
+  return async () => {
+    const options = {};
+    await config.applyToHTTPSOptions(options);
+    return options;
+  };
+}
+
 describe('the Kubernetes connection', () => {
   useCluster();
   afterEach(() => {
@@ -46,7 +58,7 @@ describe('the Kubernetes connection', () => {
     expect(await whoIs(new Kubernetes({ kubeconfig }))).to.equal('guest');
   });
 
-  it('trusts a server, and names a user, as the whole client does', async () => {
+  it('trusts a server, and names a user, as the official client does', async () => {
     const encoded = (file: string) => readFileSync(file, 'base64');
     const [crt, key] = ['crt', 'key'].map((end) => join(dirname(cluster.ca), `clients.${end}`));
     const users = {
@@ -65,10 +77,10 @@ describe('the Kubernetes connection', () => {
     ];
     for (const [name, user] of Object.entries(users)) {
       for (const [trust, refusal] of trusts) {
-        const access = await loadKubeconfig(kubeconfigFor(user, trust), undefined);
-        expect(isPlain(access)).to.equal(true);
-        for (const login of [await loginFor(access), await anyLogin(access)]) {
-          const transport = new Transport(access, login);
+        const file = kubeconfigFor(user, trust);
+        const config = await loadKubeconfig(file, undefined);
+        for (const login of [await loginFor(config), officialLogin(file)]) {
+          const transport = new Transport(config, login);
           const answer = await whoIs(transport).catch(String);
           transport.closeIdle();
           expect(answer, JSON.stringify(trust)).to.match(refusal ?? new RegExp(`^${name}$`));
@@ -168,12 +180,13 @@ describe('the Kubernetes connection', () => {
     mkdirSync(account, { recursive: true });
     const files = { token: 'guest-token', namespace: 'pods', 'ca.crt': readFileSync(cluster.ca) };
     for (const [name, text] of Object.entries(files)) writeFileSync(join(account, name), text);
-    // The account's folder is fixed, so the client is told to look for it below a scratch one.
-    const { prototype } = (await import('@kubernetes/client-node')).KubeConfig;
-    const [load, env] = [prototype.loadFromCluster, process.env];
-    prototype.loadFromCluster = function () {
-      load.call(this, root);
-    };
+    // The account's folder is fixed, so reads of it are sent to a scratch one.
+    const [real, env] = [{ existsSync: fs.existsSync, readFileSync }, process.env];
+    for (const [name, read] of Object.entries<any>(real)) {
+      fs[name] = (path, ...rest) =>
+        read(String(path).startsWith('/var/run/secrets/') ? join(root, path) : path, ...rest);
+    }
+    syncBuiltinESMExports();
     const { hostname, port } = new URL(cluster.server);
     process.env = {
       KUBECONFIG: join(root, 'none'),
@@ -187,7 +200,9 @@ describe('the Kubernetes connection', () => {
         'pods',
       ]);
     } finally {
-      [prototype.loadFromCluster, process.env] = [load, env];
+      process.env = env;
+      Object.assign(fs, real);
+      syncBuiltinESMExports();
     }
   });
 

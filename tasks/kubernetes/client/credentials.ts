@@ -1,0 +1,72 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import type { RequestOptions } from 'node:https';
+import { promisify } from 'node:util';
+import { TrueupError } from '../../../src/index.js';
+import type { ExecConfig, User } from './kubeconfig.js';
+import { textAt, valueAt } from './plain-data.js';
+
+/** A bearer token, a client certificate with its key, both, or neither. */
+export interface Credentials extends Pick<RequestOptions, 'cert' | 'key'> {
+  readonly token?: string;
+}
+
+/** Gives the current credentials, which may differ from one call to the next. */
+export type CredentialSource = () => Promise<Credentials>;
+
+/** The source of the credentials that a user's entry does not hold itself. */
+export async function credentialSource(user: User): Promise<CredentialSource> {
+  const { exec, tokenFile, authProvider } = user;
+  if (exec) return execPlugin(exec);
+  if (tokenFile && !user.token) return async () => ({ token: readFileSync(tokenFile, 'utf8') });
+  if (authProvider) return legacyAuthProvider(authProvider);
+  return async () => ({});
+}
+
+/** Runs a credential plugin, unless its last result has an expiry that is still ahead. */
+function execPlugin(config: ExecConfig): CredentialSource {
+  let status: unknown;
+  return async () => {
+    const valid = Date.parse(textAt(status, 'expirationTimestamp') ?? '') > Date.now();
+    if (!valid) status = valueAt(JSON.parse(await runPlugin(config)), 'status');
+    if (!status) throw new Error('its plugin printed no credentials');
+    return {
+      token: textAt(status, 'token'),
+      cert: textAt(status, 'clientCertificateData'),
+      key: textAt(status, 'clientKeyData'),
+    };
+  };
+}
+
+async function runPlugin({ apiVersion, command, args, env }: ExecConfig): Promise<string> {
+  const info = { kind: 'ExecCredential', apiVersion, spec: { interactive: false } };
+  const { stdout } = await promisify(execFile)(command, args, {
+    env: { ...process.env, ...env, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
+    maxBuffer: Infinity,
+  }).catch((error: NodeJS.ErrnoException & { stderr: string }) => {
+    // For a plugin that ran and failed, Node's message quotes the arguments, which may be secret.
+    throw new Error(error.syscall ? error.message : error.stderr);
+  });
+  return stdout;
+}
+
+/** `auth-provider` (`oidc`, `gcp`, `azure`) is the one setting that needs the official client. */
+async function legacyAuthProvider(authProvider: unknown): Promise<CredentialSource> {
+  const { KubeConfig } = await import('@kubernetes/client-node').catch((cause: unknown) => {
+    if ((cause as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
+    throw new TrueupError(
+      'MISSING_PACKAGE',
+      'A kubeconfig user with an auth-provider needs @kubernetes/client-node.',
+      { hint: 'Run npm install @kubernetes/client-node@1.4', cause },
+    );
+  });
+  const config = new KubeConfig();
+  const unused = { name: 'unused', server: '', skipTLSVerify: false };
+  config.loadFromClusterAndUser(unused, { name: 'user', authProvider });
+  return async () => {
+    const options: RequestOptions = {};
+    await config.applyToHTTPSOptions(options);
+    const token = textAt(options.headers, 'Authorization')?.replace(/^Bearer /, '');
+    return { token, cert: options.cert, key: options.key };
+  };
+}
