@@ -10,9 +10,9 @@ import {
 } from '../../src/index.js';
 import { hasStatus, ignoreStatus } from './client/api-error.js';
 import { pathOf } from './client/discovery.js';
-import { valueAt, textAt, type Json } from './client/plain-data.js';
 import { Kubernetes } from './client/kubernetes.js';
 import { checkName } from './client/names.js';
+import { textAt, valueAt, type Json } from './client/plain-data.js';
 
 /** Where a `KubernetesInventory` keeps its objects. */
 export interface KubernetesInventoryOptions {
@@ -161,7 +161,9 @@ export class KubernetesInventory implements InventoryStore {
     };
   }
 
-  /** Releasing deletes the Lease. A missing Lease always has the same version, which means "free". */
+  /**
+   * Releasing deletes the Lease. A missing Lease always has the same version, which means "free".
+   */
   async swapLock(
     stack: string,
     version: string,

@@ -101,6 +101,10 @@ export async function sandbox(kubeconfig = cluster.kubeconfig, missing?: string)
   return { namespace, connection, stack, path };
 }
 
+/** For the `answer` of a recorder: replies as the API server does when it refuses a request. */
+export const refuseWith = (response: any, code: number) =>
+  response.writeHead(code).end(JSON.stringify({ kind: 'Status', code }));
+
 /**
  * A way to the cluster that records each request. `answer` may reply itself, and return true.
  * `onReply` sees the answer to each create and update before the client does.

@@ -63,6 +63,13 @@ describe('KubernetesInventory', () => {
     await failure(store.read('s'), 'INVENTORY_DAMAGED', part);
   });
 
+  it('replaces one text of several parts with another', async () => {
+    const { store, stored } = await setUp();
+    for (const letter of 'ab') await store.write('s', letter.repeat(1e6));
+    expect((await store.read('s')) === 'b'.repeat(1e6)).to.equal(true);
+    expect(await stored()).to.have.length(2);
+  });
+
   it('keeps stacks with similar names apart', async () => {
     const { store } = await setUp();
     const names = ['web-a', 'Web-a', 'web_a', 'web.a', 'w', 'w'.repeat(63)];
@@ -83,6 +90,45 @@ describe('KubernetesInventory', () => {
     await store.swapLock('s', second!, undefined);
     expect(await store.swapLock('s', second!, 'late')).to.equal(undefined);
     expect((await store.readLock('s')).text).to.equal(undefined);
+  });
+
+  it('does not release a lock that it saw as free and another has taken', async () => {
+    const { store } = await setUp();
+    const free = (await store.readLock('s')).version;
+    await store.swapLock('s', free, 'theirs');
+    expect(await store.swapLock('s', free, undefined)).to.equal(undefined);
+  });
+
+  it('loses a renewal to one who takes the Lease just before it', async () => {
+    const metadata = { annotations: { 'trueup/holder': 'theirs' } };
+    const { kubeconfig } = await recorder(async ({ method, url }) => {
+      if (method === 'PUT') await send('PATCH', url, { metadata });
+    });
+    const { store } = await setUp(kubeconfig);
+    const held = await store.swapLock('s', (await store.readLock('s')).version, 'ours');
+    expect(await store.swapLock('s', held!, 'renewed')).to.equal(undefined);
+    expect((await store.readLock('s')).text).to.equal('theirs');
+  });
+
+  it('overwrites neither a head nor an appended part that changes under it', async () => {
+    const { kubeconfig } = await recorder(async ({ method, url }) => {
+      if (method === 'PUT') await send('PATCH', url, { data: { edited: randomUUID() } });
+    });
+    const { store } = await setUp(kubeconfig);
+    await store.write('s', 'a');
+    await store.append('s', 'b');
+    for (const write of [() => store.append('s', 'c'), () => store.write('s', 'd')])
+      expect(await write().catch(({ status }) => status)).to.equal(409);
+    expect(await store.read('s')).to.equal('ab');
+  });
+
+  it('refuses a text that lacks one of its appended parts', async () => {
+    const { store, stored, path } = await setUp();
+    await store.write('s', 'a');
+    await store.append('s', 'b'.repeat(100_000));
+    const [, part] = await stored();
+    await send('DELETE', path(`configmaps/${part}`));
+    await failure(store.read('s'), 'INVENTORY_DAMAGED', part);
   });
 
   it('stops an apply that is locked out, or has no namespace to record in', async () => {

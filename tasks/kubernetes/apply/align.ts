@@ -1,4 +1,4 @@
-import { valueAt, isRecord, mapRecord, type Json, type Path } from '../client/plain-data.js';
+import { isRecord, mapRecord, valueAt, type Json, type Path } from '../client/plain-data.js';
 import { isAtomic, itemKey, sameItem, type FieldSet } from './managed-fields.js';
 
 /** A part of the live object that is not declared, and that applying may remove. */

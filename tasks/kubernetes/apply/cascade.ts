@@ -11,8 +11,8 @@ import {
   type Kind,
   type ServedKind,
 } from '../client/discovery.js';
-import { valueAt, listAt, textAt, type Json } from '../client/plain-data.js';
 import { Kubernetes } from '../client/kubernetes.js';
+import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 
 /** Objects, each by its `addressOf`. */
 type Addresses = ReadonlySet<string>;
@@ -29,7 +29,9 @@ export const isBuiltIn = (kind: string, name: string | undefined): boolean =>
   (kind === 'ServiceAccount' && name === 'default') ||
   (kind === 'ConfigMap' && name === 'kube-root-ca.crt');
 
-/** Whether the cluster made an object without giving it an owner, as it does a Service's Endpoints. */
+/**
+ * Whether the cluster made an object without giving it an owner, as it does a Service's Endpoints.
+ */
 function isDerived(kind: string, item: Json): boolean {
   const writers = listAt(item, 'metadata', 'managedFields').map((entry) =>
     valueAt(entry, 'manager'),
@@ -41,7 +43,9 @@ function isDerived(kind: string, item: Json): boolean {
   );
 }
 
-/** Refuses to delete a Namespace that holds anything but the run's deletions and their dependents. */
+/**
+ * Refuses to delete a Namespace that holds anything but the run's deletions and their dependents.
+ */
 export async function checkNamespace(
   ctx: Context,
   name: string,
@@ -74,7 +78,8 @@ async function kindsUnlessDown(
   } catch (error) {
     if (!hasStatus(error, 503)) throw error;
     const service = `${version.split('/')[1]}.${groupOf(version)}`;
-    // A plan may count on the run deleting that APIService. When the Namespace is deleted, it must be gone.
+    // A plan may count on the run deleting that APIService. When the Namespace is deleted, it must
+    // be gone.
     if (ctx.phase === 'plan' && deleting.has(await addressOf(ctx, API_SERVICE, undefined, service)))
       return [];
     throw refuse(
@@ -96,7 +101,10 @@ export async function checkDefinition(ctx: Context, crd: Json, deleting: Address
   refuseIfAny(await foreignObjects(ctx, served, undefined, deleting, () => false));
 }
 
-/** Names the objects of a kind that the deletion would remove, although the run does not delete them. */
+/**
+ * Names the objects of a kind that the deletion would remove, although the run does not delete
+ * them.
+ */
 async function foreignObjects(
   ctx: Context,
   served: Kind & Pick<ServedKind, 'plural'>,

@@ -1,10 +1,10 @@
 import { isKnown } from '../../../src/index.js';
 import {
-  valueAt,
   isRecord,
   mapRecord,
   mergeAt,
   startsWith,
+  valueAt,
   type Json,
   type Path,
 } from '../client/plain-data.js';
@@ -18,7 +18,9 @@ export interface FieldMapping {
   readonly read?: (value: unknown) => unknown;
 }
 
-/** The mapping of each field, by name. Where paths overlap, a later field overwrites an earlier one. */
+/**
+ * The mapping of each field, by name. Where paths overlap, a later field overwrites an earlier one.
+ */
 export type Layout = Readonly<Record<string, FieldMapping>>;
 
 /** Maps each field to the key of the same name below `parent`. */
@@ -60,8 +62,9 @@ export const objectPathOf = (layout: Layout, [name, ...rest]: Path): Path => [
 ];
 
 /**
- * What to send for a declared value. An apply removes what it leaves out, so an ignored path is sent
- * with its live value, which `merged` holds. A value that is not known yet is taken from `actual`.
+ * What to send for a declared value. An apply removes what it leaves out, so an ignored path is
+ * sent with its live value, which `merged` holds. A value that is not known yet is taken from
+ * `actual`.
  */
 export function valueToSend(declared: unknown, merged: unknown, actual: unknown): unknown {
   if (Array.isArray(declared) && Array.isArray(merged)) {

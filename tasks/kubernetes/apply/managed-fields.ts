@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
-  valueAt,
   isRecord,
   listAt,
   mapRecord,
   merge,
   textAt,
+  valueAt,
   type Json,
   type Path,
 } from '../client/plain-data.js';
@@ -84,7 +84,10 @@ export class ManagedFields {
       }));
   }
 
-  /** The fields of an entry, without the server's defaults, which a client-side apply is credited with. */
+  /**
+   * The fields of an entry, without the server's defaults, which a client-side apply is credited
+   * with.
+   */
   #declaredBy(entry: Json): unknown {
     if (entry.operation === 'Apply') return entry.fieldsV1;
     let declared: unknown;

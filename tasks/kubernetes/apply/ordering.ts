@@ -1,5 +1,5 @@
 import { CRD, groupKind, type Kind } from '../client/discovery.js';
-import { valueAt, isRecord, listAt, textAt, type Json } from '../client/plain-data.js';
+import { isRecord, listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 
 /** A declared object. Any part of `content` may be an unresolved output, which ordering ignores. */
 export interface DeclaredObject<T> {
@@ -101,7 +101,10 @@ export class Ordering<T> {
     );
   }
 
-  /** An object declared without a namespace also matches: it is cluster-wide, or may default to this one. */
+  /**
+   * An object declared without a namespace also matches: it is cluster-wide, or may default to this
+   * one.
+   */
   #find([kind, name]: KindAndName, namespace = 'default'): DeclaredObject<T> | undefined {
     if (name === undefined) return undefined;
     return this.#byName.get(`${kind}/${namespace}/${name}`) ?? this.#byName.get(`${kind}//${name}`);

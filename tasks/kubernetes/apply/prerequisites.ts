@@ -1,13 +1,15 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { hasStatus } from '../client/api-error.js';
 import { findKind, groupKind, groupOf, type Kind } from '../client/discovery.js';
-import { valueAt, textAt, type Json } from '../client/plain-data.js';
+import { textAt, valueAt, type Json } from '../client/plain-data.js';
 import { readObject } from './read-object.js';
 
 const plannedKinds = (ctx: Context): Promise<Set<string>> =>
   ctx.share('kubernetes planned kinds', async () => new Set<string>());
 
-/** Records the kind that a CustomResourceDefinition adds, for the tasks that are planned after it. */
+/**
+ * Records the kind that a CustomResourceDefinition adds, for the tasks that are planned after it.
+ */
 export async function notePlannedKind(ctx: Context, crd: Json): Promise<void> {
   const [kind, group] = [textAt(crd, 'spec', 'names', 'kind'), textAt(crd, 'spec', 'group')];
   if (ctx.phase === 'plan') (await plannedKinds(ctx)).add(`${kind}.${group}`);
@@ -35,7 +37,10 @@ export async function checkServed(
   ctx.notice(`${notServed(kind, served).detail} This fails unless a dependency installs it.`);
 }
 
-/** Refuses, at plan time, a namespace that is missing or terminating, unless a dependency may create it. */
+/**
+ * Refuses, at plan time, a namespace that is missing or terminating, unless a dependency may create
+ * it.
+ */
 export async function checkNamespaceExists(ctx: Context, name: string | undefined): Promise<void> {
   if (name === undefined || ctx.phase !== 'plan' || ctx.provisional) return;
   const served = (await findKind(ctx, { apiVersion: 'v1', kind: 'Namespace' }))!;

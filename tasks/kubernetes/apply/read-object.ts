@@ -1,9 +1,9 @@
 import type { Context } from '../../../src/index.js';
 import { ignoreStatus } from '../client/api-error.js';
 import { pathOf, type ServedKind } from '../client/discovery.js';
-import type { Json } from '../client/plain-data.js';
 import { Kubernetes } from '../client/kubernetes.js';
-import { keyOf, objectKey, MAX_SEPARATE_NAMESPACES } from '../client/names.js';
+import { keyOf, MAX_SEPARATE_NAMESPACES, objectKey } from '../client/names.js';
+import type { Json } from '../client/plain-data.js';
 
 /** Where an object is, or would be. */
 export interface ObjectRef {

@@ -1,5 +1,5 @@
 import { TrueupError } from '../../../src/index.js';
-import { valueAt, listAt, textAt, type Json } from '../client/plain-data.js';
+import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 
 /** True, or the reason to go on waiting. */
 type Readiness = true | string;

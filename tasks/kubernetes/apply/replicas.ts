@@ -1,6 +1,6 @@
 import type { Context } from '../../../src/index.js';
 import { findKind, groupKind, type Kind } from '../client/discovery.js';
-import { valueAt, omit, mergeAt, type Json } from '../client/plain-data.js';
+import { mergeAt, omit, valueAt, type Json } from '../client/plain-data.js';
 import { containsPath, type FieldManager, type ManagedFields } from './managed-fields.js';
 import { listCovering, type ObjectRef } from './read-object.js';
 

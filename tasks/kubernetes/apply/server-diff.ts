@@ -10,16 +10,18 @@ import {
   type Context,
   type FieldChange,
 } from '../../../src/index.js';
-import { align, type Aligned, type UndeclaredField } from './align.js';
 import { ApiError, classifyError, explainRefusal } from '../client/api-error.js';
-import { valueAt, isRecord, startsWith, type Json, type Path } from '../client/plain-data.js';
+import { isRecord, startsWith, valueAt, type Json, type Path } from '../client/plain-data.js';
+import { align, type Aligned, type UndeclaredField } from './align.js';
 import { fieldPaths, objectPathOf, toFields, type Layout } from './layout.js';
 import { ManagedFields, type FieldManager } from './managed-fields.js';
 import type { ObjectRef } from './read-object.js';
 import { keepReplicas, REPLICAS } from './replicas.js';
 import { dryRunApply, dryRunCreate, managerOf } from './write-object.js';
 
-/** How the API server words a change to an immutable field. Its `reason` is that of any invalid value. */
+/**
+ * How the API server words a change to an immutable field. No `reason` is specific to that case.
+ */
 const IMMUTABLE =
   /immutable|may not (be )?change|cannot (be )?change|can not be changed|updates to .* are forbidden/i;
 
@@ -27,7 +29,10 @@ const IMMUTABLE =
 const isImmutable = ({ message }: { message: string }): boolean =>
   IMMUTABLE.test(message.replace(/"(?:[^"\\]|\\.)*"/g, '""'));
 
-/** Refusals that end once the old object is deleted: it holds the quota, a port, or the role of default. */
+/**
+ * Refusals that end once the old object is deleted: it holds the quota, a port, or the role of
+ * default.
+ */
 const CONFLICTS_WITH_OLD = /exceeded quota|\balready\b/;
 const NO_DRY_RUN = /does not support dry run/;
 
@@ -94,7 +99,8 @@ export class ServerDiff {
       const { status, causes } = error;
       const onlyImmutable = causes.length > 0 && causes.every(isImmutable);
       if (status === 422 && onlyImmutable) return error;
-      // A dependency that is still to be applied, such as its definition, may make the object valid.
+      // A dependency that is still to be applied, such as its definition, may make the object
+      // valid.
       if (ctx.provisional && ctx.phase === 'plan') return undefined;
       const unable = classifyError(error) === 'denied' || NO_DRY_RUN.test(error.message);
       if (!unable) throw explainRefusal(error);
@@ -103,7 +109,9 @@ export class ServerDiff {
     }
   }
 
-  /** A replacement deletes first, so check beforehand that the server would accept the new object. */
+  /**
+   * A replacement deletes first, so check beforehand that the server would accept the new object.
+   */
   async #checkReplacementAccepted(object: Json): Promise<void> {
     const { ctx } = this;
     try {
@@ -125,7 +133,9 @@ export class ServerDiff {
     return align(result, object, { own: this.#managedFields.own, all }).object;
   }
 
-  /** Drops the changes that the dry run did not make, with a notice for those that were overruled. */
+  /**
+   * Drops the changes that the dry run did not make, with a notice for those that were overruled.
+   */
   #dropIneffectiveChanges(current: Json, predicted: Json): void {
     const [before, after] = [toFields(this.layout, current), toFields(this.layout, predicted)];
     const overruled: string[] = [];
@@ -134,7 +144,8 @@ export class ServerDiff {
       const stays = isDeepStrictEqual(valueAt(before, ...path), valueAt(after, ...path));
       if (!stays || !isKnown(change.expected) || this.#isInherited(change)) continue;
       this.changes.drop(change.path);
-      // A field that is no longer declared may stay as another manager's or as a default: no notice.
+      // A field that is no longer declared may stay as another manager's or as a default: no
+      // notice.
       const released = change.expected === ABSENT && change.kind !== 'absent';
       // The items of a masked list cannot be inspected, and may differ only by normalization.
       const opaque = Array.isArray(valueAt(before, ...path)) && this.changes.isSecret(change.path);
@@ -146,7 +157,10 @@ export class ServerDiff {
     );
   }
 
-  /** The dry run keeps a field that kubectl manages, but the real apply takes it over and removes it. */
+  /**
+   * The dry run keeps a field that kubectl manages, but the real apply takes it over and removes
+   * it.
+   */
   #isInherited(change: FieldChange): boolean {
     return this.#managedFields.previousManager !== undefined && change.expected === ABSENT;
   }
@@ -195,7 +209,9 @@ export class ServerDiff {
   }
 }
 
-/** Whether the server only normalizes the value: it omits empty ones, and stores `0.5` as `500m`. */
+/**
+ * Whether the server only normalizes the value: it omits empty ones, and stores `0.5` as `500m`.
+ */
 function isNormalization({ actual, expected }: FieldChange): boolean {
   const empty = !expected || (isRecord(expected) && Object.keys(expected).length === 0);
   if (empty) return actual === undefined;

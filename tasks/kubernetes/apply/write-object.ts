@@ -1,13 +1,13 @@
 import { TrueupError, waitFor, type Context } from '../../../src/index.js';
 import { hasStatus, ignoreStatus } from '../client/api-error.js';
-import { isBuiltIn } from './cascade.js';
 import { groupKind, pathOf } from '../client/discovery.js';
-import { valueAt, listAt, mergeAt, textAt, type Json } from '../client/plain-data.js';
 import { Kubernetes } from '../client/kubernetes.js';
-import { LAST_APPLIED, ManagedFields } from './managed-fields.js';
-import { conditionOf, describeCondition, isTrue } from './readiness.js';
-import { objectPath, type ObjectRef } from './read-object.js';
+import { listAt, mergeAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 import type { ApiRequest } from '../client/transport.js';
+import { isBuiltIn } from './cascade.js';
+import { LAST_APPLIED, ManagedFields } from './managed-fields.js';
+import { objectPath, type ObjectRef } from './read-object.js';
+import { conditionOf, describeCondition, isTrue } from './readiness.js';
 
 /** The annotation that names the stack which created an object. */
 export const MARKER = 'trueup/created-by';
@@ -64,7 +64,10 @@ export async function create(ctx: Context, ref: ObjectRef, object: Json): Promis
   }
 }
 
-/** Updates the object with the UID of `live`. If `object` repeats live values, it must be unchanged too. */
+/**
+ * Updates the object with the UID of `live`. If `object` repeats live values, it must be unchanged
+ * too.
+ */
 export async function update(
   ctx: Context,
   ref: ObjectRef,
@@ -124,7 +127,10 @@ export async function remove(ctx: Context, ref: ObjectRef, uid: string): Promise
   });
 }
 
-/** Waits until a definition's kind is served. Its objects need that even in a run that does not wait. */
+/**
+ * Waits until a definition's kind is served. Its objects need that even in a run that does not
+ * wait.
+ */
 export async function awaitEstablished(ctx: Context, ref: ObjectRef): Promise<void> {
   await until(ctx, 'it to be Established', async () => {
     const live = await ctx.use(Kubernetes).get(objectPath(ref), ctx.signal);

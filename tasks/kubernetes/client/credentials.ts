@@ -1,5 +1,5 @@
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
 import type { RequestOptions } from 'node:https';
 import { promisify } from 'node:util';
 import { TrueupError } from '../../../src/index.js';

@@ -1,8 +1,8 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { hasStatus } from './api-error.js';
-import { valueAt, listAt, textAt, type Json } from './plain-data.js';
 import { Kubernetes } from './kubernetes.js';
 import { objectKey } from './names.js';
+import { listAt, textAt, valueAt, type Json } from './plain-data.js';
 
 export interface Kind {
   readonly apiVersion: string;

@@ -1,7 +1,7 @@
 import type { Feed, Followed } from '../../../src/index.js';
-import type { Json } from './plain-data.js';
 import { listAndWatch, type WatchClient } from './list-watch.js';
 import { keyOf, MAX_SEPARATE_NAMESPACES } from './names.js';
+import type { Json } from './plain-data.js';
 
 /** Where to watch for a task's object. */
 export interface WatchPaths {

@@ -9,9 +9,9 @@ import {
 } from '../../../src/index.js';
 import { classifyError, hasStatus, ignoreStatus } from './api-error.js';
 import { KubernetesFeed } from './feed.js';
-import { listAt, textAt, type Json } from './plain-data.js';
 import { loadKubeconfig } from './kubeconfig.js';
 import { loginFor } from './login.js';
+import { listAt, textAt, type Json } from './plain-data.js';
 import { Transport, type ApiRequest } from './transport.js';
 
 /** Which cluster to reach, and as whom. An option that is given must not be undefined or empty. */
@@ -41,7 +41,9 @@ export class Kubernetes extends Connection {
     this.#options = { ...options };
   }
 
-  /** Identifies the cluster by the UID of kube-system, or by its URL if the user may not read that. */
+  /**
+   * Identifies the cluster by the UID of kube-system, or by its URL if the user may not read that.
+   */
   target(signal?: AbortSignal): Promise<Target> {
     return this.cached('target', async () => {
       const { context, cluster } = (await this.#connect()).config;
@@ -63,7 +65,9 @@ export class Kubernetes extends Connection {
     return new KubernetesFeed(this, notice);
   }
 
-  /** The kubeconfig is not read again: a lock must be released in the cluster where it was taken. */
+  /**
+   * The kubeconfig is not read again: a lock must be released in the cluster where it was taken.
+   */
   override async close(): Promise<void> {
     this.#cache.clear();
     (await this.#transport?.catch(() => undefined))?.closeIdle();
@@ -118,7 +122,9 @@ export class Kubernetes extends Connection {
     });
   }
 
-  /** @internal A call without the check of `assertWritable`: for reads, dry runs and the inventory. */
+  /**
+   * @internal A call without the check of `assertWritable`: for reads, dry runs and the inventory.
+   */
   async request(call: ApiRequest): Promise<Json> {
     return (await this.#connect()).send(call);
   }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, hasStatus } from './api-error.js';
-import { valueAt, textAt, type Json } from './plain-data.js';
+import { textAt, valueAt, type Json } from './plain-data.js';
 import type { ApiRequest } from './transport.js';
 
 /** The methods of the connection that `listAndWatch` uses. */
@@ -17,7 +17,10 @@ export interface Listener {
   denied(error: ApiError): void;
 }
 
-/** The server ends each watch before the transport's idle timeout, so only a dead connection hits that. */
+/**
+ * The server ends each watch before the transport's idle timeout, so only a dead connection hits
+ * that.
+ */
 const WATCH_SECONDS = '60';
 const FIRST_PAUSE = 100;
 const LONGEST_PAUSE = 2000;
@@ -50,7 +53,8 @@ export async function listAndWatch(
         if (event.type !== 'BOOKMARK') listener.changed(object, event.type === 'DELETED');
       }
     } catch (error) {
-      // Resume after a dropped connection, but list again after an error such as an expired version.
+      // Resume after a dropped connection, but list again after an error such as an expired
+      // version.
       if (error instanceof ApiError) resourceVersion = undefined;
       // A server that is starting refuses everyone for a moment, so report only a repeated refusal.
       denied = hasStatus(error, 403, 405) && pause === LONGEST_PAUSE;

@@ -3,8 +3,8 @@ import { BlockList, isIP } from 'node:net';
 const LOOPBACK = ['localhost', '127.0.0.0/8', '::1'];
 
 /**
- * The proxy that the environment names for a server, by the rules of Go and so of kubectl: the upper
- * case wins, loopback is never proxied, and a proxy without a scheme speaks HTTP. undici's
+ * The proxy that the environment names for a server, by the rules of Go and so of kubectl: the
+ * upper case wins, loopback is never proxied, and a proxy without a scheme speaks HTTP. undici's
  * `EnvHttpProxyAgent` follows other rules, and does not read networks such as `10.0.0.0/8`.
  */
 export function proxyFor(server: string, env: NodeJS.ProcessEnv): string | undefined {

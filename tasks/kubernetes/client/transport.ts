@@ -6,9 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { TrueupError } from '../../../src/index.js';
 import { ApiError } from './api-error.js';
-import type { Json } from './plain-data.js';
 import type { ContextConfig } from './kubeconfig.js';
 import type { Login } from './login.js';
+import type { Json } from './plain-data.js';
 
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -23,7 +23,10 @@ export interface ApiRequest {
   readonly onWarning?: (text: string) => void;
 }
 
-/** Credentials are read again after this long, since token files are rotated and plugins' tokens expire. */
+/**
+ * Credentials are read again after this long, since token files are rotated and plugins' tokens
+ * expire.
+ */
 const CREDENTIALS_MAX_AGE = 60_000;
 /** Longer than the server's own limit for a request. */
 const IDLE_TIMEOUT = 75_000;
@@ -73,7 +76,10 @@ export class Transport {
     }
   }
 
-  /** Callers take an `ApiError` with status 404 for "absent", so a gateway's 404 must not become one. */
+  /**
+   * Callers take an `ApiError` with status 404 for "absent", so a gateway's 404 must not become
+   * one.
+   */
   #refusal(call: ApiRequest, response: IncomingMessage, answer: Json | undefined): Error {
     const { statusCode: status = 0, headers } = response;
     const request = `${call.method ?? 'GET'} ${call.path}`;
@@ -149,7 +155,8 @@ export class Transport {
     } catch (cause) {
       signal?.throwIfAborted();
       const { message, code } = cause as NodeJS.ErrnoException;
-      // The server closed an idle connection as it was reused. Each retry discards one, so this ends.
+      // The server closed an idle connection as it was reused. Each retry discards one, so this
+      // ends.
       if (outgoing.reusedSocket && code === 'ECONNRESET')
         return this.#exchange(call, credentials, encoding);
       throw new TrueupError(
@@ -163,7 +170,10 @@ export class Transport {
     }
   }
 
-  /** Drops credentials only if they are still current, so many rejected requests share one new login. */
+  /**
+   * Drops credentials only if they are still current, so many rejected requests share one new
+   * login.
+   */
   #expire(rejected: Promise<RequestOptions>): void {
     if (this.#credentials === rejected) this.#credentials = undefined;
   }

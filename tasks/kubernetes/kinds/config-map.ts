@@ -1,8 +1,8 @@
 import { field, t, task } from '../../../src/index.js';
-import { BASE64 } from './base64.js';
-import type { Kind } from '../client/discovery.js';
-import { KubernetesTask } from './kubernetes-task.js';
 import { fieldsUnder, type Layout } from '../apply/layout.js';
+import type { Kind } from '../client/discovery.js';
+import { BASE64 } from './base64.js';
+import { KubernetesTask } from './kubernetes-task.js';
 
 const LAYOUT = fieldsUnder([], 'data', 'binaryData', 'immutable');
 

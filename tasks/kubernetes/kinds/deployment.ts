@@ -1,8 +1,8 @@
 import { field, t, task, type Context } from '../../../src/index.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 import type { Kind } from '../client/discovery.js';
 import type { Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { fieldsUnder, type Layout } from '../apply/layout.js';
 
 const LAYOUT = {
   ...fieldsUnder([], 'spec'),

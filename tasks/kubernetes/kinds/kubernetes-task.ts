@@ -12,25 +12,19 @@ import {
   type TaskLookup,
 } from '../../../src/index.js';
 import { align } from '../apply/align.js';
-import { explainRefusal, hasStatus } from '../client/api-error.js';
 import { checkDefinition, checkNamespace } from '../apply/cascade.js';
-import { addressOf, CRD, findKind, groupKind, pathOf, type Kind } from '../client/discovery.js';
-import type { WatchPaths } from '../client/feed.js';
-import { valueAt, mapRecord, omit, mergeAt, textAt, type Json } from '../client/plain-data.js';
-import { Kubernetes } from '../client/kubernetes.js';
 import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { LAST_APPLIED, ManagedFields } from '../apply/managed-fields.js';
-import { checkName, checkNamespaceName, lastSegment, objectKey } from '../client/names.js';
 import { Ordering, type DeclaredObject } from '../apply/ordering.js';
-import { readiness } from '../apply/readiness.js';
-import { readObject, type ObjectRef } from '../apply/read-object.js';
-import { ServerDiff } from '../apply/server-diff.js';
 import {
   checkNamespaceExists,
   checkServed,
-  notServed,
   notePlannedKind,
+  notServed,
 } from '../apply/prerequisites.js';
+import { readObject, type ObjectRef } from '../apply/read-object.js';
+import { readiness } from '../apply/readiness.js';
+import { ServerDiff } from '../apply/server-diff.js';
 import {
   awaitEstablished,
   create,
@@ -40,6 +34,12 @@ import {
   restart,
   update,
 } from '../apply/write-object.js';
+import { explainRefusal, hasStatus } from '../client/api-error.js';
+import { addressOf, CRD, findKind, groupKind, pathOf, type Kind } from '../client/discovery.js';
+import type { WatchPaths } from '../client/feed.js';
+import { Kubernetes } from '../client/kubernetes.js';
+import { checkName, checkNamespaceName, lastSegment, objectKey } from '../client/names.js';
+import { mapRecord, mergeAt, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
 
 const METADATA: Layout = {
   metadata: {
@@ -62,8 +62,9 @@ const MISSING_PREREQUISITE_WAIT = 10_000;
 const orderings = new WeakMap<object, Ordering<KubernetesTask>>();
 
 /**
- * What all Kubernetes tasks share: each is one object, written by server-side apply. The task's name
- * is the object's, or `namespace/name`. For a kind with no task of its own, use `KubernetesObject`.
+ * What all Kubernetes tasks share: each is one object, written by server-side apply. The task's
+ * name is the object's, or `namespace/name`. For a kind with no task of its own, use
+ * `KubernetesObject`.
  */
 export abstract class KubernetesTask extends Task {
   static override readonly uniqueName = true;
@@ -226,7 +227,10 @@ export abstract class KubernetesTask extends Task {
     return { namespacePath: pathOf(served, namespace), clusterPath: pathOf(served), key };
   }
 
-  /** @internal Compares diffs, so changes to status and to ignored or undeclared fields do not count. */
+  /**
+   * @internal Compares diffs, so changes to status and to ignored or undeclared fields do not
+   * count.
+   */
   differsFromLastRead(live: Json | undefined, ignore: readonly string[]): boolean {
     const summarize = (object: Json | undefined): unknown => {
       if (!object) return undefined;
@@ -248,7 +252,9 @@ export abstract class KubernetesTask extends Task {
     };
   }
 
-  /** Undefined if the connection's default applies. It may be an output until the run resolves it. */
+  /**
+   * Undefined if the connection's default applies. It may be an output until the run resolves it.
+   */
   #declaredNamespace(): unknown {
     const { namespace } = this;
     return (
@@ -260,7 +266,10 @@ export abstract class KubernetesTask extends Task {
     return (this.#fullLayout ??= { ...this.layout(), ...METADATA });
   }
 
-  /** The fields as declared. They are cached, because the engine clears the ignored ones before an update. */
+  /**
+   * The fields as declared. They are cached, because the engine clears the ignored ones before an
+   * update.
+   */
   #fields(): Json {
     return (this.#declared ??= mapRecord(
       this.#layout(),

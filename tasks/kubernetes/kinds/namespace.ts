@@ -1,7 +1,7 @@
 import { task } from '../../../src/index.js';
+import type { Layout } from '../apply/layout.js';
 import type { Kind } from '../client/discovery.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import type { Layout } from '../apply/layout.js';
 
 /** A namespace. It is never deleted while it holds objects that the run does not delete. */
 @task('kubernetes.Namespace')

@@ -4,13 +4,13 @@ import {
   task,
   TrueupError,
   type Context,
-  type TaskLookup,
   type Task,
+  type TaskLookup,
 } from '../../../src/index.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 import { groupKind, groupOf, type Kind } from '../client/discovery.js';
 import { isRecord, omit, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { fieldsUnder, type Layout } from '../apply/layout.js';
 
 /** Every version of a group names the same objects. */
 const API_VERSION = t.custom({

@@ -1,9 +1,9 @@
 import { field, t, task } from '../../../src/index.js';
-import { BASE64 } from './base64.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 import type { Kind } from '../client/discovery.js';
 import { isRecord, mapRecord } from '../client/plain-data.js';
+import { BASE64 } from './base64.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { fieldsUnder, type Layout } from '../apply/layout.js';
 
 const recode =
   (from: BufferEncoding, to: BufferEncoding) =>

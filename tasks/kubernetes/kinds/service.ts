@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { field, t, task, TrueupError } from '../../../src/index.js';
-import { Deployment } from './deployment.js';
+import { fieldsUnder, type Layout } from '../apply/layout.js';
 import type { Kind } from '../client/discovery.js';
 import { valueAt, type Json } from '../client/plain-data.js';
+import { Deployment } from './deployment.js';
 import { KubernetesTask } from './kubernetes-task.js';
-import { fieldsUnder, type Layout } from '../apply/layout.js';
 
 /** One of a Service's `ports`, as in the Kubernetes API. */
 export interface ServicePort {

@@ -1,13 +1,13 @@
 import { TrueupError } from '../../../src/index.js';
-import { ConfigMap } from '../kinds/config-map.js';
-import { groupKind, groupOf } from '../client/discovery.js';
-import { valueAt, isRecord, mapRecord, omit, textAt, type Json } from '../client/plain-data.js';
-import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { LAST_APPLIED } from '../apply/managed-fields.js';
+import { MARKER } from '../apply/write-object.js';
+import { groupKind, groupOf } from '../client/discovery.js';
 import { checkName } from '../client/names.js';
+import { isRecord, mapRecord, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { ConfigMap } from '../kinds/config-map.js';
+import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { KubernetesObject } from '../kinds/object.js';
 import { Secret } from '../kinds/secret.js';
-import { MARKER } from '../apply/write-object.js';
 
 /** What `kubectl get -o yaml` prints and only the server may set. */
 const SERVER_ASSIGNED = [

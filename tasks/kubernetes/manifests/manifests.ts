@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { basename, join, resolve } from 'node:path';
 import { declaredAt, TrueupError } from '../../../src/index.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { KUSTOMIZE_HINT, manifest } from './manifest.js';
@@ -19,7 +19,8 @@ const failed = (detail: string, hint: string): TrueupError =>
 
 /**
  * The tasks for all objects in a file, in a folder at any depth, or in text. A string is text if it
- * has a line break or starts with `{`. Finding no object is an error, since a prune would then delete them all.
+ * has a line break or starts with `{`. Finding no object is an error, since a prune would then
+ * delete them all.
  */
 export function manifests(
   pathOrText: string | URL | Uint8Array,

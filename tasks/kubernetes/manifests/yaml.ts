@@ -1,5 +1,5 @@
 import { parseYaml, TrueupError, type YamlNode, type YamlScalar } from '../../../src/index.js';
-import { valueAt, isRecord, textAt } from '../client/plain-data.js';
+import { isRecord, textAt, valueAt } from '../client/plain-data.js';
 
 /** One object of a file, and the line on which it starts. */
 export interface ParsedObject {
@@ -19,7 +19,9 @@ function integer({ text, site }: YamlScalar): number {
   });
 }
 
-/** kubectl's scalars: those of YAML 1.1, but with dates and `12:30` left as text, and with `0o644`. */
+/**
+ * kubectl's scalars: those of YAML 1.1, but with dates and `12:30` left as text, and with `0o644`.
+ */
 function scalar(node: YamlScalar): string | number | boolean | null {
   const { text } = node;
   if (node.quoted) return text;
@@ -60,7 +62,9 @@ function flatten(object: unknown, node: YamlNode): ParsedObject[] {
   );
 }
 
-/** The objects in a YAML or JSON file, with `…List` kinds taken apart and empty documents left out. */
+/**
+ * The objects in a YAML or JSON file, with `…List` kinds taken apart and empty documents left out.
+ */
 export function parseObjects(bytes: Uint8Array, file: string): ParsedObject[] {
   return parseYaml(bytes, file, { kubectl: true }).flatMap((node) => flatten(toData(node), node));
 }

@@ -37,6 +37,16 @@ describe('deleting Kubernetes objects', () => {
       expect((await get(path(`configmaps/${name}`))).data).to.eql({ a: '1' });
   });
 
+  it('marks what it creates, and not what it only changes', async () => {
+    const { stack, path, namespace } = await sandbox();
+    await send('POST', path('configmaps'), configMap('found', { a: '0' }));
+    await apply(stack([configMap('found'), configMap('made')]));
+    const annotationsOf = async (name: string) =>
+      (await get(path(`configmaps/${name}`))).metadata.annotations;
+    expect(await annotationsOf('made')).to.eql({ 'trueup/created-by': namespace });
+    expect(await annotationsOf('found')).to.equal(undefined);
+  });
+
   it('neither takes nor deletes an object that someone makes just before its own request', async () => {
     let intrude: { method: string; act: () => Promise<unknown> } | undefined;
     const { kubeconfig } = await recorder(async ({ method }) => {

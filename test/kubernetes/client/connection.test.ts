@@ -21,6 +21,7 @@ import {
   kubeconfigFor,
   kubectl,
   recorder,
+  refuseWith,
   sandbox,
   useCluster,
 } from '../cluster.js';
@@ -154,6 +155,38 @@ describe('the Kubernetes connection', () => {
     await failure(plan(stack([configMap('c')])), 'CONNECTION_FAILED', 'not by a Kubernetes API');
     for (const path of ['/apis/none.test/v1', '/apis/none.test', '/api/v9', '/apis/apps/v9/things'])
       expect(await cluster.api.get(path)).to.equal(undefined);
+  });
+
+  it('does not take a 404 for a later page as the end of a list', async () => {
+    const { kubeconfig } = await recorder(({ url }, response) =>
+      url.includes('continue=')
+        ? refuseWith(response, 404)
+        : response.end(JSON.stringify({ items: [{}], metadata: { continue: 'more' } })),
+    );
+    const listing = new Kubernetes({ kubeconfig }).list({ path: '/api/v1/secrets' });
+    expect(await listing.catch(({ status }) => status)).to.equal(404);
+  });
+
+  it('stays with its cluster and user after a run, although the kubeconfig changes', async () => {
+    const kubeconfig = kubeconfigFor({ token: 'guest-token' });
+    const connection = new Kubernetes({ kubeconfig });
+    await connection.target();
+    await connection.close();
+    writeFileSync(kubeconfig, readFileSync(cluster.kubeconfig));
+    expect(await whoIs(connection)).to.equal('guest');
+  });
+
+  it("shows no password that is in the server's URL", async () => {
+    const at = (server: string) =>
+      new Kubernetes({
+        kubeconfig: kubeconfigFor(
+          { token: 'guest-token' },
+          { server: server.replace('//', '//me:hunter2@') },
+        ),
+      });
+    expect(JSON.stringify(await at(cluster.server).target())).not.to.include('hunter2');
+    const down = at(`https://127.0.0.1:${await freePort()}`);
+    expect((await failure(down.target(), 'CONNECTION_FAILED')).stack).not.to.include('hunter2');
   });
 
   it('reads a kubeconfig as PowerShell saves it, and merge keys', async () => {

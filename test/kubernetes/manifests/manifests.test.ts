@@ -77,6 +77,11 @@ describe('manifests', () => {
     expect(JSON.parse(JSON.stringify(task))).to.have.all.keys('name', 'apiVersion', 'kind');
   });
 
+  it('leaves out the marker of the stack that created an exported object', () => {
+    const [task] = manifests(`${head('a')}  annotations: {trueup/created-by: other, a: b}\n`);
+    expect(task.annotations).to.eql({ a: 'b' });
+  });
+
   const secret = `${head('s', 'Secret')}stringData:\n  password: `;
   const bomb = [...'bcdefgh']
     .map((key, i) => `${key}: &${key} [${`*${'abcdefg'[i]},`.repeat(9)}]\n`)
