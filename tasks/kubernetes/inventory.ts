@@ -161,9 +161,7 @@ export class KubernetesInventory implements InventoryStore {
     };
   }
 
-  /**
-   * Releasing deletes the Lease. A missing Lease always has the same version, which means "free".
-   */
+  /** Releasing deletes the Lease. A missing Lease always has one version, which means "free". */
   async swapLock(
     stack: string,
     version: string,

@@ -29,9 +29,7 @@ export const isBuiltIn = (kind: string, name: string | undefined): boolean =>
   (kind === 'ServiceAccount' && name === 'default') ||
   (kind === 'ConfigMap' && name === 'kube-root-ca.crt');
 
-/**
- * Whether the cluster made an object without giving it an owner, as it does a Service's Endpoints.
- */
+/** Whether the cluster made an object and gave it no owner, as with a Service's Endpoints. */
 function isDerived(kind: string, item: Json): boolean {
   const writers = listAt(item, 'metadata', 'managedFields').map((entry) =>
     valueAt(entry, 'manager'),
@@ -43,9 +41,7 @@ function isDerived(kind: string, item: Json): boolean {
   );
 }
 
-/**
- * Refuses to delete a Namespace that holds anything but the run's deletions and their dependents.
- */
+/** Refuses to delete a Namespace that holds more than the run's deletions and their dependents. */
 export async function checkNamespace(
   ctx: Context,
   name: string,
@@ -78,8 +74,7 @@ async function kindsUnlessDown(
   } catch (error) {
     if (!hasStatus(error, 503)) throw error;
     const service = `${version.split('/')[1]}.${groupOf(version)}`;
-    // A plan may count on the run deleting that APIService. When the Namespace is deleted, it must
-    // be gone.
+    // A plan may count on the run deleting that APIService, but the deletion needs it gone.
     if (ctx.phase === 'plan' && deleting.has(await addressOf(ctx, API_SERVICE, undefined, service)))
       return [];
     throw refuse(
@@ -101,10 +96,7 @@ export async function checkDefinition(ctx: Context, crd: Json, deleting: Address
   refuseIfAny(await foreignObjects(ctx, served, undefined, deleting, () => false));
 }
 
-/**
- * Names the objects of a kind that the deletion would remove, although the run does not delete
- * them.
- */
+/** The objects of a kind that the deletion would remove, although the run does not delete them. */
 async function foreignObjects(
   ctx: Context,
   served: Kind & Pick<ServedKind, 'plural'>,

@@ -18,9 +18,7 @@ export interface FieldMapping {
   readonly read?: (value: unknown) => unknown;
 }
 
-/**
- * The mapping of each field, by name. Where paths overlap, a later field overwrites an earlier one.
- */
+/** The mapping of each field, by name. Where paths overlap, the later field wins. */
 export type Layout = Readonly<Record<string, FieldMapping>>;
 
 /** Maps each field to the key of the same name below `parent`. */

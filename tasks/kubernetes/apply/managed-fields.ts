@@ -84,10 +84,7 @@ export class ManagedFields {
       }));
   }
 
-  /**
-   * The fields of an entry, without the server's defaults, which a client-side apply is credited
-   * with.
-   */
+  /** An entry's fields, less the server's defaults that a client-side apply is credited with. */
   #declaredBy(entry: Json): unknown {
     if (entry.operation === 'Apply') return entry.fieldsV1;
     let declared: unknown;

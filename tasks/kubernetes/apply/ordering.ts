@@ -101,10 +101,7 @@ export class Ordering<T> {
     );
   }
 
-  /**
-   * An object declared without a namespace also matches: it is cluster-wide, or may default to this
-   * one.
-   */
+  /** An object with no namespace also matches: it is cluster-wide, or may default to this one. */
   #find([kind, name]: KindAndName, namespace = 'default'): DeclaredObject<T> | undefined {
     if (name === undefined) return undefined;
     return this.#byName.get(`${kind}/${namespace}/${name}`) ?? this.#byName.get(`${kind}//${name}`);

@@ -7,9 +7,7 @@ import { readObject } from './read-object.js';
 const plannedKinds = (ctx: Context): Promise<Set<string>> =>
   ctx.share('kubernetes planned kinds', async () => new Set<string>());
 
-/**
- * Records the kind that a CustomResourceDefinition adds, for the tasks that are planned after it.
- */
+/** Records the kind that a CustomResourceDefinition adds, for the tasks planned after it. */
 export async function notePlannedKind(ctx: Context, crd: Json): Promise<void> {
   const [kind, group] = [textAt(crd, 'spec', 'names', 'kind'), textAt(crd, 'spec', 'group')];
   if (ctx.phase === 'plan') (await plannedKinds(ctx)).add(`${kind}.${group}`);
@@ -37,10 +35,7 @@ export async function checkServed(
   ctx.notice(`${notServed(kind, served).detail} This fails unless a dependency installs it.`);
 }
 
-/**
- * Refuses, at plan time, a namespace that is missing or terminating, unless a dependency may create
- * it.
- */
+/** Refuses, at plan time, a missing or terminating namespace, unless a dependency may create it. */
 export async function checkNamespaceExists(ctx: Context, name: string | undefined): Promise<void> {
   if (name === undefined || ctx.phase !== 'plan' || ctx.provisional) return;
   const served = (await findKind(ctx, { apiVersion: 'v1', kind: 'Namespace' }))!;

@@ -19,9 +19,7 @@ import type { ObjectRef } from './read-object.js';
 import { keepReplicas, REPLICAS } from './replicas.js';
 import { dryRunApply, dryRunCreate, managerOf } from './write-object.js';
 
-/**
- * How the API server words a change to an immutable field. No `reason` is specific to that case.
- */
+/** How the API server words a change to an immutable field. No `reason` singles that out. */
 const IMMUTABLE =
   /immutable|may not (be )?change|cannot (be )?change|can not be changed|updates to .* are forbidden/i;
 
@@ -29,10 +27,7 @@ const IMMUTABLE =
 const isImmutable = ({ message }: { message: string }): boolean =>
   IMMUTABLE.test(message.replace(/"(?:[^"\\]|\\.)*"/g, '""'));
 
-/**
- * Refusals that end once the old object is deleted: it holds the quota, a port, or the role of
- * default.
- */
+/** Refusals caused by the old object, which holds the quota, a port or the role of default. */
 const CONFLICTS_WITH_OLD = /exceeded quota|\balready\b/;
 const NO_DRY_RUN = /does not support dry run/;
 
@@ -99,8 +94,7 @@ export class ServerDiff {
       const { status, causes } = error;
       const onlyImmutable = causes.length > 0 && causes.every(isImmutable);
       if (status === 422 && onlyImmutable) return error;
-      // A dependency that is still to be applied, such as its definition, may make the object
-      // valid.
+      // A dependency that is not applied yet, such as its definition, may make it valid.
       if (ctx.provisional && ctx.phase === 'plan') return undefined;
       const unable = classifyError(error) === 'denied' || NO_DRY_RUN.test(error.message);
       if (!unable) throw explainRefusal(error);
@@ -109,9 +103,7 @@ export class ServerDiff {
     }
   }
 
-  /**
-   * A replacement deletes first, so check beforehand that the server would accept the new object.
-   */
+  /** A replacement deletes first, so check that the server would accept the new object. */
   async #checkReplacementAccepted(object: Json): Promise<void> {
     const { ctx } = this;
     try {
@@ -133,9 +125,7 @@ export class ServerDiff {
     return align(result, object, { own: this.#managedFields.own, all }).object;
   }
 
-  /**
-   * Drops the changes that the dry run did not make, with a notice for those that were overruled.
-   */
+  /** Drops the changes that the dry run did not make, and reports those that were overruled. */
   #dropIneffectiveChanges(current: Json, predicted: Json): void {
     const [before, after] = [toFields(this.layout, current), toFields(this.layout, predicted)];
     const overruled: string[] = [];
@@ -144,8 +134,7 @@ export class ServerDiff {
       const stays = isDeepStrictEqual(valueAt(before, ...path), valueAt(after, ...path));
       if (!stays || !isKnown(change.expected) || this.#isInherited(change)) continue;
       this.changes.drop(change.path);
-      // A field that is no longer declared may stay as another manager's or as a default: no
-      // notice.
+      // No notice if a field that is no longer declared stays, as a default or another manager's.
       const released = change.expected === ABSENT && change.kind !== 'absent';
       // The items of a masked list cannot be inspected, and may differ only by normalization.
       const opaque = Array.isArray(valueAt(before, ...path)) && this.changes.isSecret(change.path);
@@ -157,10 +146,7 @@ export class ServerDiff {
     );
   }
 
-  /**
-   * The dry run keeps a field that kubectl manages, but the real apply takes it over and removes
-   * it.
-   */
+  /** A dry run keeps a field that kubectl manages, but the apply takes it over and removes it. */
   #isInherited(change: FieldChange): boolean {
     return this.#managedFields.previousManager !== undefined && change.expected === ABSENT;
   }
@@ -209,9 +195,7 @@ export class ServerDiff {
   }
 }
 
-/**
- * Whether the server only normalizes the value: it omits empty ones, and stores `0.5` as `500m`.
- */
+/** Whether the server only normalizes the value: it omits empty ones, and `0.5` is `500m`. */
 function isNormalization({ actual, expected }: FieldChange): boolean {
   const empty = !expected || (isRecord(expected) && Object.keys(expected).length === 0);
   if (empty) return actual === undefined;

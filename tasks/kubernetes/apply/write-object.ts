@@ -64,10 +64,7 @@ export async function create(ctx: Context, ref: ObjectRef, object: Json): Promis
   }
 }
 
-/**
- * Updates the object with the UID of `live`. If `object` repeats live values, it must be unchanged
- * too.
- */
+/** Updates the object with the UID of `live`, and with `repeatsLiveValues` only that version. */
 export async function update(
   ctx: Context,
   ref: ObjectRef,
@@ -127,10 +124,7 @@ export async function remove(ctx: Context, ref: ObjectRef, uid: string): Promise
   });
 }
 
-/**
- * Waits until a definition's kind is served. Its objects need that even in a run that does not
- * wait.
- */
+/** Waits until a definition's kind is served. Its objects need that even with `wait: false`. */
 export async function awaitEstablished(ctx: Context, ref: ObjectRef): Promise<void> {
   await until(ctx, 'it to be Established', async () => {
     const live = await ctx.use(Kubernetes).get(objectPath(ref), ctx.signal);

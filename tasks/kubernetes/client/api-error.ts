@@ -54,8 +54,7 @@ export function classifyError(error: unknown): ErrorClass | undefined {
   }
   // The cluster creates this account shortly after the namespace.
   if (error.message.includes('serviceaccount "default" not found')) return 'retry';
-  // Admission also answers 403, for a full quota or a policy, which does not mean that access is
-  // denied.
+  // Admission also answers 403, for a full quota or a policy, and that is not denied access.
   if (error.status === 403) return NO_ACCESS.test(error.message) ? 'denied' : undefined;
   if (error.status === 500) {
     const lasting = TOO_LARGE.test(error.message) || error.message.includes('space exceeded');

@@ -41,9 +41,7 @@ export class Kubernetes extends Connection {
     this.#options = { ...options };
   }
 
-  /**
-   * Identifies the cluster by the UID of kube-system, or by its URL if the user may not read that.
-   */
+  /** Identifies the cluster by the UID of kube-system, or by URL if the user may not read that. */
   target(signal?: AbortSignal): Promise<Target> {
     return this.cached('target', async () => {
       const { context, cluster } = (await this.#connect()).config;
@@ -65,9 +63,7 @@ export class Kubernetes extends Connection {
     return new KubernetesFeed(this, notice);
   }
 
-  /**
-   * The kubeconfig is not read again: a lock must be released in the cluster where it was taken.
-   */
+  /** The kubeconfig is not read again: a lock must be released in the cluster that holds it. */
   override async close(): Promise<void> {
     this.#cache.clear();
     (await this.#transport?.catch(() => undefined))?.closeIdle();
@@ -122,9 +118,7 @@ export class Kubernetes extends Connection {
     });
   }
 
-  /**
-   * @internal A call without the check of `assertWritable`: for reads, dry runs and the inventory.
-   */
+  /** @internal A call that skips `assertWritable`: for reads, dry runs and the inventory. */
   async request(call: ApiRequest): Promise<Json> {
     return (await this.#connect()).send(call);
   }

@@ -17,10 +17,7 @@ export interface Listener {
   denied(error: ApiError): void;
 }
 
-/**
- * The server ends each watch before the transport's idle timeout, so only a dead connection hits
- * that.
- */
+/** Shorter than the transport's idle timeout, so only a dead connection reaches that. */
 const WATCH_SECONDS = '60';
 const FIRST_PAUSE = 100;
 const LONGEST_PAUSE = 2000;
@@ -53,8 +50,7 @@ export async function listAndWatch(
         if (event.type !== 'BOOKMARK') listener.changed(object, event.type === 'DELETED');
       }
     } catch (error) {
-      // Resume after a dropped connection, but list again after an error such as an expired
-      // version.
+      // Resume after a dropped connection. List again after an error such as an expired version.
       if (error instanceof ApiError) resourceVersion = undefined;
       // A server that is starting refuses everyone for a moment, so report only a repeated refusal.
       denied = hasStatus(error, 403, 405) && pause === LONGEST_PAUSE;

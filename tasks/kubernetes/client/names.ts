@@ -1,9 +1,7 @@
 import { TrueupError } from '../../../src/index.js';
 import { textAt, type Json } from './plain-data.js';
 
-/**
- * Up to this many namespaces are read one by one, to avoid listing the whole of a large cluster.
- */
+/** Up to this many namespaces are read one by one, to avoid listing all of a large cluster. */
 export const MAX_SEPARATE_NAMESPACES = 3;
 
 /** Tells the objects of one kind apart. */
@@ -13,9 +11,7 @@ export const objectKey = (namespace: string | undefined, name: string | undefine
 export const keyOf = (object: Json): string =>
   objectKey(textAt(object, 'metadata', 'namespace'), textAt(object, 'metadata', 'name'));
 
-/**
- * The object's name in a task's name. It cannot hold a slash, so any prefix only tells tasks apart.
- */
+/** The object's name in a task's name. It holds no slash, so any prefix only tells tasks apart. */
 export const lastSegment = (taskName: string): string =>
   taskName.slice(taskName.lastIndexOf('/') + 1);
 

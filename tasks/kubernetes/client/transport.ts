@@ -23,10 +23,7 @@ export interface ApiRequest {
   readonly onWarning?: (text: string) => void;
 }
 
-/**
- * Credentials are read again after this long, since token files are rotated and plugins' tokens
- * expire.
- */
+/** Credentials are read again after this long, because tokens expire or are rotated on disk. */
 const CREDENTIALS_MAX_AGE = 60_000;
 /** Longer than the server's own limit for a request. */
 const IDLE_TIMEOUT = 75_000;
@@ -76,10 +73,7 @@ export class Transport {
     }
   }
 
-  /**
-   * Callers take an `ApiError` with status 404 for "absent", so a gateway's 404 must not become
-   * one.
-   */
+  /** An `ApiError` with status 404 means "absent", so a gateway's 404 must not become one. */
   #refusal(call: ApiRequest, response: IncomingMessage, answer: Json | undefined): Error {
     const { statusCode: status = 0, headers } = response;
     const request = `${call.method ?? 'GET'} ${call.path}`;
@@ -155,8 +149,7 @@ export class Transport {
     } catch (cause) {
       signal?.throwIfAborted();
       const { message, code } = cause as NodeJS.ErrnoException;
-      // The server closed an idle connection as it was reused. Each retry discards one, so this
-      // ends.
+      // The server closed an idle connection just as it was reused. Each retry discards one.
       if (outgoing.reusedSocket && code === 'ECONNRESET')
         return this.#exchange(call, credentials, encoding);
       throw new TrueupError(
@@ -170,10 +163,7 @@ export class Transport {
     }
   }
 
-  /**
-   * Drops credentials only if they are still current, so many rejected requests share one new
-   * login.
-   */
+  /** Drops credentials only if they are still in use, so rejected requests share one new login. */
   #expire(rejected: Promise<RequestOptions>): void {
     if (this.#credentials === rejected) this.#credentials = undefined;
   }

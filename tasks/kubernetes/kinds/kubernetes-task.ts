@@ -227,10 +227,7 @@ export abstract class KubernetesTask extends Task {
     return { namespacePath: pathOf(served, namespace), clusterPath: pathOf(served), key };
   }
 
-  /**
-   * @internal Compares diffs, so changes to status and to ignored or undeclared fields do not
-   * count.
-   */
+  /** @internal Compares diffs, so status and ignored or undeclared fields do not count. */
   differsFromLastRead(live: Json | undefined, ignore: readonly string[]): boolean {
     const summarize = (object: Json | undefined): unknown => {
       if (!object) return undefined;
@@ -252,9 +249,7 @@ export abstract class KubernetesTask extends Task {
     };
   }
 
-  /**
-   * Undefined if the connection's default applies. It may be an output until the run resolves it.
-   */
+  /** Undefined for the connection's default. It may be an output until the run resolves it. */
   #declaredNamespace(): unknown {
     const { namespace } = this;
     return (
@@ -266,10 +261,7 @@ export abstract class KubernetesTask extends Task {
     return (this.#fullLayout ??= { ...this.layout(), ...METADATA });
   }
 
-  /**
-   * The fields as declared. They are cached, because the engine clears the ignored ones before an
-   * update.
-   */
+  /** The declared fields. Cached, because the engine clears ignored ones before an update. */
   #fields(): Json {
     return (this.#declared ??= mapRecord(
       this.#layout(),

@@ -19,9 +19,7 @@ function integer({ text, site }: YamlScalar): number {
   });
 }
 
-/**
- * kubectl's scalars: those of YAML 1.1, but with dates and `12:30` left as text, and with `0o644`.
- */
+/** kubectl's scalars: those of YAML 1.1, with dates and `12:30` left as text, and with `0o644`. */
 function scalar(node: YamlScalar): string | number | boolean | null {
   const { text } = node;
   if (node.quoted) return text;
@@ -62,9 +60,7 @@ function flatten(object: unknown, node: YamlNode): ParsedObject[] {
   );
 }
 
-/**
- * The objects in a YAML or JSON file, with `…List` kinds taken apart and empty documents left out.
- */
+/** The objects in a YAML or JSON file, with `…List` kinds expanded and empty documents skipped. */
 export function parseObjects(bytes: Uint8Array, file: string): ParsedObject[] {
   return parseYaml(bytes, file, { kubectl: true }).flatMap((node) => flatten(toData(node), node));
 }

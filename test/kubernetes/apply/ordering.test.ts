@@ -116,6 +116,7 @@ describe('the order of Kubernetes objects', () => {
   });
 
   it('puts a Namespace after nothing, even if its manifest names a namespace', () => {
-    expect(dependenciesOf(core('Namespace', { namespace: 'x' }))).to.eql([]);
+    const named = core('Namespace', { namespace: 'y' });
+    expect(dependenciesOf(named, object('v1', 'Namespace', 'y'))).to.eql([]);
   });
 });

@@ -27,6 +27,12 @@ describe('what a Kubernetes object needs first', () => {
     await failure(plan(stack), 'NOT_FOUND', 'does not serve Widget');
   });
 
+  it('plans an object in a namespace that the same stack creates', async () => {
+    const { stack } = await sandbox();
+    const items = [configMap('c', {}, { namespace: 'new' }), object('v1', 'Namespace', 'new')];
+    expect((await plan(stack(items))).summary.create).to.equal(2);
+  });
+
   it('plans for a user who may not read the namespace', async () => {
     const { kubeconfig } = await recorder(
       ({ url }, response) =>

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { plan } from '../../../src/index.js';
+import { apply, formatPlan, plan } from '../../../src/index.js';
 import { manifest, Namespace } from '../../../tasks/kubernetes/index.js';
-import { kubectl, sandbox, useCluster } from '../cluster.js';
+import { get, kubectl, sandbox, useCluster } from '../cluster.js';
 import { changes, deployment, object } from '../objects.js';
 
 describe('what Kubernetes tasks keep out of sight', () => {
@@ -17,6 +17,25 @@ describe('what Kubernetes tasks keep out of sight', () => {
         .and.not.include('last-applied');
     });
   }
+
+  it("shows the keys of a Secret's data, and no value", async () => {
+    const { stack } = await sandbox();
+    const preview = await plan(
+      stack([object('v1', 'Secret', 's', { data: { pin: btoa('hunter2') } })]),
+    );
+    expect(formatPlan(preview) + preview.serialize())
+      .to.include('pin')
+      .and.not.match(/hunter2|aHVudGVy/);
+  });
+
+  it("removes kubectl's copy from a Secret that keeps other annotations", async () => {
+    const { namespace, stack, path } = await sandbox();
+    const metadata = { annotations: { team: 'a' } };
+    const item = object('v1', 'Secret', 's', { metadata, stringData: { k: 'hunter2' } });
+    kubectl(`-n ${namespace} apply -f -`, item);
+    await apply(stack([item]));
+    expect((await get(path('secrets/s'))).metadata.annotations).to.eql({ team: 'a' });
+  });
 
   it('shows no value for a removal that no field of the task covers', async () => {
     const { namespace, stack } = await sandbox();
