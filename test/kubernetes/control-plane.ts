@@ -66,7 +66,11 @@ export async function startControlPlane(bin: string) {
         // An aggregated API is then looked for at its endpoints, of which there are none to dial.
         'enable-aggregator-routing': true,
       },
-      () => api.get('/api/v1/namespaces/default'),
+      // The controller manager exits if the server is not healthy within ten seconds. The answer
+      // of /healthz is not JSON, so it arrives as an error.
+      async () =>
+        (await api.get('/healthz').catch(({ status }) => status === 200)) &&
+        api.get('/api/v1/namespaces/default'),
     );
   await run(
     'etcd',
