@@ -1,0 +1,293 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  buildChanges,
+  field,
+  isKnown,
+  t,
+  Task,
+  TrueupError,
+  TryAgainLater,
+  type ChangeSet,
+  type Context,
+  type TaskLookup,
+} from '../../../src/index.js';
+import { align } from '../apply/align.js';
+import { checkDefinition, checkNamespace } from '../apply/cascade.js';
+import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
+import { LAST_APPLIED, ManagedFields } from '../apply/managed-fields.js';
+import { Ordering, type DeclaredObject } from '../apply/ordering.js';
+import {
+  checkNamespaceExists,
+  checkServed,
+  notePlannedKind,
+  notServed,
+} from '../apply/prerequisites.js';
+import { readObject, type ObjectRef } from '../apply/read-object.js';
+import { readiness } from '../apply/readiness.js';
+import { ServerDiff } from '../apply/server-diff.js';
+import {
+  awaitEstablished,
+  create,
+  managerOf,
+  MARKER,
+  remove,
+  restart,
+  update,
+} from '../apply/write-object.js';
+import { explainRefusal, hasStatus } from '../client/api-error.js';
+import { addressOf, CRD, findKind, groupKind, pathOf, type Kind } from '../client/discovery.js';
+import type { WatchPaths } from '../client/feed.js';
+import { Kubernetes } from '../client/kubernetes.js';
+import { checkName, checkNamespaceName, lastSegment, objectKey } from '../client/names.js';
+import { mapRecord, mergeAt, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
+
+const METADATA: Layout = {
+  metadata: {
+    path: ['metadata'],
+    read: (metadata) => omit(metadata as Json, 'managedFields', 'labels', 'annotations'),
+  },
+  labels: { path: ['metadata', 'labels'] },
+  // kubectl's copy of the manifest may hold secrets.
+  annotations: {
+    path: ['metadata', 'annotations'],
+    read: (all) => omit(all as Json, LAST_APPLIED),
+  },
+};
+const MARKER_PATH = ['metadata', 'annotations', MARKER];
+const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
+
+/** How long a write waits for a namespace or a kind that another task may be about to create. */
+const MISSING_PREREQUISITE_WAIT = 10_000;
+
+const orderings = new WeakMap<object, Ordering<KubernetesTask>>();
+
+/**
+ * What all Kubernetes tasks share: each is one object, written by server-side apply. The task's
+ * name is the object's, or `namespace/name`. For a kind with no task of its own, use
+ * `KubernetesObject`.
+ */
+export abstract class KubernetesTask extends Task {
+  static override readonly uniqueName = true;
+
+  /** A name or a `Namespace`. The default is the connection's. */
+  @field({ identity: true }) namespace?: string | KubernetesTask;
+  /** Labels that others have set are left alone. */
+  @field(t.map(t.string, { merge: true })) labels?: Record<string, string>;
+  /** Annotations that others have set are left alone. */
+  @field(t.map(t.string, { merge: true })) annotations?: Record<string, string>;
+  /** The rest of `metadata`, such as `finalizers`. */
+  @field(t.partialJson) metadata?: Json;
+  /** Assigned by the cluster. If it is given, that very object must exist. */
+  @field(t.string, { id: true }) uid?: string;
+  /** The object's `status`, as an output. */
+  @field({ output: true }) status?: Json;
+
+  #live: Json | undefined;
+  #lastRead: { ref: ObjectRef; manager: string } | undefined;
+  #fullLayout: Layout | undefined;
+  #declared: Json | undefined;
+  #firstMiss: number | undefined;
+  /** By change set, the object that `checkChanges` prepared for `apply` to send. */
+  readonly #toApply = new WeakMap<object, { object: Json; repeatsLiveValues: boolean }>();
+
+  /** @internal */
+  abstract objectKind(): Kind;
+
+  /** @internal Where in the object the fields of the subclass lie. */
+  protected abstract layout(): Layout;
+
+  /** `apps/v1/Deployment/web`. Unlike the UID, this is known before the object exists. */
+  override compareWithId(): unknown {
+    const { apiVersion, kind } = this.objectKind();
+    return `${apiVersion}/${kind}/${lastSegment(this.name)}`;
+  }
+
+  override findDependencies(stack: TaskLookup): Task[] {
+    const all = stack.all(KubernetesTask);
+    if (!orderings.has(all))
+      orderings.set(all, new Ordering(all.flatMap((one) => one.toDeclaredObjects())));
+    return orderings.get(all)!.dependenciesOf(this);
+  }
+
+  override async locate(ctx: Context): Promise<string> {
+    const ref = await this.#resolveRef(ctx);
+    const namespace = ref ? ref.namespace : await this.#namespace(ctx);
+    return addressOf(ctx, this.objectKind(), namespace, lastSegment(this.name));
+  }
+
+  async find(ctx: Context): Promise<Json | undefined> {
+    const ref = await this.#resolveRef(ctx);
+    const live = (this.#live = ref && (await readObject(ctx, ref)));
+    this.#lastRead = ref && { ref, manager: managerOf(ctx) };
+    return live && this.#found(live, managerOf(ctx));
+  }
+
+  override async checkChanges(ctx: Context, changes: ChangeSet<Json>): Promise<void> {
+    const [layout, fields, kind] = [this.#layout(), this.#fields(), this.objectKind()];
+    if (!isKnown([kind, this.#declaredNamespace()])) return;
+    const declared = toObject(layout, fields);
+    if (groupKind(kind) === CRD) await notePlannedKind(ctx, declared);
+    const ref = await this.#resolveRef(ctx);
+    await checkServed(ctx, kind, ref?.served);
+    const live = changes.actual && this.#live;
+    if (!live && this.#declaredNamespace()) await checkNamespaceExists(ctx, ref?.namespace);
+    const mark = (object: Json): Json =>
+      !live || valueAt(live, ...MARKER_PATH) === ctx.stack
+        ? mergeAt(object, MARKER_PATH, ctx.stack)
+        : object;
+    let object = mark(declared);
+    if (live && ref) {
+      if (valueAt(live, 'metadata', 'deletionTimestamp'))
+        ctx.notice('It is being deleted. Apply again once it is gone.');
+      const sent = mapRecord(fields, (value, name) =>
+        valueToSend(value, changes.merged[name], changes.actual?.[name]),
+      );
+      object = await new ServerDiff(ctx, changes, layout, ref, live).run(
+        mark(toObject(layout, sent)),
+      );
+    }
+    this.#toApply.set(changes, {
+      object,
+      repeatsLiveValues: !isDeepStrictEqual(object, mark(declared)),
+    });
+  }
+
+  async apply(ctx: Context, changes: ChangeSet<Json>): Promise<Json> {
+    const { object, repeatsLiveValues } = this.#toApply.get(changes)!;
+    const [ref, kind] = [await this.#resolveRef(ctx), this.objectKind()];
+    if (ref?.served.apiVersion !== kind.apiVersion)
+      throw this.#retryBriefly(notServed(kind, ref?.served));
+    const written = await (
+      changes.actual
+        ? update(ctx, ref, object, this.#live!, repeatsLiveValues)
+        : create(ctx, ref, object)
+    ).catch((error) => {
+      if (!hasStatus(error, 404)) throw explainRefusal(error);
+      const hint = 'Declare or create its namespace.';
+      throw this.#retryBriefly(
+        new TrueupError('NOT_FOUND', `It cannot be written: ${error.message}.`, { hint }),
+      );
+    });
+    if (groupKind(kind) === CRD) await awaitEstablished(ctx, ref);
+    return { uid: valueAt(written, 'metadata', 'uid') };
+  }
+
+  override async isReady(): Promise<boolean | string> {
+    return this.#live ? readiness(groupKind(this.objectKind()), this.#live) : false;
+  }
+
+  override isMarked(ctx: Context, actual: Json): boolean {
+    return valueAt(actual, 'annotations', MARKER) === ctx.stack;
+  }
+
+  override async checkDelete(
+    ctx: Context,
+    actual: Json,
+    doomed: ReadonlySet<string>,
+  ): Promise<void> {
+    const kind = groupKind(this.objectKind());
+    if (kind === 'Namespace') await checkNamespace(ctx, lastSegment(this.name), doomed);
+    if (kind === CRD) await checkDefinition(ctx, actual, doomed);
+  }
+
+  override async delete(ctx: Context, actual: Json): Promise<void> {
+    const ref = await this.#resolveRef(ctx);
+    if (ref) await remove(ctx, ref, actual.uid as string);
+  }
+
+  /** @internal For the `onRefresh` of a workload. */
+  protected async restartPods(ctx: Context): Promise<void> {
+    const ref = await this.#resolveRef(ctx);
+    if (ref && ROLLING.includes(groupKind(ref.served))) await restart(ctx, ref);
+    else ctx.notice('Only a Deployment, StatefulSet or DaemonSet can be refreshed.');
+  }
+
+  /** @internal The namespace that the task's name gives, if any. */
+  protected namespaceInName(): string | undefined {
+    return this.name.includes('/') ? this.name.slice(0, this.name.lastIndexOf('/')) : undefined;
+  }
+
+  /** @internal The object as ordering sees it, or none while its kind is an unresolved output. */
+  toDeclaredObjects(): DeclaredObject<KubernetesTask>[] {
+    const [kind, namespace] = [this.objectKind(), this.#declaredNamespace()];
+    if (typeof kind.apiVersion !== 'string' || typeof kind.kind !== 'string') return [];
+    const plain = Object.entries({ ...this.layout(), ...METADATA }).filter(
+      ([, mapping]) => !mapping.write,
+    );
+    const content = toObject(Object.fromEntries(plain), { ...(this as object) });
+    const name = lastSegment(this.name);
+    return [{ task: this, kind: groupKind(kind), namespace: textAt(namespace), name, content }];
+  }
+
+  /** @internal */
+  watchPaths(): WatchPaths | undefined {
+    if (!this.#lastRead) return undefined;
+    const { served, namespace, name } = this.#lastRead.ref;
+    const key = objectKey(namespace, name);
+    return { namespacePath: pathOf(served, namespace), clusterPath: pathOf(served), key };
+  }
+
+  /** @internal Compares diffs, so status and ignored or undeclared fields do not count. */
+  differsFromLastRead(live: Json | undefined, ignore: readonly string[]): boolean {
+    const summarize = (object: Json | undefined): unknown => {
+      if (!object) return undefined;
+      const found = this.#found(object, this.#lastRead!.manager);
+      const { fields } = buildChanges<Task>(found, this, { ignore });
+      return [found.uid, fields.map(({ path, actual }) => [path, actual])];
+    };
+    return !isDeepStrictEqual(summarize(live), summarize(this.#live));
+  }
+
+  #found(live: Json, manager: string): Json {
+    const layout = this.#layout();
+    const declared = toObject(layout, this.#fields());
+    const { object } = align(live, declared, new ManagedFields(live, manager));
+    return {
+      ...toFields(layout, object),
+      uid: valueAt(live, 'metadata', 'uid'),
+      status: live.status,
+    };
+  }
+
+  /** Undefined for the connection's default. It may be an output until the run resolves it. */
+  #declaredNamespace(): unknown {
+    const { namespace } = this;
+    return (
+      (namespace instanceof Task ? namespace.compareWithId() : namespace) ?? this.namespaceInName()
+    );
+  }
+
+  #layout(): Layout {
+    return (this.#fullLayout ??= { ...this.layout(), ...METADATA });
+  }
+
+  /** The declared fields. Cached, because the engine clears ignored ones before an update. */
+  #fields(): Json {
+    return (this.#declared ??= mapRecord(
+      this.#layout(),
+      (_, name) => (this as unknown as Json)[name],
+    ));
+  }
+
+  async #namespace(ctx: Context): Promise<string> {
+    const name = this.#declaredNamespace() ?? (await ctx.use(Kubernetes).defaultNamespace());
+    return checkNamespaceName(name, this.namespaceInName());
+  }
+
+  /** Undefined if the cluster does not serve the kind. */
+  async #resolveRef(ctx: Context): Promise<ObjectRef | undefined> {
+    const name = checkName('name', lastSegment(this.name));
+    await ctx.use(Kubernetes).target();
+    const served = await findKind(ctx, this.objectKind());
+    if (!served) return undefined;
+    return { served, name, namespace: served.namespaced ? await this.#namespace(ctx) : undefined };
+  }
+
+  /** Turns the error into a retry, until the wait for a missing prerequisite is over. */
+  #retryBriefly(error: TrueupError): TrueupError {
+    this.#firstMiss ??= performance.now();
+    return performance.now() - this.#firstMiss < MISSING_PREREQUISITE_WAIT
+      ? new TryAgainLater(error.detail)
+      : error;
+  }
+}
