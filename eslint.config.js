@@ -23,16 +23,49 @@ const layers = [
   'src/cli',
 ];
 
+/** The same within a folder. What is not listed comes last, and may import all that is. */
+const sublayers = {
+  'src/engine': [
+    ...['types.ts', 'options.ts', 'explanation.ts'],
+    ...['ownership', 'run', 'observe', 'plan', 'apply', 'prune', 'result', 'explain'],
+  ],
+  'src/stackfile': ['yaml', 'format', 'read', 'write'],
+  'tasks/host': ['system', 'accounts', 'files', 'packages', 'services', 'pki'],
+  'tasks/kubernetes': ['client', 'apply', 'kinds', 'manifests'],
+  'tasks/aws': ['client', 'base', 'iam', 'ec2', 'autoscaling', 'route53', 's3', 'sqs'],
+};
+
+const inEngine = (...names) => names.map((name) => `src/engine/${name}`);
+const inventoryWriters = ['src/inventory/inventory.ts', 'src/inventory/journal.ts'];
+
 const zones = [
   ...layers.slice(0, -1).map((target, index) => ({
     target,
     from: layers.slice(index + 1),
     message: `${target} may import only from the layers before it.`,
   })),
+  ...Object.entries(sublayers).flatMap(([folder, names]) =>
+    names.map((name, index) => ({
+      target: `${folder}/${name}`,
+      from: folder,
+      except: names.slice(0, index + 1),
+      message: `Within ${folder}, the order is ${names.join(', ')}.`,
+    })),
+  ),
   {
     target: 'tasks',
     from: layers.slice(0, layers.indexOf('src/index.ts')),
     message: 'Packs are written on the public API alone: import from src/index.ts.',
+  },
+  {
+    target: inEngine('run', 'observe', 'plan', 'result', 'explain'),
+    from: [...inEngine('ownership/recorder.ts'), 'src/inventory/lock.ts', ...inventoryWriters],
+    message: 'Only apply and prune can reach a writer.',
+  },
+  {
+    target: [...inEngine('apply', 'prune'), 'src/watch'],
+    from: inventoryWriters,
+    message: 'The inventory is written through the Recorder alone.',
   },
 ];
 

@@ -60,6 +60,8 @@ export interface ScalarType<Canonical = unknown> extends Described<'scalar'> {
   readonly showCanonical?: boolean;
   /** @internal Made by `t.custom`, so the errors of `canonical` are its author's. */
   readonly custom?: boolean;
+  /** @internal The author of a `t.custom` says that no valid value is a secret. */
+  readonly neverSecret?: boolean;
   /** @internal The values of a `t.enum`. */
   readonly choices?: readonly (string | number | boolean)[];
 }

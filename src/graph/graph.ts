@@ -1,5 +1,5 @@
 import { combine, messageOf, TrueupError, type ErrorCode } from '../core/errors.js';
-import { getKey, isObject } from '../core/objects.js';
+import { addTo, getKey, isObject } from '../core/objects.js';
 import { labelOf, siteOfTask } from '../model/declare.js';
 import { keyFor, type Declaration, type Stack } from '../model/stack.js';
 import { listOf } from '../model/task-options.js';
@@ -53,12 +53,17 @@ export function buildGraph(stack: Stack): Graph {
   const nodeOf = (task: object): Node | undefined => byKey.get(stack.keyOf(task as Task) ?? '');
   const graph = { nodes, byKey, nodeOf };
 
+  const byConnection = new Map<string | undefined, Node[]>();
+  for (const node of nodes) addTo(byConnection, node.connection, node);
   const lookups = new Map<string | undefined, TaskLookup>();
   const reversed: [Node, Node][] = [];
   const errors: TrueupError[] = [];
   for (const node of nodes) {
     let lookup = lookups.get(node.connection);
-    if (!lookup) lookups.set(node.connection, (lookup = lookupIn(graph, node.connection)));
+    if (!lookup) {
+      lookup = lookupIn(graph, node.connection, byConnection.get(node.connection) ?? NONE);
+      lookups.set(node.connection, lookup);
+    }
     try {
       link(graph, node, lookup, reversed);
     } catch (cause) {
@@ -145,8 +150,13 @@ export function formerKey({ type, connection, options }: Declaration): string | 
     : keyFor(type, former, connection);
 }
 
-function lookupIn(graph: Graph, connection: string | undefined): TaskLookup {
-  const { nodes, byKey } = graph;
+/** What `findDependencies` sees. `nodes` are those on the connection. */
+function lookupIn(
+  graph: Graph,
+  connection: string | undefined,
+  nodes: readonly Node[],
+): TaskLookup {
+  const { byKey } = graph;
   const lists = new Map<object, readonly Task[]>();
   const subclassed = new Map<object, Map<string, Task>>();
   const all = <T extends Task>(Class: abstract new () => T): readonly T[] => {
@@ -154,9 +164,7 @@ function lookupIn(graph: Graph, connection: string | undefined): TaskLookup {
     if (!list) {
       const type = declaredTypeName(Class);
       const matches = (node: Node): boolean => node.type === type || node.task instanceof Class;
-      list = nodes
-        .filter((node) => node.connection === connection && matches(node))
-        .map((node) => node.task);
+      list = nodes.filter(matches).map((node) => node.task);
       lists.set(Class, list);
     }
     return list as readonly T[];

@@ -44,6 +44,8 @@ export class Stack {
   readonly #byKey = new Map<string, Declaration>();
   readonly #keys = new Map<object, string>();
   readonly #outputs = new Map<string, NamedOutput>();
+  /** Each connection, under itself and under its name. */
+  readonly #connections = new Map<string | Connection | undefined, Connection>();
   readonly #trace: Trace;
 
   constructor(name: string, options: StackOptions = {}) {
@@ -62,6 +64,7 @@ export class Stack {
     }
     this.name = name;
     this.connections = [...connections];
+    for (const one of this.connections) this.#connections.set(one, one).set(one.name, one);
     this.inventory = inventory;
     this.#trace = captureTrace(new.target as unknown as () => void, 10);
   }
@@ -193,7 +196,7 @@ export class Stack {
 
   #connectionName(wanted: string | Connection | undefined): string | undefined {
     if (wanted === undefined) return undefined;
-    const match = this.connections.find((one) => one === wanted || one.name === wanted);
+    const match = this.#connections.get(wanted);
     if (match) return match.name;
     const names = this.connections.flatMap(({ name }) => name ?? []);
     const named = typeof wanted === 'string';
@@ -216,8 +219,8 @@ function checkConnections(connections: readonly Connection[]): void {
       hint: "Write { connections: [new Host({ root }), new Host({ name: 'backup', root })] }.",
     });
   }
-  const keys = connections.map(connectionKey);
-  const repeated = keys.find((key, index) => keys.indexOf(key) !== index);
+  const seen = new Set<string>();
+  const repeated = connections.map(connectionKey).find((key) => seen.has(key) || !seen.add(key));
   if (repeated === undefined) return;
   throw new TrueupError('INVALID_OPTION', `The connection ${repeated} is declared twice.`, {
     hint: 'Give each a name of its own.',

@@ -49,7 +49,7 @@ export class Monitor {
   onEvent(event: WatchEvent): void {
     const { stack } = event;
     if ('error' in event && event.error) this.#errors.inc({ stack, code: event.error.code });
-    if ('cause' in event && event.cause.startsWith('drift')) this.#drift.inc({ stack });
+    if ('isDrift' in event && event.isDrift) this.#drift.inc({ stack });
     if (event.type === 'change') this.#writes.inc({ stack, action: event.step.action });
     if (event.type === 'update') this.#current.set({ stack }, event.error ? 0 : 1);
     if (event.type === 'role') this.#onRole(stack, event.role);

@@ -150,15 +150,23 @@ export const t = {
     check: refuseDecimalMode,
     showCanonical: true,
   } as ScalarType<string>,
-  /** Your own type. Values are equal if their canonical forms are; throw to refuse one. */
-  custom: <V, C>(type: { name: string; canonical: (value: V) => C }): ScalarType<C> => {
-    checkOptionNames('t.custom', type, ['name', 'canonical']);
+  /**
+   * Your own type. Values are equal if their canonical forms are; throw to refuse one. Set
+   * `neverSecret` if no valid value can be a secret, as with an address: `explain` then shows it.
+   */
+  custom: <V, C>(type: {
+    name: string;
+    canonical: (value: V) => C;
+    neverSecret?: boolean;
+  }): ScalarType<C> => {
+    checkOptionNames('t.custom', type, ['name', 'canonical', 'neverSecret']);
     if (typeof type.name !== 'string' || typeof type.canonical !== 'function') {
       throw new TrueupError(
         'INVALID_DEFINITION',
         't.custom needs a name and a canonical function.',
       );
     }
-    return { ...scalar(type.name, (value) => type.canonical(value as V)), custom: true };
+    const own = { custom: true, neverSecret: type.neverSecret === true };
+    return { ...scalar(type.name, (value) => type.canonical(value as V)), ...own };
   },
 } as const;

@@ -6,15 +6,13 @@ import type { Step } from '../engine/types.js';
 import { setByIn } from './contention.js';
 import { isFinished, type PassResult } from './pass.js';
 import { STACK } from './failure-backoff.js';
-import type { Emit } from './types.js';
+import type { Emit, StackEvent } from './types.js';
 
 /** Why a step is needed. */
-export interface StepCause {
-  /** For people. */
-  readonly text: string;
-  /** The task was as declared, and something outside the stack has changed its object. */
-  readonly isDrift?: true;
-}
+type StepCause = Pick<Extract<StackEvent, { type: 'change' }>, 'cause' | 'isDrift'>;
+
+const drift = (cause: string): StepCause => ({ cause, isDrift: true });
+const notDrift = (cause: string): StepCause => ({ cause, isDrift: false });
 
 /** Remembers what the passes over one version of a stack have found, and reports only what is new. */
 export class DriftTracker {
@@ -42,14 +40,14 @@ export class DriftTracker {
   causeOf(step: Step, changed: ReadonlySet<string>): StepCause {
     const node = this.graph.byKey.get(step.task);
     if (step.action === 'delete' && !node?.options.absent)
-      return { text: step.reason ?? this.firstCause };
-    if (step.action === 'refresh') return { text: 'refreshOn' };
-    if (!node || !this.#wasTrue.has(step.task)) return { text: this.firstCause };
+      return notDrift(step.reason ?? this.firstCause);
+    if (step.action === 'refresh') return notDrift('refreshOn');
+    if (!node || !this.#wasTrue.has(step.task)) return notDrift(this.firstCause);
     const by = setByIn(step);
-    if (by) return { text: `drift: set by ${by}`, isDrift: true };
+    if (by) return drift(`drift: set by ${by}`);
     const upstream = node.dependencies.flatMap(({ key }) => (changed.has(key) ? key : []));
-    if (upstream.length > 0) return { text: `follows ${listSome(upstream, 2)}` };
-    return { text: 'drift', isDrift: true };
+    if (upstream.length > 0) return notDrift(`follows ${listSome(upstream, 2)}`);
+    return drift('drift');
   }
 
   /** Takes in a pass that got through planning. `whole` if it left nothing out. */
@@ -78,7 +76,7 @@ export class DriftTracker {
     const { task, action, changes } = step;
     const how = JSON.stringify([action, changes.map(({ path }) => path)]);
     if (this.dryRun && this.#drifted.get(task) !== how)
-      this.emit({ type: 'drift', task, step, cause: this.causeOf(step, changed).text });
+      this.emit({ type: 'drift', task, step, ...this.causeOf(step, changed) });
     this.#drifted.set(task, how);
   }
 

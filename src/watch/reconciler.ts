@@ -177,7 +177,7 @@ export class Reconciler {
       type: 'change',
       task,
       step,
-      cause: this.#drift.causeOf(step, this.#recentlyWritten).text,
+      ...this.#drift.causeOf(step, this.#recentlyWritten),
       ms,
     });
     this.#written.add(task);

@@ -63,11 +63,20 @@ export type StackEvent =
       readonly type: 'change';
       readonly task: string;
       readonly step: Step;
+      /** For people. Its wording may change. */
       readonly cause: string;
+      /** The task was as declared, and something outside the stack has changed its object. */
+      readonly isDrift: boolean;
       readonly ms: number;
     }
   /** In a dry run: a task differs, and did not differ in this way before. */
-  | { readonly type: 'drift'; readonly task: string; readonly step: Step; readonly cause: string }
+  | {
+      readonly type: 'drift';
+      readonly task: string;
+      readonly step: Step;
+      readonly cause: string;
+      readonly isDrift: boolean;
+    }
   /** What was failing, waiting or (in a dry run) drifted is so no longer. */
   | { readonly type: 'recovered'; readonly task?: string }
   /** Without a task, a pass or the election failed. It is tried again after `ms`. */

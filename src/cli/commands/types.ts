@@ -29,7 +29,8 @@ export async function run({ args: [pattern], flags, terminal }: Invocation): Pro
 /** The types of a data file come from its imports, so the rest of it may still be unfinished. */
 async function loadTypesOf(file: string, flags: Flags): Promise<void> {
   const { isDataFile, loadStack } = await import('../load-stack.js');
-  if (isDataFile(file)) await (await import('../../stackfile/read/read-stack.js')).readImports(file);
+  if (isDataFile(file))
+    await (await import('../../stackfile/read/read-stack.js')).readImports(file);
   else await loadStack(file, flags);
 }
 

@@ -1,15 +1,15 @@
-import type { Field } from '../../core/field-types.js';
+import type { Field, FieldType } from '../../core/field-types.js';
 import { kindOf } from '../../core/brands.js';
 import { isNil, isObject } from '../../core/objects.js';
 import { fits, isContainer, partsOf } from '../../values/containers.js';
 import { isContent } from '../../values/resource.js';
 import { concrete, isReference } from '../../values/untyped.js';
 
-/** Types, the packs' among them, whose values cannot be free text. */
-const CONSTRAINED = new Set([
-  ...['enum', 'fileMode', 'duration', 'quantity', 'cidr', 'dnsName'],
-  ...['account', 'ipAddress', 'network', 'protocol'],
-]);
+/** The built-in types whose values cannot be free text. */
+const CONSTRAINED = new Set(['enum', 'fileMode', 'duration', 'quantity', 'cidr', 'dnsName']);
+
+const isNeverSecret = (type: FieldType): boolean =>
+  type.kind === 'scalar' && (type.custom ? type.neverSecret === true : CONSTRAINED.has(type.name));
 
 const CREDENTIAL =
   /pass(w|phrase|code|\b)|secret|token|credential|(api|access|private).?key|\bpin\b/i;
@@ -38,7 +38,7 @@ export function isHarmless(field: Field, path: string, value: unknown, reveal: b
   }
   if (type.kind === 'resource' || type.kind === 'json') return false;
   if (typeof value !== 'string') return !isObject(value) || value instanceof Date;
-  if (type.kind === 'ref' || field.id || field.identity || CONSTRAINED.has(type.name)) return true;
+  if (type.kind === 'ref' || field.id || field.identity || isNeverSecret(type)) return true;
   if (field.output && IDENTIFIER.test(value)) return true;
   return reveal && value.length <= 200 && !value.includes('\n');
 }

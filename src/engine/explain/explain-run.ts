@@ -1,5 +1,6 @@
 import { TrueupError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
+import { withKind } from '../../diff/reasons.js';
 import { matchPattern } from '../../graph/select.js';
 import { labelOf } from '../../model/declare.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
@@ -98,7 +99,9 @@ function explainOrphans(orphans: readonly Orphan[]): ExplanationBody {
     reason: orphan
       ? `The object ${describeFate(orphan)}.`
       : 'No task has this key any more, and the plan has no step for it.',
-    fields: changes.map((change) => ({ ...change, rule: 'id', verdict: 'differs' })),
+    fields: changes.map((change) =>
+      withKind({ ...change, rule: 'id', verdict: 'differs' } as const, change.kind),
+    ),
     waitsFor: [],
     causes: [],
   };

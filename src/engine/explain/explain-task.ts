@@ -1,5 +1,6 @@
 import { plural } from '../../core/text.js';
 import { findingsOf, type Finding } from '../../diff/explain/findings.js';
+import { withKind } from '../../diff/reasons.js';
 import { linksOf, type Link } from '../../graph/edges.js';
 import { siteOfTask } from '../../model/declare.js';
 import { mayWrite } from '../../model/task-options.js';
@@ -41,7 +42,7 @@ export function explainTask(
 }
 
 function explainField(redactor: Redactor, finding: Finding, exists: boolean): FieldExplanation {
-  const { path, actual, expected, reason } = plannedChange(redactor, finding);
+  const { path, actual, expected, reason, kind, setBy } = plannedChange(redactor, finding);
   const sides = { actual, expected };
   for (const side of finding.withheld) sides[side] = { $: 'withheld' };
   const { rule, entry } = finding;
@@ -51,7 +52,7 @@ function explainField(redactor: Redactor, finding: Finding, exists: boolean): Fi
       : entry && !isKnown(finding.expected)
         ? 'unknown'
         : finding.verdict;
-  return { path, ...sides, rule, verdict, reason };
+  return withKind({ path, ...sides, rule, verdict, reason, ...(setBy && { setBy }) }, kind);
 }
 
 function describeLink(link: Link, type: string): string {

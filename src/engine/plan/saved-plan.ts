@@ -2,7 +2,6 @@ import type { Type } from '@badrap/valita';
 import { TrueupError } from '../../core/errors.js';
 import { isObject } from '../../core/objects.js';
 import { faultFinder, syntaxErrorOffset, wholeNumber } from '../../core/stored-json.js';
-import { withKind } from '../../diff/reasons.js';
 import type { ChangeKind } from '../../model/changes.js';
 import { LIFECYCLES } from '../../model/task-options.js';
 import type { Scope } from '../options.js';
@@ -97,9 +96,7 @@ const CHANGES_OF_0_1 = new Map<string, Pick<PlannedChange, 'kind' | 'forcesRepla
 
 function migrateChange(change: PlannedChange): PlannedChange {
   const known = change.kind === undefined && CHANGES_OF_0_1.get(change.reason);
-  if (!known) return change;
-  const { kind, ...rest } = known;
-  return withKind({ ...change, ...rest }, kind);
+  return { ...change, ...known };
 }
 
 function migrateStep(step: StepJson): StepJson {

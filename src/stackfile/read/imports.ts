@@ -3,9 +3,8 @@ import { createRequire } from 'node:module';
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { kindOf } from '../../core/brands.js';
 import { TrueupError } from '../../core/errors.js';
-import { lazyPackage } from '../../core/lazy.js';
 import { isObject, type Data } from '../../core/objects.js';
-import { suggest } from '../../core/text.js';
+import { nearest } from '../../core/text.js';
 import { connectionKind, type ConnectionClass } from '../../model/connection.js';
 import { loadPack, loadPacks, packOf } from '../../model/packs.js';
 import { findType, typeNames } from '../../model/task-type.js';
@@ -14,8 +13,6 @@ import { explain, importModule } from '../../loader/import-module.js';
 import type { ComponentClass } from '../format/components.js';
 import type { YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
-
-const levenshtein = lazyPackage<typeof import('fastest-levenshtein')>('fastest-levenshtein');
 
 /** The class of a task type. If there is none, its pack (or else every pack) is loaded, for suggestions. */
 export async function taskClass(type: string): Promise<TaskClass | undefined> {
@@ -26,13 +23,9 @@ export async function taskClass(type: string): Promise<TaskClass | undefined> {
 
 /** Suggests the type that was probably meant, or else says where types come from. */
 export function unknownTypeHint(type: string): string {
-  const distanceTo = (name: string): number =>
-    levenshtein().distance(type.toLowerCase(), name.toLowerCase());
-  const limit = Math.max(2, Math.floor(type.length / 3));
-  const near = typeNames().filter((name) => distanceTo(name) <= limit);
-  const withPrefix = typeNames().find((name) => name.endsWith(`.${type}`));
-  if (withPrefix) return `Did you mean ${withPrefix}?`;
-  if (near.length > 0) return suggest(type, near.sort());
+  const names = typeNames().toSorted();
+  const meant = names.find((name) => name.endsWith(`.${type}`)) ?? nearest(type, names);
+  if (meant) return `Did you mean ${meant}?`;
   return 'List the module that defines it under imports. trueup types shows the built-in ones.';
 }
 

@@ -45,6 +45,7 @@ interface ComponentWithClass extends ComponentConfig {
 /** Reads the connections and the inventory of a stack file. */
 export class ComponentReader {
   readonly connections: Connection[] = [];
+  readonly #connectionKeys = new Set<string>();
   readonly #reader: ValueReader;
   readonly #imported: ImportedTypes;
 
@@ -65,9 +66,10 @@ export class ComponentReader {
       made ?? (name && errors.attempt(node, () => new PlaceholderConnection(named)));
     if (!connection) return;
     const key = connectionKey(connection);
-    if (!this.connections.some((other) => connectionKey(other) === key))
+    if (!this.#connectionKeys.has(key)) {
+      this.#connectionKeys.add(key);
       this.connections.push(connection);
-    else if (made)
+    } else if (made)
       errors.add(node, `The connection ${key} is declared twice.`, 'Give each a name of its own.');
   }
 

@@ -12,6 +12,7 @@ const WITH_PORTS = ['tcp', 'udp', 'icmp', 'icmpv6'];
 /** A protocol by its name or its number. */
 export const protocol = t.custom({
   name: 'protocol',
+  neverSecret: true,
   canonical: (value: unknown): string => {
     const text = String(value).toLowerCase();
     const name = PROTOCOL_NAMES.get(text) ?? text;

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { t, TrueupError, type Context } from '../../../src/index.js';
-import { Host } from '../system/host.js';
+import { Host, hostCache, type HostCache } from '../system/host.js';
 import { errorCode } from '../system/paths.js';
 
 /** A user or group, by name or by number. */
@@ -11,6 +11,7 @@ export type Database = 'passwd' | 'group';
 
 export const account = t.custom({
   name: 'account',
+  neverSecret: true,
   canonical(value: unknown): string {
     const valid =
       typeof value === 'string'
@@ -45,25 +46,27 @@ const idIn = (row: readonly string[] | undefined): number | undefined => row && 
 export const membersIn = (row: readonly string[] | undefined): string[] =>
   row?.[3]?.split(',').filter(Boolean) ?? [];
 
-const SHARE_KEYS = { passwd: 'host passwd', group: 'host group' };
-
 /** Caches the last parse: the files are read again after every write, and have rarely changed. */
 const parsed: Partial<Record<Database, { text: string; rows: Rows }>> = {};
 
 /** The accounts in the host's passwd or group file. Under a root, that is the file in the root. */
-export function accounts(ctx: Context, database: Database): Promise<Rows> {
+export const accounts = async (ctx: Context, database: Database): Promise<Rows> =>
+  accountsIn(ctx, await hostCache(ctx), database);
+
+function accountsIn(ctx: Context, cache: HostCache, database: Database): Rows {
   const host = ctx.use(Host);
-  return ctx.share(SHARE_KEYS[database], async () => {
-    try {
-      const path = await host.resolve(ctx, `/etc/${database}`, { follow: true });
-      const text = readFileSync(path, 'utf8');
-      if (parsed[database]?.text !== text) parsed[database] = { text, rows: parse(text) };
-      return parsed[database].rows;
-    } catch (error) {
-      if (errorCode(error) !== 'ENOENT') throw error;
-      return parse('');
-    }
-  });
+  let rows = cache.accounts.get(database);
+  if (rows) return rows;
+  try {
+    const text = readFileSync(host.resolveWith(ctx, cache, `/etc/${database}`, true), 'utf8');
+    if (parsed[database]?.text !== text) parsed[database] = { text, rows: parse(text) };
+    rows = parsed[database].rows;
+  } catch (error) {
+    if (errorCode(error) !== 'ENOENT') throw error;
+    rows = parse('');
+  }
+  cache.accounts.set(database, rows);
+  return rows;
 }
 
 /** Looks an account up with getent, which also finds those of a directory service such as LDAP. */
@@ -84,10 +87,16 @@ function askNameService(
   });
 }
 
-async function findId(ctx: Context, database: Database, who: Account): Promise<number | undefined> {
+/** The number of an account. It is a promise only if the name is not in the host's files. */
+function findId(
+  ctx: Context,
+  cache: HostCache,
+  database: Database,
+  who: Account,
+): number | undefined | Promise<number | undefined> {
   if (isNumeric(who)) return Number(who);
   const id =
-    idIn((await accounts(ctx, database)).get(String(who))) ?? (who === 'root' ? 0 : undefined);
+    idIn(accountsIn(ctx, cache, database).get(String(who))) ?? (who === 'root' ? 0 : undefined);
   return (
     id ?? (ctx.use(Host).root === '/' ? askNameService(ctx, database, String(who)) : undefined)
   );
@@ -95,7 +104,7 @@ async function findId(ctx: Context, database: Database, who: Account): Promise<n
 
 /** The number of an account, which must exist. */
 export async function idOf(ctx: Context, database: Database, who: Account): Promise<number> {
-  const id = await findId(ctx, database, who);
+  const id = await findId(ctx, await hostCache(ctx), database, who);
   if (id !== undefined) return id;
   throw new TrueupError(
     'NOT_FOUND',
@@ -107,16 +116,28 @@ export async function idOf(ctx: Context, database: Database, who: Account): Prom
 }
 
 /** The name to report for an ID. One ID may have several names, so `declared` is preferred. */
-export async function nameOf(
+export const nameOf = async (
   ctx: Context,
   database: Database,
   id: number,
   declared: unknown,
-): Promise<Account> {
-  if (typeof declared === 'string' || typeof declared === 'number') {
-    if ((await findId(ctx, database, declared)) === id) return declared;
-    if (isNumeric(declared)) return id;
-  }
-  for (const row of (await accounts(ctx, database)).values()) if (idIn(row) === id) return row[0]!;
-  return id;
+): Promise<Account> => nameIn(ctx, await hostCache(ctx), database, id, declared);
+
+/** As `nameOf`. It is a promise only if the declared name is not in the host's files. */
+export function nameIn(
+  ctx: Context,
+  cache: HostCache,
+  database: Database,
+  id: number,
+  declared: unknown,
+): Account | Promise<Account> {
+  const firstName = (): Account => {
+    for (const [name, row] of accountsIn(ctx, cache, database)) if (idIn(row) === id) return name;
+    return id;
+  };
+  if (typeof declared !== 'string' && typeof declared !== 'number') return firstName();
+  const choose = (declaredId: number | undefined): Account =>
+    declaredId === id ? declared : isNumeric(declared) ? id : firstName();
+  const declaredId = findId(ctx, cache, database, declared);
+  return declaredId instanceof Promise ? declaredId.then(choose) : choose(declaredId);
 }

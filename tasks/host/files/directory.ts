@@ -11,7 +11,7 @@ import {
 } from '../system/disk.js';
 import { addressOf } from '../system/host.js';
 import { modeBits, modeOf, type FileMode } from './modes.js';
-import { inspectPath, PathTask, realPath, permissionsFor } from './path-task.js';
+import { findPath, PathTask, realPath, permissionsFor } from './path-task.js';
 import { errorCode, statOf } from '../system/paths.js';
 
 /** A directory. What is in it is no part of it, and is never deleted with it. */
@@ -25,9 +25,12 @@ export class Directory extends PathTask {
     return false;
   }
 
-  async find(ctx: Context): Promise<Found<Directory> | undefined> {
-    const found = await inspectPath(ctx, this, 'directory');
-    return found && { mode: modeOf(found.stats), owner: found.owner, group: found.group };
+  find(ctx: Context): Promise<Found<Directory> | undefined> {
+    return findPath(ctx, this, 'directory', ({ stats, owner, group }) => ({
+      mode: modeOf(stats),
+      owner,
+      group,
+    }));
   }
 
   async apply(ctx: Context): Promise<void> {

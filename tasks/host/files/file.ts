@@ -12,7 +12,7 @@ import {
 } from '../../../src/index.js';
 import { readSmall, removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { modeBits, modeOf, type FileMode } from './modes.js';
-import { inspectPath, PathTask, realPath, permissionsFor, statAs } from './path-task.js';
+import { findPath, PathTask, realPath, permissionsFor, statAs } from './path-task.js';
 import { runUserProgram } from '../system/programs.js';
 
 /** A regular file. Missing directories above it are created. */
@@ -32,12 +32,11 @@ export class File extends PathTask {
     ];
   }
 
-  async find(ctx: Context): Promise<Found<File> | undefined> {
-    const found = await inspectPath(ctx, this, 'regular file');
-    if (!found) return undefined;
-    const { path, stats, owner, group } = found;
-    const small = this.contents !== undefined && readSmall(path, stats.size);
-    return { contents: small || resource.file(path), mode: modeOf(stats), owner, group };
+  find(ctx: Context): Promise<Found<File> | undefined> {
+    return findPath(ctx, this, 'regular file', ({ path, stats, owner, group }) => {
+      const small = this.contents !== undefined && readSmall(path, stats.size);
+      return { contents: small || resource.file(path), mode: modeOf(stats), owner, group };
+    });
   }
 
   async apply(ctx: Context, changes: ChangeSet<File>): Promise<void> {
@@ -57,7 +56,7 @@ export class File extends PathTask {
     else await setPermissions(ctx, path, permissions);
   }
 
-  override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
+  override checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
     if (
       this.validate &&
       isKnown(this.validate) &&
@@ -71,7 +70,7 @@ export class File extends PathTask {
         },
       );
     }
-    await super.checkChanges(ctx, changes);
+    return super.checkChanges(ctx, changes);
   }
 
   async #validate(ctx: Context, tempPath: string, secret: boolean): Promise<void> {

@@ -8,12 +8,12 @@ import {
   type Context,
   type TaskLookup,
 } from '../../../src/index.js';
-import { account, idOf, nameOf, type Account } from '../accounts/database.js';
+import { account, idOf, nameIn, type Account } from '../accounts/database.js';
 import { accountAddress } from '../accounts/account-tools.js';
 import { archiveHolding, archivesAbove } from './archive-manifest.js';
 import type { Permissions } from '../system/disk.js';
 import { Group } from '../accounts/group.js';
-import { addressOf, Host } from '../system/host.js';
+import { addressOf, Host, hostCache } from '../system/host.js';
 import { invalid, refuseRemovals } from '../system/errors.js';
 import { cleanPath, normalizePath, fileTypeOf, occupied, statOf } from '../system/paths.js';
 import { User } from '../accounts/user.js';
@@ -99,8 +99,9 @@ export abstract class PathTask extends Task {
     return needsOfPath(ctx, this.name, this);
   }
 
-  override async locate(ctx: Context): Promise<string> {
-    return addressOf(await realPath(ctx, this));
+  override locate(ctx: Context): Promise<string> {
+    const host = ctx.use(Host);
+    return hostCache(ctx).then((cache) => addressOf(host.resolveWith(ctx, cache, this.name)));
   }
 
   override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
@@ -134,17 +135,37 @@ export function statAs(task: PathTask, path: string, type: FileType): Stats | un
   throw occupied(`${task.name} is a ${fileTypeOf(stats)}, not a ${type}.`);
 }
 
-/** As `statAs`, and also gives the real path and the names of the owner and group. */
-export async function inspectPath(
+/** What is at a task's real path. */
+export interface PathInfo {
+  readonly path: string;
+  readonly stats: Stats;
+  readonly owner: Account;
+  readonly group: Account;
+}
+
+/**
+ * For `find`: undefined if nothing is at the task's path, else what `read` makes of it. It takes a
+ * callback so that it makes only one promise, since it runs for every file.
+ */
+export function findPath<T>(
   ctx: Context,
   task: PathTask,
   type: FileType,
-): Promise<{ path: string; stats: Stats; owner: Account; group: Account } | undefined> {
-  const path = await realPath(ctx, task);
-  const stats = statAs(task, path, type);
-  if (!stats) return undefined;
-  const owner = await nameOf(ctx, 'passwd', stats.uid, task.owner);
-  return { path, stats, owner, group: await nameOf(ctx, 'group', stats.gid, task.group) };
+  read: (info: PathInfo) => T | Promise<T>,
+): Promise<T | undefined> {
+  const host = ctx.use(Host);
+  return hostCache(ctx).then((cache) => {
+    const path = host.resolveWith(ctx, cache, task.name);
+    const stats = statAs(task, path, type);
+    if (!stats) return undefined;
+    const owner = nameIn(ctx, cache, 'passwd', stats.uid, task.owner);
+    const group = nameIn(ctx, cache, 'group', stats.gid, task.group);
+    if (!(owner instanceof Promise || group instanceof Promise))
+      return read({ path, stats, owner, group });
+    return Promise.all([owner, group]).then(([owner, group]) =>
+      read({ path, stats, owner, group }),
+    );
+  });
 }
 
 /** The declared mode and owner. What is not declared is taken from `current`. */

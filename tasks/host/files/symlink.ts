@@ -11,9 +11,16 @@ import {
   type TaskLookup,
 } from '../../../src/index.js';
 import { removeFile, replaceLink } from '../system/disk.js';
-import { planPaths } from '../system/host.js';
+import { hostCache } from '../system/host.js';
 import { invalid } from '../system/errors.js';
-import { inspectPath, nearestDeclared, PathTask, realPath, permissionsFor } from './path-task.js';
+import {
+  findPath,
+  statAs,
+  nearestDeclared,
+  PathTask,
+  realPath,
+  permissionsFor,
+} from './path-task.js';
 
 /** A symbolic link. It is switched in one step, after the task that declares its target. */
 @task('host.Symlink')
@@ -32,9 +39,12 @@ export class Symlink extends PathTask {
     return false;
   }
 
-  async find(ctx: Context): Promise<Found<Symlink> | undefined> {
-    const found = await inspectPath(ctx, this, 'symbolic link');
-    return found && { target: readlinkSync(found.path), owner: found.owner, group: found.group };
+  find(ctx: Context): Promise<Found<Symlink> | undefined> {
+    return findPath(ctx, this, 'symbolic link', ({ path, owner, group }) => ({
+      target: readlinkSync(path),
+      owner,
+      group,
+    }));
   }
 
   override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
@@ -44,13 +54,13 @@ export class Symlink extends PathTask {
     if (this.target === '' || own.isSecret('target'))
       throw invalid('target cannot be empty or a secret.');
     if (ctx.phase === 'plan' && own.has('target') && typeof this.target === 'string') {
-      (await planPaths(ctx)).links.set(await realPath(ctx, this), this.target);
+      (await hostCache(ctx)).links.set(await realPath(ctx, this), this.target);
     }
   }
 
   async apply(ctx: Context): Promise<void> {
     const path = await realPath(ctx, this);
-    const current = (await inspectPath(ctx, this, 'symbolic link'))?.stats;
+    const current = statAs(this, path, 'symbolic link');
     const permissions = await permissionsFor(ctx, this, undefined, current);
     await replaceLink(ctx, path, this.target ?? readlinkSync(path), permissions);
   }

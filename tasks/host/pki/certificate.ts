@@ -13,7 +13,14 @@ import { removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { Keypair } from './keypair.js';
 import { invalid } from '../system/errors.js';
 import { modeBits, modeOf, type FileMode } from '../files/modes.js';
-import { inspectPath, PathTask, realPath, permissionsFor } from '../files/path-task.js';
+import {
+  findPath,
+  PathTask,
+  permissionsFor,
+  realPath,
+  statAs,
+  type PathInfo,
+} from '../files/path-task.js';
 import { occupied } from '../system/paths.js';
 import {
   ipAddress,
@@ -53,10 +60,11 @@ export class Certificate extends PathTask {
   /** The certificate itself. */
   @field(t.string, { output: true }) pem?: string;
 
-  async find(ctx: Context): Promise<Found<Certificate> | undefined> {
-    const found = await inspectPath(ctx, this, 'regular file');
-    if (!found) return undefined;
-    const { path, stats, owner, group } = found;
+  find(ctx: Context): Promise<Found<Certificate> | undefined> {
+    return findPath(ctx, this, 'regular file', (info) => this.#read(info));
+  }
+
+  async #read({ path, stats, owner, group }: PathInfo): Promise<Found<Certificate>> {
     const pem = readFileSync(path, 'utf8').replace(/^\ufeff/, '');
     // A key in the same file would be lost on renewal, and would leak through the pem output.
     const parsed = pem.includes('PRIVATE KEY')
@@ -133,7 +141,7 @@ export class Certificate extends PathTask {
 
   async apply(ctx: Context, changes: ChangeSet<Certificate>): Promise<void> {
     const path = await realPath(ctx, this);
-    const current = (await inspectPath(ctx, this, 'regular file'))?.stats;
+    const current = statAs(this, path, 'regular file');
     const permissions = await permissionsFor(ctx, this, modeBits(this.mode), current);
     if (!needsIssuing(changes)) return setPermissions(ctx, path, permissions);
     const pem = await issueCertificate({

@@ -12,7 +12,7 @@ import {
 } from '../../../src/index.js';
 import { removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { modeBits, modeOf, type FileMode } from '../files/modes.js';
-import { inspectPath, PathTask, realPath, permissionsFor } from '../files/path-task.js';
+import { findPath, PathTask, permissionsFor, realPath, type PathInfo } from '../files/path-task.js';
 import { occupied } from '../system/paths.js';
 
 const ALGORITHMS = ['ec-p256', 'ec-p384', 'rsa-2048', 'rsa-3072', 'rsa-4096'] as const;
@@ -48,10 +48,11 @@ export class Keypair extends PathTask {
   /** In PEM. */
   @field(t.string, { output: true, immutable: true, secret: true }) privateKey?: string;
 
-  async find(ctx: Context): Promise<Found<Keypair> | undefined> {
-    const found = await inspectPath(ctx, this, 'regular file');
-    if (!found) return undefined;
-    const { path, stats, owner, group } = found;
+  find(ctx: Context): Promise<Found<Keypair> | undefined> {
+    return findPath(ctx, this, 'regular file', (info) => this.#read(info));
+  }
+
+  #read({ path, stats, owner, group }: PathInfo): Found<Keypair> {
     const privateKey = readFileSync(path, 'utf8').replace(/^\ufeff/, '');
     let key: KeyObject;
     try {

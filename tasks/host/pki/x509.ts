@@ -13,6 +13,7 @@ const BACKDATE_MS = 5 * 60_000;
 
 export const ipAddress = t.custom({
   name: 'ipAddress',
+  neverSecret: true,
   canonical(value: unknown): string {
     if (typeof value !== 'string' || isIP(value) === 0) throw new Error('must be an IP address');
     return t.cidr.canonical(`${value}/0`).slice(0, -2);

@@ -88,14 +88,18 @@ export class Host extends Connection {
    * leaving the root; a link at its end is followed only with `follow`.
    */
   async resolve(ctx: Context, path: string, { follow = false } = {}): Promise<string> {
-    // Only a plan uses the cache. An apply resolves again, in case a link has changed since.
-    const planned = ctx.phase === 'plan' ? await planPaths(ctx) : undefined;
-    const real = this.#resolve(cleanPath(path), follow, planned);
+    return this.resolveWith(ctx, await hostCache(ctx), path, follow);
+  }
+
+  /** @internal As `resolve`, for a hook that already has the cache. */
+  resolveWith(ctx: Context, cache: HostCache, path: string, follow = false): string {
+    // Only a plan uses cached paths. An apply resolves again, in case a link has changed since.
+    const real = this.#resolve(cleanPath(path), follow, ctx.phase === 'plan' ? cache : undefined);
     for (const feed of this.#feeds) feed.recordRead(ctx, real);
     return real;
   }
 
-  #resolve(clean: string, follow: boolean, planned: PlanPaths | undefined): string {
+  #resolve(clean: string, follow: boolean, planned: HostCache | undefined): string {
     if (follow || clean === '/') return resolveUnder(realFolder(this.root), clean, planned?.links);
     const cut = clean.lastIndexOf('/');
     const parent = clean.slice(0, cut);
@@ -111,14 +115,18 @@ export class Host extends Connection {
 /** Names a real path on this machine, whatever root it was reached through. */
 export const addressOf = (realPath: string): string => `host:${machineId()}:${realPath}`;
 
-interface PlanPaths {
+/** What the tasks on one host have read. It is filled on demand, and expires as a shared read does. */
+export interface HostCache {
   /**
    * The targets that links will have, by real path, so that a plan reads what an apply will find.
    */
   readonly links: Map<string, string>;
-  /** A cache of the real paths of folders. */
+  /** The real paths of folders. */
   readonly folders: Map<string, string>;
+  /** The lines of the passwd and group files, by file and then by account name. */
+  readonly accounts: Map<string, ReadonlyMap<string, readonly string[]>>;
 }
 
-export const planPaths = (ctx: Context): Promise<PlanPaths> =>
-  ctx.share('host paths', async () => ({ links: new Map(), folders: new Map() }));
+/** All is in one shared read, so that a hook waits once and then works synchronously. */
+export const hostCache = (ctx: Context): Promise<HostCache> =>
+  ctx.share('host', async () => ({ links: new Map(), folders: new Map(), accounts: new Map() }));
