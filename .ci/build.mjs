@@ -10,7 +10,7 @@ const sourcemap = process.env.NODE_V8_COVERAGE !== undefined;
 const [library, cli] = ['src/index', 'src/cli/main'];
 /** The modules that something finds by their path. */
 const entries = [
-  ...[library, cli, 'src/testing/index', 'src/cli/watch/module-hooks'],
+  ...[library, cli, 'src/testing/index', 'src/loader/reload-hooks'],
   ...['host', 'kubernetes', 'aws'].map((pack) => `tasks/${pack}/index`),
 ];
 const fileOf = (entry) => resolve('dist', `${entry}.js`);

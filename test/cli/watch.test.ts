@@ -61,6 +61,19 @@ describe('trueup watch', () => {
     });
   }
 
+  it('runs a JavaScript stack once for each load, also when it comes to import TypeScript', async () => {
+    const counted = `import { appendFileSync } from 'node:fs'; appendFileSync('runs', 'x');\n${stack}`;
+    const motd = "import './stack.js'; export const motd = 'one';";
+    const w = start({ 'stack.js': counted, 'motd.js': motd }, 'stack.js');
+    await w.motdIs('one');
+    w.write('text/two.ts', "export const motd: string = 'two';");
+    w.write('motd.js', "import './stack.js'; export { motd } from './text/two.js';");
+    await w.motdIs('two');
+    w.write('text/two.ts', "export const motd: string = 'three';");
+    await w.motdIs('three');
+    expect(w.read('runs')).to.equal('xxx');
+  });
+
   it('reloads a YAML stack, its variable file and the text that it names', async () => {
     const yaml = (contents: string) => `name: web
 variables: { motd: {} }

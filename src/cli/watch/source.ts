@@ -5,7 +5,7 @@ import type { Stack } from '../../model/stack.js';
 import type { Flags } from '../flags.js';
 import { loadManifests } from '../load-manifests.js';
 import { loadStack } from '../load-stack.js';
-import { withFreshModules } from './fresh-modules.js';
+import { withFreshModules } from '../../loader/reload.js';
 
 /** Changes whenever a file does, or anything in a folder that `manifests()` would look at. */
 function stampOf(path: string, deep = true, seen = new Set<number>()): string {

@@ -1,0 +1,171 @@
+import { readdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { CLI, project, start } from '../support/project.js';
+import { scratch } from '../support/scratch.js';
+
+/** Set it to try the loader on another version of Node. */
+const NODE = process.env.TRUEUP_TEST_NODE ?? process.execPath;
+
+/** An enum needs a compiler, also where Node strips types by itself. */
+const NAME_TS = "enum Name { Web = 'web' }\nexport const name: string = Name.Web;";
+const VALID = 'The stack web is valid: 0 tasks.\n';
+
+type Files = Record<string, string>;
+
+/** Validates the first of `files`. With no `type`, the project has no package.json. */
+function validate(type: string | undefined, files: Files) {
+  const { dir } = project({ ...files, 'package.json': JSON.stringify({ type }) });
+  if (type === undefined) rmSync(join(dir, 'package.json'));
+  return start(dir, NODE, [CLI, 'validate', Object.keys(files)[0]!]).done;
+}
+
+async function expectOneRun(type: string | undefined, files: Files) {
+  const { stdout, stderr } = await validate(type, files);
+  expect([stdout, stderr]).to.eql([`ran\n${VALID}`, '']);
+}
+
+const esm = (body: string) => `import { Stack } from 'trueup';\nconsole.log('ran');\n${body}`;
+const cjs = (body: string) => `const { Stack } = require('trueup');\nconsole.log('ran');\n${body}`;
+
+describe('a JavaScript stack imports TypeScript, and runs once', () => {
+  for (const specifier of ['./name.ts', './name.js']) {
+    const later = `async () => new Stack((await import('${specifier}')).name)`;
+    const cases: [how: string, type: string, files: Files][] = [
+      [
+        'statically',
+        'module',
+        { 'stack.js': esm(`import { name } from '${specifier}'; export default new Stack(name);`) },
+      ],
+      [
+        'through another module',
+        'module',
+        {
+          'stack.js': esm("import { name } from './between.js'; export default new Stack(name);"),
+          'between.js': `export * from '${specifier}';`,
+        },
+      ],
+      ['at the top level', 'module', { 'stack.js': esm(`export default await (${later})();`) }],
+      ['from its function', 'module', { 'stack.js': esm(`export default ${later};`) }],
+      [
+        'with require',
+        'commonjs',
+        { 'stack.js': cjs(`module.exports = new Stack(require('${specifier}').name);`) },
+      ],
+      ['at the top level', 'commonjs', { 'stack.js': cjs(`module.exports = (${later})();`) }],
+      ['from its function', 'commonjs', { 'stack.js': cjs(`module.exports = ${later};`) }],
+      [
+        'at the top level of another module',
+        'commonjs',
+        {
+          'stack.js': cjs(
+            "module.exports = require('./between.js').then((m) => new Stack(m.name));",
+          ),
+          'between.js': `module.exports = import('${specifier}');`,
+        },
+      ],
+    ];
+    for (const [how, type, files] of cases)
+      it(`${specifier} ${how}, in a ${type} package`, () =>
+        expectOneRun(type, { ...files, 'name.ts': NAME_TS }));
+  }
+
+  for (const type of ['module', 'commonjs']) {
+    it(`but takes the .js file where both exist, in a ${type} package`, () =>
+      expectOneRun(type, {
+        'stack.js': esm("import { name } from './name.js'; export default new Stack(name);"),
+        'name.js': "export const name = 'web';",
+        'name.ts': "export const name = 'other';",
+      }));
+  }
+});
+
+describe('a TypeScript stack', () => {
+  for (const type of ['module', 'commonjs', undefined]) {
+    it(`has import.meta and the paths of its tsconfig, with package type ${type}`, () =>
+      expectOneRun(type, {
+        'infra/stack.ts': esm(`import { name } from '@lib/name';
+          export default new Stack(import.meta.url.endsWith('/infra/stack.ts') ? name : 'other');`),
+        'infra/tsconfig.json': '{ "compilerOptions": { "paths": { "@lib/*": ["./lib/*"] } } }',
+        'infra/lib/name.ts': NAME_TS,
+      }));
+  }
+
+  it('may await at the top level', () =>
+    expectOneRun('module', { 'stack.ts': esm("export default new Stack(await 'web');") }));
+
+  it('is told how to await at the top level of CommonJS', async () => {
+    const app = project({
+      'package.json': '{}',
+      'stack.ts': "import { Stack } from 'trueup';\nexport default new Stack(await 'web');",
+    });
+    expect((await app.trueup('validate stack.ts')).stderr).to.include('Name the file .mts');
+  });
+});
+
+describe('loading', () => {
+  it('leaves tsx out for a stack that is all JavaScript', async () => {
+    const { stdout } = await validate('module', {
+      'stack.js': `import { Stack } from 'trueup'; import './other.js';
+        export default new Stack(process.sourceMapsEnabled ? 'compiled' : 'web');`,
+      'other.js': "import 'node:fs'; import './stack.js'; import.meta.url;",
+    });
+    expect(stdout).to.equal(VALID);
+  });
+
+  it('gives a CommonJS stack the copy of the library that an import gets', () =>
+    expectOneRun('commonjs', {
+      'stack.ts': esm(`import { File } from 'trueup/host';
+        export default async () =>
+          new Stack((await import('trueup/host')).File === File ? 'web' : 'other');`),
+    }));
+
+  for (const type of ['module', 'commonjs']) {
+    for (const file of ['broken.js', 'broken.ts']) {
+      it(`names the line of a syntax error in an imported ${file}, in a ${type} package`, async () => {
+        const { stderr } = await validate(type, {
+          'stack.js': `import './${file}';`,
+          [file]: '\n\nconst = 1;',
+        });
+        expect(stderr).to.include('LOAD_FAILED').and.include(`${file}:3`);
+      });
+    }
+
+    it(`names the line that throws, and does not run it again, in a ${type} package`, async () => {
+      const { stdout, stderr } = await validate(type, {
+        'stack.js': esm("import './name.js';\nJSON.parse('{');"),
+        'name.ts': NAME_TS,
+      });
+      expect(stdout).to.equal('ran\n');
+      expect(stderr).to.include('LOAD_FAILED  stack.js:4');
+    });
+  }
+
+  it('leaves the text import( in a string of a CommonJS stack as it is', async () => {
+    const { stdout } = await validate('commonjs', {
+      'stack.js': cjs(`console.log('import(x)');
+        module.exports = import('node:os').then(({ EOL }) => new Stack(EOL && 'web'));`),
+    });
+    expect(stdout).to.equal(`ran\nimport(x)\n${VALID}`);
+  });
+
+  it('keeps the lines of a CommonJS stack that calls import()', async () => {
+    const { stderr } = await validate('commonjs', {
+      'stack.ts': "export default async () => {\nawait import('node:os');\nnull.x;\n};\n",
+    });
+    expect(stderr).to.include('LOAD_FAILED  stack.ts:3');
+  });
+
+  it('caches compiled code where no other user can reach it', async () => {
+    const TMPDIR = scratch();
+    const app = project({ 'stack.ts': esm("export default new Stack('web');") });
+    await app.trueup('validate stack.ts', { TMPDIR });
+    const modes = readdirSync(TMPDIR).map((name) => statSync(join(TMPDIR, name)).mode & 0o777);
+    expect(modes).to.eql([0o700]);
+  });
+
+  it('names a missing module as the stack wrote it', async () => {
+    const { stderr } = await validate('commonjs', { 'stack.js': "require('./gone.js');" });
+    expect(stderr).to.include("Cannot find module './gone.js'");
+  });
+});
