@@ -1,4 +1,4 @@
-import type { Console } from './console.js';
+import type { Terminal } from './terminal.js';
 import type { Flags } from './flags.js';
 import type { MakeOption } from './options.js';
 
@@ -13,7 +13,7 @@ export interface CommandLine {
 }
 
 export interface Invocation extends CommandLine {
-  readonly terminal: Console;
+  readonly terminal: Terminal;
 }
 
 /** What the module of a command exports. */
@@ -27,15 +27,15 @@ export interface CommandSpec {
   readonly name: string;
   readonly description: string;
   /**
-   * Gives the command a first argument for the stack file, and `-f` in its place. It `reads` the
-   * manifests, or only `names` their stack.
+   * Gives the command a first argument for the stack file, and `-f` in its place. With
+   * `reads` the command needs the manifests. With `names`, `--stack` alone is enough.
    */
   readonly stack?: 'reads' | 'names';
-  /** The other arguments. Beside `stack`, commander has to take `<required>` ones as optional. */
+  /** The other arguments. With `stack`, `stackUsageError` checks `<required>` ones, not commander. */
   readonly arguments?: readonly (readonly [syntax: string, description: string])[];
   readonly options: readonly MakeOption[];
-  /** What is wrong with a command line that parses, if anything is. */
-  readonly usageFault?: (line: CommandLine) => string | undefined;
-  /** Imports the code, so that no command pays for another's. */
+  /** A check that commander cannot make. Returns the message if the command line fails it. */
+  readonly usageError?: (line: CommandLine) => string | undefined;
+  /** Imports the command's module on demand, to keep start-up fast. */
   readonly load: () => Promise<CommandModule>;
 }

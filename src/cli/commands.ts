@@ -70,7 +70,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       flag('--no-wait', 'do not hold tasks back until their dependencies are ready'),
       ...[...VARIABLES, OPTIONS.verbose, OPTIONS.logFormat],
     ],
-    usageFault: ({ file, args }) =>
+    usageError: ({ file, args }) =>
       file === undefined && args.length > 0 ? 'give stack files or -f, not both' : undefined,
     load: () => import('./commands/watch.js'),
   },
@@ -159,7 +159,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       ),
       ...COMMON,
     ],
-    usageFault: ({ flags }) =>
+    usageError: ({ flags }) =>
       (flags.var ?? flags.varFile) && flags.from === undefined
         ? 'variables go with --from <file>'
         : undefined,

@@ -1,17 +1,17 @@
 import type { RunError } from '../engine/types.js';
 import type { CommandLine, CommandSpec } from './command.js';
-import { Console } from './console.js';
-import { namesManifests } from './manifest-flags.js';
+import { Terminal } from './terminal.js';
+import { usesManifests } from './manifest-flags.js';
 
 /** Loads a command and runs it, and shows what it throws. Resolves to the exit code. */
 export async function invoke(spec: CommandSpec, line: CommandLine): Promise<number> {
-  const terminal = new Console(line.flags, { lasting: line.command === 'watch' });
+  const terminal = new Terminal(line.flags, { timestamps: line.command === 'watch' });
   try {
     const { run } = await spec.load();
     return await run({ ...line, terminal });
   } catch (error) {
     terminal.error(
-      namesManifests(line.flags) ? (await import('./load-manifests.js')).inFlagTerms(error) : error,
+      usesManifests(line.flags) ? (await import('./load-manifests.js')).withFlagHint(error) : error,
       (error as Partial<RunError> | undefined)?.result,
     );
     return 1;

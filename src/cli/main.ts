@@ -2,14 +2,14 @@
 import { printable } from '../core/text.js';
 import { runProgram } from './program.js';
 
-// A reader that has seen enough, such as `head`, must not break off an apply.
+// A closed pipe, as in `trueup apply | head`, must not abort an apply.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
   });
 }
 
-// An error that escapes a stack file or a hook. Stopping here is as safe as any crash.
+// For an error that escapes a stack file or a hook. Exiting is safe: the next run recovers from it.
 process.on('uncaughtException', (error: unknown) => {
   const verbose = process.argv.includes('-v') || process.argv.includes('--verbose');
   const text = error instanceof Error ? (verbose && error.stack) || error.message : String(error);
@@ -21,7 +21,7 @@ process.on('uncaughtException', (error: unknown) => {
 
 const code = await runProgram(process.argv);
 
-// A hook that was abandoned at its deadline may keep the process alive for ever.
+// Flush and exit explicitly, since a hook that timed out may keep the process alive for ever.
 await Promise.all(
   [process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))),
 );

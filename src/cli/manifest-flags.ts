@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { CommandLine, CommandSpec } from './command.js';
 import { repeated, type Flags } from './flags.js';
 
-/** The flags that mean nothing beside a stack file, which has its own connections and options. */
+/** Flags that are refused with a stack file, which sets its own connections and options. */
 const MANIFESTS_ONLY = [
   'kubeconfig',
   'context',
@@ -12,7 +12,7 @@ const MANIFESTS_ONLY = [
   'replace',
 ] as const;
 
-export const namesManifests = ({ filename, stack }: Flags): boolean =>
+export const usesManifests = ({ filename, stack }: Flags): boolean =>
   filename !== undefined || stack !== undefined;
 
 export function addManifestOptions(command: Command, spec: CommandSpec): void {
@@ -30,17 +30,17 @@ export function addManifestOptions(command: Command, spec: CommandSpec): void {
     .option('--replace', 'delete and create again an object whose immutable field changes');
 }
 
-/** What is wrong with how the command line names its stack, if anything is. */
-export function stackFault(
+/** Checks that the command line gives either a stack file or manifests. Returns the message if not. */
+export function stackUsageError(
   spec: CommandSpec,
   { file, args, flags }: CommandLine,
 ): string | undefined {
   const { filename, stack } = flags;
   const wanted = (spec.arguments ?? []).map(([syntax]) => syntax);
-  if (!namesManifests(flags)) {
+  if (!usesManifests(flags)) {
     if (file === undefined) return "missing required argument 'file', or -f <path> --stack <name>";
-    const stray = MANIFESTS_ONLY.find((name) => flags[name] !== undefined);
-    const flag = stray?.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`);
+    const misplaced = MANIFESTS_ONLY.find((name) => flags[name] !== undefined);
+    const flag = misplaced?.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`);
     if (flag) return `--${flag} goes with -f; a stack file sets that itself`;
   } else {
     if (args.length > wanted.length && !wanted.at(-1)?.includes('...'))

@@ -29,7 +29,7 @@ export const choice =
   () =>
     new Option(flags, description).choices(choices);
 
-/** `others` are named as in `Flags`. */
+/** Makes an option conflict with `others`, which are keys of `Flags`. */
 export const conflicting =
   (make: MakeOption, others: string[]): MakeOption =>
   () =>

@@ -3,7 +3,7 @@ import { Command, CommanderError } from 'commander';
 import type { CommandLine, CommandSpec } from './command.js';
 import { COMMANDS } from './commands.js';
 import type { Flags } from './flags.js';
-import { addManifestOptions, namesManifests, stackFault } from './manifest-flags.js';
+import { addManifestOptions, usesManifests, stackUsageError } from './manifest-flags.js';
 
 /** Parses the command line and runs the command. Resolves to the exit code. */
 export async function runProgram(argv: readonly string[]): Promise<number> {
@@ -15,7 +15,7 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   for (const spec of COMMANDS) {
-    const command = declare(program, spec).action(async () => {
+    const command = addCommand(program, spec).action(async () => {
       const line = parse(command, spec);
       const { invoke } = await import('./invoke.js');
       code = await invoke(spec, line);
@@ -30,7 +30,7 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
   }
 }
 
-function declare(program: Command, spec: CommandSpec): Command {
+function addCommand(program: Command, spec: CommandSpec): Command {
   const command = program.command(spec.name).description(spec.description);
   if (spec.stack)
     command.argument('[file]', 'the stack file: .ts, .mts, .js, .mjs, .yaml, .yml or .json');
@@ -44,8 +44,8 @@ function declare(program: Command, spec: CommandSpec): Command {
 function parse(command: Command, spec: CommandSpec): CommandLine {
   const flags = command.opts<Flags>();
   const args = [...command.args];
-  const file = spec.stack && !namesManifests(flags) ? args.shift() : undefined;
+  const file = spec.stack && !usesManifests(flags) ? args.shift() : undefined;
   const line = { command: spec.name, file, args, flags };
-  const fault = (spec.stack && stackFault(spec, line)) ?? spec.usageFault?.(line);
-  return fault ? command.error(`error: ${fault}`) : line;
+  const message = (spec.stack && stackUsageError(spec, line)) ?? spec.usageError?.(line);
+  return message ? command.error(`error: ${message}`) : line;
 }

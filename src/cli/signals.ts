@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
-import type { Console } from './console.js';
+import type { Terminal } from './terminal.js';
 
 /** The first SIGINT or SIGTERM aborts the returned signal. The second ends the process at once. */
-export function drainOnSignal(terminal: Console): AbortSignal {
+export function drainOnSignal(terminal: Terminal): AbortSignal {
   const drain = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {

@@ -2,15 +2,15 @@ import { combine, TrueupError } from '../core/errors.js';
 import { plural, printable } from '../core/text.js';
 import { buildGraph } from '../graph/graph.js';
 import type { Stack } from '../model/stack.js';
-import type { Console } from './console.js';
+import type { Terminal } from './terminal.js';
 import type { Flags } from './flags.js';
 import { loadManifests } from './load-manifests.js';
 import { isDataFile, loadStack, parseVars } from './load-stack.js';
 
-/** As many errors as the terminal shows of one batch. */
+/** The terminal cuts a combined error off after this many, so longer lists go in batches. */
 const BATCH = 25;
 
-async function checked(file: string | undefined, flags: Flags): Promise<Stack> {
+async function loadAndCheck(file: string | undefined, flags: Flags): Promise<Stack> {
   if (file !== undefined && isDataFile(file)) {
     const { checkStack } = await import('../stackfile/read-stack.js');
     return checkStack(file, { vars: parseVars(flags.var ?? []), varFiles: flags.varFile ?? [] });
@@ -24,10 +24,10 @@ async function checked(file: string | undefined, flags: Flags): Promise<Stack> {
 export async function validateCommand(
   file: string | undefined,
   flags: Flags,
-  terminal: Console,
+  terminal: Terminal,
 ): Promise<number> {
   try {
-    const { name, tasks } = await checked(file, flags);
+    const { name, tasks } = await loadAndCheck(file, flags);
     terminal.text(`The stack ${printable(name)} is valid: ${plural(tasks.length, 'task')}.`);
     terminal.json({ stack: name, valid: true, tasks: tasks.length });
     return 0;
@@ -45,7 +45,7 @@ export async function validateCommand(
 export async function schemaCommand(
   file: string | undefined,
   flags: Flags,
-  terminal: Console,
+  terminal: Terminal,
 ): Promise<number> {
   const { stackSchema } = await import('../stackfile/schema.js');
   const { readImports } = await import('../stackfile/read-stack.js');

@@ -1,4 +1,4 @@
-/** The folder of a starter project that stands for a machine. */
+/** The folder that the starter stack uses as its host's root. */
 export const SANDBOX = 'sandbox';
 
 export const STARTER_STACK = `import { fileURLToPath } from 'node:url';

@@ -11,7 +11,7 @@ export type ExpectedSteps = Readonly<
 export function assertPlan(plan: Plan, expected: ExpectedSteps): void {
   const describe = (action: string, paths: readonly string[]): string =>
     [action, [...new Set(paths)].sort().join(', ')].join(' ').trim();
-  const faults: string[] = [];
+  const failures: string[] = [];
   const unmet = new Map(Object.entries(expected));
   for (const { task, action, changes } of plan.steps) {
     const wanted = unmet.get(task);
@@ -19,11 +19,11 @@ export function assertPlan(plan: Plan, expected: ExpectedSteps): void {
     const want = typeof wanted === 'object' ? describe(wanted[0], wanted.slice(1)) : wanted;
     const got = describe(action, typeof wanted === 'string' ? [] : changes.map(({ path }) => path));
     if (got !== want)
-      faults.push(`${task}: expected ${want ?? 'no step'}, but the plan has ${got}.`);
+      failures.push(`${task}: expected ${want ?? 'no step'}, but the plan has ${got}.`);
   }
   for (const [task, wanted] of unmet) {
-    faults.push(`${task}: expected ${[wanted].flat()[0]}, but the plan has no step.`);
+    failures.push(`${task}: expected ${[wanted].flat()[0]}, but the plan has no step.`);
   }
-  if (faults.length > 0)
-    throw new TrueupError('CHECK_FAILED', `${faults.join('\n')}\n\n${formatPlan(plan)}`);
+  if (failures.length > 0)
+    throw new TrueupError('CHECK_FAILED', `${failures.join('\n')}\n\n${formatPlan(plan)}`);
 }

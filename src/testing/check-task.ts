@@ -6,10 +6,10 @@ import type { Connection } from '../model/connection.js';
 import type { FieldName, Found, Props } from '../model/props.js';
 import { schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task, TaskClass } from '../model/task.js';
-import { Bench } from './bench.js';
-import { runCase, type Script } from './checks.js';
+import { Harness } from './harness.js';
+import { runCase, type Scenario } from './run-case.js';
 
-/** One object to take through its whole life. */
+/** One object to create, change and delete. */
 export interface TaskCase<T extends Task> {
   /** The task's name. No such object may exist yet. */
   readonly name: string;
@@ -22,7 +22,7 @@ export interface TaskCase<T extends Task> {
   readonly changes?: Partial<Props<T>> | readonly Partial<Props<T>>[];
   /** Changes that `checkChanges` must answer by demanding replacement. */
   readonly refused?: readonly Partial<Props<T>>[];
-  /** Alters the object behind trueup's back. The next run must repair it. */
+  /** Alters the object outside trueup. The next run must repair it. */
   readonly drift?: (found: Found<T>) => unknown;
   /** Tasks that have to be applied first, although no field refers to them. */
   readonly needs?: readonly Task[];
@@ -42,8 +42,8 @@ export interface CheckOptions<T extends Task> {
 }
 
 /**
- * Proves a task type against its real system, from any test runner. It creates and deletes real
- * objects, and cleans up also when it fails. Rejects with `CHECK_FAILED`, naming each fault.
+ * Tests a task type against its real system, from any test runner. It creates and deletes real
+ * objects, and cleans up also when it fails. Rejects with `CHECK_FAILED`, naming each failure.
  */
 export async function checkTask<T extends Task>(
   Class: TaskClass<T>,
@@ -55,37 +55,37 @@ export async function checkTask<T extends Task>(
   const all = (Array.isArray(cases) ? (cases as TaskCase<T>[]) : [cases as TaskCase<T>]).map(
     (one) => ({
       ...one,
-      script: scriptOf(Class, one),
+      scenario: toScenario(Class, one),
     }),
   );
   if (all.length === 0)
     throw new TrueupError('INVALID_OPTION', 'checkTask needs at least one case.');
-  const faults: string[] = [];
-  for (const { name, needs = [], script } of all) {
-    const variants = [{}, ...script.steps, ...script.refused].map((step) => ({
-      ...script.props,
+  const failures: string[] = [];
+  for (const { name, needs = [], scenario } of all) {
+    const variants = [{}, ...scenario.steps, ...scenario.refused].map((step) => ({
+      ...scenario.props,
       ...step,
     }));
-    const bench = new Bench({ Class, name, needs, variants, connections, timeout, wait });
-    faults.push(...(await runCase(bench, script)).map((fault) => `${name}: ${fault}`));
+    const harness = new Harness({ Class, name, needs, variants, connections, timeout, wait });
+    failures.push(...(await runCase(harness, scenario)).map((failure) => `${name}: ${failure}`));
   }
   const missed = uncoveredFields(
     Class,
-    all.map(({ script }) => script),
+    all.map(({ scenario }) => scenario),
   ).filter((name) => !(uncovered as readonly string[]).includes(name));
   if (missed.length > 0) {
-    faults.push(
+    failures.push(
       `No case covers ${missed.join(', ')}. Give each another value in changes, or list it in the uncovered option.`,
     );
   }
-  if (faults.length > 0)
+  if (failures.length > 0)
     throw new TrueupError(
       'CHECK_FAILED',
-      [`${typeNameOf(Class)} does not pass.`, ...faults].join('\n'),
+      [`${typeNameOf(Class)} does not pass.`, ...failures].join('\n'),
     );
 }
 
-function scriptOf<T extends Task>(Class: TaskClass<T>, one: TaskCase<T>): Script {
+function toScenario<T extends Task>(Class: TaskClass<T>, one: TaskCase<T>): Scenario {
   checkOptionNames('A case', one, [
     'name',
     'props',
@@ -100,26 +100,26 @@ function scriptOf<T extends Task>(Class: TaskClass<T>, one: TaskCase<T>): Script
   const steps = Array.isArray(changes)
     ? (changes as Data[])
     : Object.entries(changes).map(([name, value]: [string, unknown]) => ({ [name]: value }));
-  const isFixed = (step: Data): boolean =>
+  const changesImmutable = (step: Data): boolean =>
     Object.keys(step).some((name) => byName.get(name)?.immutable);
   return {
     Class,
     props,
-    steps: steps.filter((step) => !isFixed(step)),
-    refused: [...steps.filter(isFixed), ...(refused as readonly Data[])],
-    drift: drift as Script['drift'],
+    steps: steps.filter((step) => !changesImmutable(step)),
+    refused: [...steps.filter(changesImmutable), ...(refused as readonly Data[])],
+    drift: drift as Scenario['drift'],
     exists,
   };
 }
 
-/** A field that can differ must have been changed. One that is only ever sent must have been given. */
-function uncoveredFields(Class: TaskClass, scripts: readonly Script[]): string[] {
+/** A field is covered if a case changes it. One that is never compared need only have a value. */
+function uncoveredFields(Class: TaskClass, scenarios: readonly Scenario[]): string[] {
   const changed = new Set(
-    scripts.flatMap(({ steps, refused }) => [...steps, ...refused].flatMap(Object.keys)),
+    scenarios.flatMap(({ steps, refused }) => [...steps, ...refused].flatMap(Object.keys)),
   );
   const { table } = schemaOf(Class);
   const given = (name: string): boolean =>
-    [table.defaults(), ...scripts.map(({ props }) => props)].some((props) => !isNil(props[name]));
+    [table.defaults(), ...scenarios.map(({ props }) => props)].some((props) => !isNil(props[name]));
   return table.fields
     .filter(({ name, id, output, identity, setting, createOnly, writeOnly }) => {
       if (id || output || changed.has(name)) return false;

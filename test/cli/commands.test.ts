@@ -1,9 +1,15 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { waitFor } from '../../src/index.js';
-import { CLI, project, stackFile, start } from '../support/project.js';
+import {
+  CLI,
+  describeOnTerminal,
+  project,
+  stackFile,
+  start,
+  startOnTerminal,
+} from '../support/project.js';
 import { tree } from '../support/scratch.js';
 
 const STACK = stackFile(`console.log('from the stack file');
@@ -147,46 +153,38 @@ describe('the CLI', () => {
     expect(await app.trueup('apply --help')).to.include({ code: 0 });
   });
 
-  // `script` from util-linux gives the command a real terminal.
-  (spawnSync('script', ['--version']).status === 0 ? describe : describe.skip)(
-    'on a terminal',
-    () => {
-      async function answer(reply: string, env = {}) {
-        const command = `"${process.execPath}" "${CLI}" apply stack.js`;
-        const { child, output, done } = start(app.dir, 'script', ['-qec', command, '/dev/null'], {
-          TERM: 'xterm',
-          ...env,
-        });
-        await waitFor('the question', () => output.stdout.includes('Apply? [y/N]'), {
-          timeout: '30s',
-        });
-        child.stdin.write(reply);
-        return done;
-      }
-
-      it('asks first, in colour unless NO_COLOR is set', async () => {
-        for (const reply of ['\r', '\x03'])
-          expect([(await answer(reply)).code, files()]).to.deep.equal([1, []]);
-        expect((await answer('n\r')).stdout).to.include('\x1b[32m+ host.File');
-        const agreed = await answer('yes\r', { NO_COLOR: '1' });
-        expect([agreed.code, files(), agreed.stdout.includes('\x1b[32m')]).to.deep.equal([
-          0,
-          ['a', 'b'],
-          false,
-        ]);
+  describeOnTerminal('on a terminal', () => {
+    async function answer(reply: string, env = {}) {
+      const { child, output, done } = startOnTerminal(app.dir, 'apply stack.js', env);
+      await waitFor('the question', () => output.stdout.includes('Apply? [y/N]'), {
+        timeout: '30s',
       });
+      child.stdin.write(reply);
+      return done;
+    }
 
-      it('shows what it is waiting for', async () => {
-        app.write(
-          'stack.js',
-          stackFile(`let asked = 0;
+    it('asks first, in colour unless NO_COLOR is set', async () => {
+      for (const reply of ['\r', '\x03'])
+        expect([(await answer(reply)).code, files()]).to.deep.equal([1, []]);
+      expect((await answer('n\r')).stdout).to.include('\x1b[32m+ host.File');
+      const agreed = await answer('yes\r', { NO_COLOR: '1' });
+      expect([agreed.code, files(), agreed.stdout.includes('\x1b[32m')]).to.deep.equal([
+        0,
+        ['a', 'b'],
+        false,
+      ]);
+    });
+
+    it('shows what it is waiting for', async () => {
+      app.write(
+        'stack.js',
+        stackFile(`let asked = 0;
         Directory.prototype.isReady = async () => ++asked > 5 || 'it is warming up';
         stack.add(Directory, '/d');`),
-        );
-        expect((await answer('y\r')).stdout).to.match(
-          /Applying 0\/1 · host.Directory\/\/d \S+: it is warming up/,
-        );
-      });
-    },
-  );
+      );
+      expect((await answer('y\r')).stdout).to.match(
+        /Applying 0\/1 · host.Directory\/\/d \S+: it is warming up/,
+      );
+    });
+  });
 });

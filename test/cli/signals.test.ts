@@ -66,14 +66,14 @@ describe('an apply that is interrupted', () => {
       ['one', 'two'].find(
         (v) => readFileSync(join(dir, name), 'utf8') === `${v} ${name}\n`.repeat(500),
       );
-    let drafts = 0;
+    let tempFiles = 0;
     for (const version of ['one', 'two']) {
       for (let kill = 0; kill < 4; kill++) {
         const { child, output, done } = app.launch(`apply stack.js --yes --var v=${version}`);
         await until('some writes', () => output.stderr.split('\n').length > 50 + 37 * kill);
         child.kill('SIGKILL');
         expect((await done).signal).to.equal('SIGKILL');
-        drafts += names().filter((name) => name.startsWith('.')).length;
+        tempFiles += names().filter((name) => name.startsWith('.')).length;
         expect(names().filter((name) => !name.startsWith('.') && !versionOf(name))).to.deep.equal(
           [],
         );
@@ -81,12 +81,12 @@ describe('an apply that is interrupted', () => {
       expect(await app.trueup(`apply stack.js --yes --var v=${version}`)).to.include({ code: 0 });
       expect(names().map(versionOf)).to.deep.equal(Array(2000).fill(version));
     }
-    expect(drafts, 'drafts that the kills left behind').to.be.above(0);
+    expect(tempFiles, 'temporary files that the kills left behind').to.be.above(0);
     await app.trueup('destroy stack.js --yes');
     expect(names()).to.deep.equal([]);
   }).timeout(180_000);
 
-  it('by rivals never has two of them write at once', async () => {
+  it('by other applies never has two of them write at once', async () => {
     const app = project({
       'stack.js': `import { appendFileSync } from 'node:fs'; import { setTimeout } from 'node:timers/promises';
         ${stackFile(`Directory.prototype.isReady = async () => {

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -49,6 +49,17 @@ export function project(files: Record<string, string>, { link = true } = {}) {
     trueup: (args: string, env = {}) => launch(args, env).done,
   };
 }
+
+/** A suite that needs `startOnTerminal`. It is skipped without `script` from util-linux. */
+export const describeOnTerminal = (title: string, suite: () => void) =>
+  (spawnSync('script', ['--version']).status === 0 ? describe : describe.skip)(title, suite);
+
+/** Starts the CLI on a real terminal, whose whole output is `stdout`. A shell reads `args`. */
+export const startOnTerminal = (cwd: string, args: string, env = {}) =>
+  start(cwd, 'script', ['-qec', `"${process.execPath}" "${CLI}" ${args}`, '/dev/null'], {
+    TERM: 'xterm',
+    ...env,
+  });
 
 /** A stack file for the folder `root` of the working directory. `body` may use `stack` and `vars`. */
 export const stackFile = (body: string) => `import { Stack } from 'trueup';

@@ -8,19 +8,19 @@ import { formatPlan } from '../../report/plan-text.js';
 import { formatResult } from '../../report/result-text.js';
 import { painter } from '../../report/style.js';
 import type { Invocation } from '../command.js';
-import type { Console } from '../console.js';
-import { declined, runOptions, stackOf, withPlanFile } from '../running.js';
+import type { Terminal } from '../terminal.js';
+import { cancelledError, runOptions, loadStackOrManifests, withPlanFile } from '../run-setup.js';
 
 export async function run(invocation: Invocation): Promise<number> {
   const { command, flags, terminal } = invocation;
-  // A saved plan has been agreed to already.
-  if (flags.plan === undefined) terminal.needConsent(command);
-  const stack = await stackOf(invocation);
+  // A saved plan was reviewed when it was made, so it needs no confirmation.
+  if (flags.plan === undefined) terminal.requireTerminalOrYes(command);
+  const stack = await loadStackOrManifests(invocation);
   const options = runOptions(invocation);
   let shown: Plan | undefined;
-  let subject: Stack | Plan = stack;
+  let toApply: Stack | Plan = stack;
   if (flags.plan !== undefined)
-    subject = loadPlan(
+    toApply = loadPlan(
       stack,
       decodeText(withPlanFile(flags.plan, 'read', (path) => readFileSync(path))),
     );
@@ -29,11 +29,11 @@ export async function run(invocation: Invocation): Promise<number> {
       ...options,
       onEvent: (event) => terminal.onEvent(event, false),
     });
-    subject = shown = preview;
+    toApply = shown = preview;
     terminal.preview((format) => formatPlan(preview, format));
-    const matters = preview.hasChanges || preview.notices.length > 0;
-    if (matters && !(await terminal.confirm(flags.destroy ? 'Destroy?' : 'Apply?')))
-      throw declined();
+    const needsConfirmation = preview.hasChanges || preview.notices.length > 0;
+    if (needsConfirmation && !(await terminal.confirm(flags.destroy ? 'Destroy?' : 'Apply?')))
+      throw cancelledError();
   }
   const onEvent = (event: RunEvent): void => {
     terminal.onEvent(event, false);
@@ -43,7 +43,7 @@ export async function run(invocation: Invocation): Promise<number> {
       terminal.text(formatPlan(shown, terminal.format) + (shown.hasChanges ? '\n' : ''));
   };
   try {
-    const result = await apply(subject, { ...options, onEvent });
+    const result = await apply(toApply, { ...options, onEvent });
     showResult(terminal, result, shown);
     terminal.json(result);
     return 0;
@@ -56,14 +56,12 @@ export async function run(invocation: Invocation): Promise<number> {
   }
 }
 
-/** Leaves out what the plan above it has said already. */
-function showResult(terminal: Console, result: Result, shown: Plan | undefined): void {
-  const said = new Set(
-    [...(shown?.notices ?? []), ...(shown?.undeclared ?? [])].map((remark) =>
-      JSON.stringify(remark),
-    ),
+/** Prints the result, without the notices and undeclared objects that the printed plan lists. */
+function showResult(terminal: Terminal, result: Result, shown: Plan | undefined): void {
+  const printed = new Set(
+    [...(shown?.notices ?? []), ...(shown?.undeclared ?? [])].map((item) => JSON.stringify(item)),
   );
-  const isNew = (remark: object): boolean => !said.has(JSON.stringify(remark));
+  const isNew = (item: object): boolean => !printed.has(JSON.stringify(item));
   const [notices, undeclared] = [result.notices.filter(isNew), result.undeclared.filter(isNew)];
   if (shown?.hasChanges || result.steps.length + notices.length + undeclared.length > 0)
     return terminal.text(formatResult({ ...result, notices, undeclared }, terminal.format));

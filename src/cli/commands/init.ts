@@ -17,16 +17,16 @@ import { SANDBOX, STARTER_IGNORES, STARTER_PACKAGE, STARTER_STACK } from '../sta
 const [STACK, LINK, BIN] = ['stack.ts', 'node_modules/trueup', 'node_modules/.bin/trueup'];
 
 export async function run({ args: [given = '.'], terminal }: Invocation): Promise<number> {
-  // As from an unset variable. It must not come to mean the working directory.
+  // An empty name, as from an unset shell variable, must not resolve to the working directory.
   if (given === '')
     throw new TrueupError('INVALID_OPTION', 'The name of the folder is empty.', {
       hint: 'Give a name, or leave it out for this folder.',
     });
   const dir = resolve(given);
   try {
-    const outcome = writeStarter(dir);
-    terminal.text(report(dir, outcome.written));
-    terminal.json({ dir, ...outcome });
+    const files = writeStarter(dir);
+    terminal.text(report(dir, files.written));
+    terminal.json({ dir, ...files });
     return 0;
   } catch (cause) {
     if (cause instanceof TrueupError) throw cause;
@@ -38,14 +38,14 @@ export async function run({ args: [given = '.'], terminal }: Invocation): Promis
 }
 
 function writeStarter(dir: string): { written: string[]; kept: string[] } {
-  const taken = (name: string): boolean =>
+  const exists = (name: string): boolean =>
     lstatSync(join(dir, name), { throwIfNoEntry: false }) !== undefined;
-  // Applying the starter would write into its sandbox, whoever's that is.
-  const obstacle = [STACK, SANDBOX].find(taken);
-  if (obstacle !== undefined) {
+  // An existing sandbox folder is refused too, since applying the starter would write into it.
+  const existing = [STACK, SANDBOX].find(exists);
+  if (existing !== undefined) {
     throw new TrueupError(
       'OCCUPIED',
-      `${join(dir, obstacle)} exists already, so nothing was written.`,
+      `${join(dir, existing)} exists already, so nothing was written.`,
       {
         hint: 'Give another folder: trueup init DIR.',
       },
@@ -55,21 +55,21 @@ function writeStarter(dir: string): { written: string[]; kept: string[] } {
   const file = (text: string) => (path: string) => writeFileSync(path, text, { flag: 'wx' });
   const link = (target: string) => (path: string) => symlinkSync(target, path, 'junction');
   const installed = dirname(createRequire(import.meta.url).resolve('trueup/package.json'));
-  const makers: Record<string, (path: string) => void> = {
+  const writers: Record<string, (path: string) => void> = {
     [STACK]: file(STARTER_STACK),
     '.gitignore': file(STARTER_IGNORES.map((line) => `${line}\n`).join('')),
-    // There is no registry to install from, and without its own link npx would ask one.
+    // trueup is in no registry, so it is linked. Without the link in .bin, npx would ask a registry.
     ...(!findsTrueup(realpathSync(dir)) && {
       'package.json': file(STARTER_PACKAGE),
       [LINK]: link(installed),
       [BIN]: link('../trueup/dist/src/cli/main.js'),
     }),
   };
-  const kept = Object.keys(makers).filter(taken);
-  const written = Object.keys(makers).filter((name) => !kept.includes(name));
+  const kept = Object.keys(writers).filter(exists);
+  const written = Object.keys(writers).filter((name) => !kept.includes(name));
   for (const name of written) {
     mkdirSync(dirname(join(dir, name)), { recursive: true });
-    makers[name]!(join(dir, name));
+    writers[name]!(join(dir, name));
   }
   return { written, kept };
 }
@@ -80,11 +80,11 @@ const findsTrueup = (dir: string): boolean =>
   (dirname(dir) !== dir && findsTrueup(dirname(dir)));
 
 function report(dir: string, written: readonly string[]): string {
-  const near = relative(process.cwd(), dir);
-  const path = near.startsWith('..') ? dir : near.replace(/^-/, './-');
-  const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+  const fromCwd = relative(process.cwd(), dir);
+  const path = fromCwd.startsWith('..') ? dir : fromCwd.replace(/^-/, './-');
+  const quoted = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
   const commands = table([
-    ...(path === '' ? [] : [[`cd ${printable(word)}`]]),
+    ...(path === '' ? [] : [[`cd ${printable(quoted)}`]]),
     [`npx trueup plan ${STACK}`, '# shows what would change'],
     [`npx trueup apply ${STACK}`, `# makes it so, in ${SANDBOX}/ alone`],
     [`npx trueup explain ${STACK} /app/app.conf`, '# shows how a task is compared'],

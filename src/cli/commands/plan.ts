@@ -4,12 +4,15 @@ import { TrueupError } from '../../core/errors.js';
 import { plan } from '../../engine/api.js';
 import { formatPlan } from '../../report/plan-text.js';
 import type { Invocation } from '../command.js';
-import { readOptions, stackOf, withPlanFile } from '../running.js';
+import { readOnlyRunOptions, loadStackOrManifests, withPlanFile } from '../run-setup.js';
 
 export async function run(invocation: Invocation): Promise<number> {
   const { flags, terminal } = invocation;
-  if (flags.out !== undefined) spareInputs(invocation, flags.out);
-  const preview = await plan(await stackOf(invocation), readOptions(invocation));
+  if (flags.out !== undefined) refuseToOverwriteInputs(invocation, flags.out);
+  const preview = await plan(
+    await loadStackOrManifests(invocation),
+    readOnlyRunOptions(invocation),
+  );
   if (flags.out !== undefined)
     withPlanFile(flags.out, 'write', (path) => writeFileSync(path, preview.serialize()));
   if (flags.format === 'markdown')
@@ -19,7 +22,7 @@ export async function run(invocation: Invocation): Promise<number> {
   return flags.detailedExitcode && preview.hasChanges ? 2 : 0;
 }
 
-function spareInputs({ file, flags }: Invocation, out: string): void {
+function refuseToOverwriteInputs({ file, flags }: Invocation, out: string): void {
   const inputs = {
     'the stack file': file === undefined ? [] : [file],
     'a manifest': flags.filename ?? [],

@@ -10,7 +10,7 @@ import type { Invocation } from '../command.js';
 import type { Flags } from '../flags.js';
 
 export async function run({ args: [pattern], flags, terminal }: Invocation): Promise<number> {
-  // No pack loads its client library before it has a call to make.
+  // This needs no AWS or Kubernetes client: a pack loads its client only to make a call.
   await loadPacks();
   if (flags.from !== undefined) await loadTypesOf(flags.from, flags);
   const all = typeNames()
@@ -33,7 +33,7 @@ async function loadTypesOf(file: string, flags: Flags): Promise<void> {
   else await loadStack(file, flags);
 }
 
-/** By type, else by pack or class, in any case. */
+/** Matches the type name, else the pack or the class name, ignoring case. */
 function select(all: readonly TypeInfo[], pattern: string): TypeInfo[] {
   const namesOf = (info: TypeInfo): { key: string; type: string; name: string } => {
     const key = info.type.toLowerCase();
@@ -42,14 +42,9 @@ function select(all: readonly TypeInfo[], pattern: string): TypeInfo[] {
   try {
     return matchPattern(all, namesOf, pattern.toLowerCase(), 'types');
   } catch {
-    const advice = suggest(
-      pattern,
-      all.map(({ type }) => type),
-    );
+    const names = all.map(({ type }) => type);
     throw new TrueupError('UNKNOWN_TYPE', `There is no task type ${pattern}.`, {
-      hint: advice.startsWith('Did')
-        ? advice
-        : "trueup types lists them. For a stack file's own, add --from FILE.",
+      hint: `${suggest(pattern, names)}\ntrueup types lists them. For a stack file's own, add --from FILE.`,
     });
   }
 }

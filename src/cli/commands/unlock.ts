@@ -1,17 +1,17 @@
 import { printable } from '../../core/text.js';
 import { unlock } from '../../engine/upkeep.js';
 import type { Invocation } from '../command.js';
-import { declined, stackOf } from '../running.js';
+import { cancelledError, loadStackOrManifests } from '../run-setup.js';
 
 export async function run(invocation: Invocation): Promise<number> {
   const { command, terminal } = invocation;
-  terminal.needConsent(command);
-  const stack = await stackOf(invocation);
+  terminal.requireTerminalOrYes(command);
+  const stack = await loadStackOrManifests(invocation);
   let agreed = true;
   const confirm = async (holder: string): Promise<boolean> =>
     (agreed = await terminal.confirm(`Remove the lock held by ${printable(holder)}?`));
   const holder = await unlock(stack, { confirm });
-  if (!agreed) throw declined();
+  if (!agreed) throw cancelledError();
   terminal.text(
     holder
       ? `Removed the lock held by ${printable(holder)}.`

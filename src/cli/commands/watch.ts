@@ -7,15 +7,15 @@ import { watch } from '../../watch/watch.js';
 import type { Stack } from '../../model/stack.js';
 import type { Monitor } from '../../report/monitor.js';
 import type { Invocation } from '../command.js';
-import { inFlagTerms } from '../load-manifests.js';
+import { withFlagHint } from '../load-manifests.js';
 import { drainOnSignal } from '../signals.js';
-import { Source } from '../watch/source.js';
+import { StackSource } from '../watch/stack-source.js';
 
-/** A changed file is loaded once it has stood still for this long. */
-const POLL = 500;
+/** A changed file is loaded once it has stayed the same for this long. */
+const POLL_MS = 500;
 
 export async function run({ file, args, flags, terminal }: Invocation): Promise<number> {
-  const sources = [file, ...args].map((one) => new Source(one, flags));
+  const sources = [file, ...args].map((one) => new StackSource(one, flags));
   const stacks: Stack[] = [];
   for (const source of sources) stacks.push(await source.load());
 
@@ -28,9 +28,11 @@ export async function run({ file, args, flags, terminal }: Invocation): Promise<
     terminal.logger.info(`Serving /healthz, /readyz and /metrics at ${url}`);
   }
   const onEvent = (event: WatchEvent): void => {
-    const translate = file === undefined && event.type === 'failed';
-    const told = translate ? { ...event, error: inFlagTerms(event.error) as TrueupError } : event;
-    logWatchEvent(terminal.logger, told);
+    const needsFlagHint = file === undefined && event.type === 'failed';
+    const logged = needsFlagHint
+      ? { ...event, error: withFlagHint(event.error) as TrueupError }
+      : event;
+    logWatchEvent(terminal.logger, logged);
     monitor?.onEvent(event);
   };
   const { target, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun } = flags;
@@ -45,23 +47,23 @@ export async function run({ file, args, flags, terminal }: Invocation): Promise<
 }
 
 async function* reloads(
-  sources: readonly Source[],
+  sources: readonly StackSource[],
   stop: AbortSignal,
   report: (event: WatchEvent) => void,
 ): AsyncIterable<Stack> {
-  const faults = new Map<Source, string>();
+  const lastErrors = new Map<StackSource, string>();
   for (;;) {
-    await sleep(POLL, stop);
+    await sleep(POLL_MS, stop);
     for (const source of sources.filter((one) => one.hasChanged())) {
       try {
         const stack = await source.load();
-        faults.delete(source);
+        lastErrors.delete(source);
         if (source.isCurrent) yield stack;
       } catch (thrown) {
         const error = asTrueupError(thrown);
-        if (faults.get(source) !== error.message)
+        if (lastErrors.get(source) !== error.message)
           report({ type: 'update', stack: source.name, error });
-        faults.set(source, error.message);
+        lastErrors.set(source, error.message);
       }
     }
   }

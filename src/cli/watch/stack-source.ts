@@ -7,7 +7,7 @@ import { loadManifests } from '../load-manifests.js';
 import { loadStack } from '../load-stack.js';
 import { withFreshModules } from '../../loader/reload.js';
 
-/** Changes whenever a file does, or anything in a folder that `manifests()` would look at. */
+/** A text that changes when the file does, or with `deep`, anything that `manifests()` reads in it. */
 function stampOf(path: string, deep = true, seen = new Set<number>()): string {
   try {
     const stats = statSync(path);
@@ -25,17 +25,17 @@ function stampOf(path: string, deep = true, seen = new Set<number>()): string {
 }
 
 /**
- * The files that one stack is made from. They are polled, since events miss a folder that is swapped
- * behind a link, as a mounted ConfigMap is, and much that happens on a network file system.
+ * The files that one stack is made from. They are polled, since file events miss a symlink that is
+ * swapped, as in a mounted ConfigMap, and many changes on a network file system.
  */
-export class Source {
+export class StackSource {
   /** The name of the stack, once it has been loaded. */
   name = '';
   /** By path, its stamp when it was last read. */
-  #read = new Map<string, string>();
-  /** While a load fails, the folders in which a file that it missed may turn up. */
-  #near = new Map<string, string>();
-  #lastSeen = '';
+  #fileStamps = new Map<string, string>();
+  /** After a failed load, the stamps of the files' folders, where a missing import may appear. */
+  #folderStamps = new Map<string, string>();
+  #lastDifferences = '';
 
   /** With no `file`, the flags name manifests. */
   constructor(
@@ -43,10 +43,10 @@ export class Source {
     private readonly flags: Flags,
   ) {}
 
-  /** True once the files have changed and have then stood still from one call to the next. */
+  /** True once the files have changed and have then stayed the same from one call to the next. */
   hasChanged(): boolean {
-    const [now, before] = [this.#differences(), this.#lastSeen];
-    this.#lastSeen = now;
+    const [now, before] = [this.#differences(), this.#lastDifferences];
+    this.#lastDifferences = now;
     return now !== '' && now === before;
   }
 
@@ -58,12 +58,15 @@ export class Source {
   async load(): Promise<Stack> {
     const { file, flags } = this;
     const given = file === undefined ? (flags.filename ?? []) : [file, ...(flags.varFile ?? [])];
-    // Standard input cannot be read twice, and a part of a stack must never pass for all of it.
+    // Standard input cannot be read twice. A reload would lack its objects, and --prune would
+    // delete them, so no file is watched.
     const paths = given.includes('-') ? [] : given.map((path) => resolve(path));
-    const before = new Map([...paths, ...this.#read.keys()].map((path) => [path, stampOf(path)]));
+    const before = new Map(
+      [...paths, ...this.#fileStamps.keys()].map((path) => [path, stampOf(path)]),
+    );
     const read = new Map(paths.map((path) => [path, before.get(path)!]));
     const onRead = (path: string): void => void read.set(path, before.get(path) ?? stampOf(path));
-    this.#near = new Map();
+    this.#folderStamps = new Map();
     try {
       const stack = await this.#loadStack(onRead);
       if ((this.name ||= stack.name) !== stack.name) {
@@ -71,12 +74,12 @@ export class Source {
           hint: 'That is another stack, with an inventory of its own. To watch it, start anew.',
         });
       }
-      this.#read = read;
+      this.#fileStamps = read;
       return stack;
     } catch (error) {
-      this.#read = new Map([...before, ...read]);
-      const folders = [...this.#read.keys()].map((path) => dirname(path));
-      this.#near = new Map(folders.map((path) => [path, stampOf(path, false)]));
+      this.#fileStamps = new Map([...before, ...read]);
+      const folders = [...this.#fileStamps.keys()].map((path) => dirname(path));
+      this.#folderStamps = new Map(folders.map((path) => [path, stampOf(path, false)]));
       throw error;
     }
   }
@@ -84,21 +87,21 @@ export class Source {
   #loadStack(onRead: (path: string) => void): Promise<Stack> {
     const { file, flags } = this;
     if (file === undefined) return loadManifests(flags);
-    return withFreshModules(() => loadStack(current(file), flags, onRead), onRead);
+    return withFreshModules(() => loadStack(followModuleLink(file), flags, onRead), onRead);
   }
 
   #differences(): string {
-    const moved = (stamps: Map<string, string>, deep: boolean): string[] =>
+    const changed = (stamps: Map<string, string>, deep: boolean): string[] =>
       [...stamps].flatMap(([path, stamp]) => {
         const now = stampOf(path, deep);
         return now === stamp ? [] : `${path} ${now}`;
       });
-    return [...moved(this.#read, true), ...moved(this.#near, false)].join('\n');
+    return [...changed(this.#fileStamps, true), ...changed(this.#folderStamps, false)].join('\n');
   }
 }
 
-/** Node remembers where a link to a module once led, so it is given the end of the link. */
-function current(file: string): string {
+/** Resolves a symlink to a module, because Node caches the link's first target. */
+function followModuleLink(file: string): string {
   try {
     const real = realpathSync.native(file);
     return /\.[cm]?[jt]s$/.test(file) && real !== resolve(file) ? real : file;

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { project, stackFile } from '../support/project.js';
-import { soon } from '../support/watching.js';
+import { project, stackFile } from '../../support/project.js';
+import { soon } from '../../support/watching.js';
 
 describe('trueup watch', () => {
   const children: any[] = [];

@@ -10,42 +10,42 @@ import { classOf, schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task, TaskClass } from '../model/task.js';
 import { MemoryInventory } from './memory-inventory.js';
 
-export interface BenchSetup {
+export interface HarnessSetup {
   readonly Class: TaskClass;
   readonly name: string;
   readonly needs: readonly Task[];
-  /** Every set of props that will be used, so that all they refer to is in each stack. */
+  /** Every set of props that will be used. Each stack gets all the tasks that they refer to. */
   readonly variants: readonly object[];
   readonly connections: readonly Connection[];
   readonly timeout: Duration | undefined;
   readonly wait: boolean | undefined;
 }
 
-/** How one run differs from the usual. */
-export interface Twist {
+/** Settings for a single run. */
+export interface Overrides {
   readonly options?: TaskOptions;
   /** Hooks that take the place of the class's own. */
   readonly hooks?: Partial<Pick<Task, 'apply' | 'delete'>>;
   readonly withoutInventory?: boolean;
 }
 
-/** Runs one task with what it needs, in a stack of a name that nothing else has. */
-export class Bench {
+/** Runs the task under test with its dependencies, in a stack with a unique name. */
+export class Harness {
   readonly key: string;
   readonly #stackName = `check-${randomBytes(4).toString('hex')}`;
   readonly #inventory = new MemoryInventory();
-  readonly #support: Set<Task>;
+  readonly #dependencies: Set<Task>;
 
-  constructor(private readonly setup: BenchSetup) {
+  constructor(private readonly setup: HarnessSetup) {
     this.key = `${typeNameOf(setup.Class)}/${setup.name}`;
-    const subjects = setup.variants.map((props) => this.#declare(props));
-    const all = new Set([...subjects, ...setup.needs]);
+    const declared = setup.variants.map((props) => this.#declare(props));
+    const all = new Set([...declared, ...setup.needs]);
     for (const task of all) {
       for (const { name } of schemaOf(classOf(task)).table.fields)
         visitField(task, name, (other) => all.add(other as Task));
     }
-    for (const subject of subjects) all.delete(subject);
-    this.#support = all;
+    for (const underTest of declared) all.delete(underTest);
+    this.#dependencies = all;
   }
 
   #declare(props: object): Task {
@@ -55,38 +55,38 @@ export class Bench {
     );
   }
 
-  /** With no props, it holds only what the task needs. */
+  /** With no props, the stack holds only the dependencies. */
   #stack(
     props: object | undefined,
-    twist: Twist = {},
-  ): { stack: Stack; subject: Task | undefined } {
+    overrides: Overrides = {},
+  ): { stack: Stack; underTest: Task | undefined } {
     const { connections, timeout, needs } = this.setup;
-    const inventory = twist.withoutInventory ? new MemoryInventory() : this.#inventory;
+    const inventory = overrides.withoutInventory ? new MemoryInventory() : this.#inventory;
     const stack = new Stack(this.#stackName, { connections, inventory });
     const limit = timeout === undefined ? {} : { timeout };
-    stack.addAll(this.#support, limit);
-    // A run's copy of a task takes over its own properties, so these hooks come along.
-    const subject = props && Object.assign(this.#declare(props), twist.hooks);
-    if (subject) stack.add(subject, { ...limit, after: needs, ...twist.options });
-    return { stack, subject };
+    stack.addAll(this.#dependencies, limit);
+    // A run copies a task's own properties, so hooks that are set on the instance reach the run.
+    const underTest = props && Object.assign(this.#declare(props), overrides.hooks);
+    if (underTest) stack.add(underTest, { ...limit, after: needs, ...overrides.options });
+    return { stack, underTest };
   }
 
-  plan(props: object | undefined, twist?: Twist): Promise<Plan> {
-    return plan(this.#stack(props, twist).stack);
+  plan(props: object | undefined, overrides?: Overrides): Promise<Plan> {
+    return plan(this.#stack(props, overrides).stack);
   }
 
-  async step(props: object, twist?: Twist): Promise<Step | undefined> {
-    return (await this.plan(props, twist)).steps.find(({ task }) => task === this.key);
+  async step(props: object, overrides?: Overrides): Promise<Step | undefined> {
+    return (await this.plan(props, overrides)).steps.find(({ task }) => task === this.key);
   }
 
   /** Resolves to the result, and the object as it was last found. */
   async apply(
     props: object | undefined,
-    twist?: Twist,
+    overrides?: Overrides,
   ): Promise<{ result: Result; found: object | undefined }> {
-    const { stack, subject } = this.#stack(props, twist);
+    const { stack, underTest } = this.#stack(props, overrides);
     const result = await apply(stack, { wait: this.setup.wait });
-    return { result, found: subject && result.get(subject) };
+    return { result, found: underTest && result.get(underTest) };
   }
 
   /** Deletes the object as a prune would: by its recorded identity and ID alone. */

@@ -11,17 +11,16 @@ import { wantsColor, type FormatOptions } from '../report/style.js';
 import type { Flags } from './flags.js';
 
 /** The user's terminal: results on stdout; logs, progress, questions and errors on stderr. */
-export class Console {
+export class Terminal {
   readonly format: FormatOptions = { color: wantsColor(process.stdout) };
   readonly logger: Logger;
   readonly #flags: Flags;
   readonly #progress: Progress | undefined;
-  readonly #writeResult = process.stdout.write.bind(process.stdout);
-  /** The log is wanted for its own sake, so it also holds what the plan and the errors repeat. */
+  readonly #writeStdout = process.stdout.write.bind(process.stdout);
+  /** Whether to also log the events that the printed plan and errors show. */
   readonly #fullLog: boolean;
 
-  /** The log of a `lasting` command tells the time. */
-  constructor(flags: Flags, { lasting = false } = {}) {
+  constructor(flags: Flags, { timestamps = false } = {}) {
     const { verbose = false, logFormat = 'text' } = flags;
     this.#flags = flags;
     this.#fullLog = verbose || logFormat === 'json';
@@ -30,15 +29,15 @@ export class Console {
     this.logger = createLogger({
       level: verbose ? 'debug' : 'info',
       format: logFormat,
-      timestamps: lasting,
+      timestamps,
       color: wantsColor(process.stderr),
-      write: (line) => this.#writeAside(line),
+      write: (line) => this.#writeStderr(line),
     });
     // What a stack file prints must not end up in the middle of the JSON.
     if (flags.json) process.stdout.write = process.stderr.write.bind(process.stderr);
   }
 
-  get canAsk(): boolean {
+  get isInteractive(): boolean {
     return process.stdin.isTTY === true && process.stderr.isTTY === true;
   }
 
@@ -51,20 +50,20 @@ export class Console {
   /** Prints a result as text, unless JSON was asked for. */
   text(text: string): void {
     this.#progress?.clear();
-    if (!this.#flags.json) this.#writeResult(`${text}\n`);
+    if (!this.#flags.json) this.#writeStdout(`${text}\n`);
   }
 
   /** Prints a result as JSON, if that was asked for. */
   json(value: object): void {
     this.#progress?.clear();
-    if (this.#flags.json) this.#writeResult(`${JSON.stringify(value, undefined, 2)}\n`);
+    if (this.#flags.json) this.#writeStdout(`${JSON.stringify(value, undefined, 2)}\n`);
   }
 
-  /** Prints what a question is about where the one who is asked will see it. */
+  /** Prints what is to be confirmed. If stdout is redirected, it also goes beside the question. */
   preview(format: (options: FormatOptions) => string): void {
     this.text(`${format(this.format)}\n`);
     if (this.#flags.json || !process.stdout.isTTY)
-      this.#writeAside(`${format({ color: wantsColor(process.stderr) })}\n\n`);
+      this.#writeStderr(`${format({ color: wantsColor(process.stderr) })}\n\n`);
   }
 
   error(thrown: unknown, result?: object): void {
@@ -74,18 +73,18 @@ export class Console {
     this.json({ ...result, error });
     if (logFormat === 'json')
       return void this.logger.error(error.detail, { error: error.toJSON() });
-    this.#writeAside(`${formatError(error, { color: wantsColor(process.stderr) })}\n`);
+    this.#writeStderr(`${formatError(error, { color: wantsColor(process.stderr) })}\n`);
     if (!verbose) return;
     for (const one of error.errors.length > 0 ? error.errors : [error]) {
-      this.#writeAside(
+      this.#writeStderr(
         `\n${one.cause instanceof Error ? one.cause.stack : inspect(one.cause ?? one)}\n`,
       );
     }
   }
 
-  /** Refuses to go on where nobody has agreed and nobody can be asked. */
-  needConsent(command: string): void {
-    if (this.#flags.yes || this.canAsk) return;
+  /** Throws unless `--yes` was given or there is a terminal to ask on. */
+  requireTerminalOrYes(command: string): void {
+    if (this.#flags.yes || this.isInteractive) return;
     throw new TrueupError(
       'INVALID_OPTION',
       `${command} asks before it acts, and there is no terminal to ask on.`,
@@ -95,7 +94,7 @@ export class Console {
     );
   }
 
-  /** Anything but yes is a no: Ctrl-C and the end of input too. */
+  /** True for `--yes`, or the answer y or yes. Ctrl-C and the end of input count as no. */
   async confirm(question: string): Promise<boolean> {
     if (this.#flags.yes) return true;
     this.stopProgress();
@@ -113,7 +112,7 @@ export class Console {
     this.#progress?.stop();
   }
 
-  #writeAside(text: string): void {
+  #writeStderr(text: string): void {
     this.#progress?.clear();
     process.stderr.write(text);
   }

@@ -5,7 +5,7 @@ import type { CommandLine, Invocation } from './command.js';
 import { drainOnSignal } from './signals.js';
 
 /** The stack that a command line names, by its file or by manifests. */
-export async function stackOf({
+export async function loadStackOrManifests({
   file,
   flags,
 }: Pick<CommandLine, 'file' | 'flags'>): Promise<Stack> {
@@ -14,7 +14,7 @@ export async function stackOf({
     : (await import('./load-stack.js')).loadStack(file, flags);
 }
 
-/** The options of a run. From this call on, a signal drains the run. */
+/** The options of a run. Also installs the signal handlers that stop the run gracefully. */
 export function runOptions({ flags, terminal }: Invocation): RunOptions {
   const { target, exclude, prune, destroy, acceptTarget } = flags;
   const { maxDeletes, concurrency, wait, lockTimeout } = flags;
@@ -23,12 +23,13 @@ export function runOptions({ flags, terminal }: Invocation): RunOptions {
 }
 
 /** The options of a run that only reads, and reports to the terminal as it goes. */
-export const readOptions = (invocation: Invocation): RunOptions => ({
+export const readOnlyRunOptions = (invocation: Invocation): RunOptions => ({
   ...runOptions(invocation),
   onEvent: (event) => invocation.terminal.onEvent(event, true),
 });
 
-export const declined = (): TrueupError => new TrueupError('CANCELLED', 'Nothing was changed.');
+export const cancelledError = (): TrueupError =>
+  new TrueupError('CANCELLED', 'Nothing was changed.');
 
 export function withPlanFile<T>(path: string, verb: string, use: (path: string) => T): T {
   try {
