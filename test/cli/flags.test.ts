@@ -16,6 +16,11 @@ describe('the flags of a run', () => {
     expect(app.files()).to.eql(['a', 'b']);
   });
 
+  it('take only digits for --max-deletes', async () => {
+    const { stderr } = await app.trueup('destroy stack.js --yes --max-deletes 1e3');
+    expect(stderr).to.include('Give a whole number');
+  });
+
   it('refuse to narrow a saved plan, which would then do more than was asked', async () => {
     await app.trueup('plan stack.js --destroy --out p.json');
     for (const flag of ['--target /a', '--exclude /b']) {
@@ -55,7 +60,9 @@ describe('the flags of a run', () => {
       export default stack;`,
     );
     const explain = async (args: string) => (await app.trueup(`explain note.js ${args}`)).stdout;
-    expect(await explain('n')).to.include('(withheld)').and.not.include('hunter2');
+    expect(await explain('n'))
+      .to.include('(withheld)')
+      .and.not.include('hunter2');
     expect(await explain('n --reveal')).to.include('hunter2');
   });
 

@@ -42,8 +42,8 @@ describe('the flags of trueup watch', () => {
   it('do not let --prune act on a file that changed while it was loaded', async () => {
     const output = await watch('--prune');
     const whole = app.read('stack.js').replace("'a,b'", "'a,b,c'");
-    const finishWriting = `writeFileSync('stack.js', ${JSON.stringify(whole)});`;
-    app.write('stack.js', `import { writeFileSync } from 'node:fs';\n${stackFile(finishWriting)}`);
+    const half = `stack.add(File, '/a'); writeFileSync('stack.js', ${JSON.stringify(whole)});`;
+    app.write('stack.js', `import { writeFileSync } from 'node:fs';\n${stackFile(half)}`);
     await soon('the whole file', () => app.files().includes('c'));
     expect(output.stderr).not.to.include('deleted');
   });
