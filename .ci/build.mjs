@@ -11,7 +11,7 @@ const [library, cli] = ['src/index', 'src/cli/main'];
 const packs = readdirSync('tasks', { withFileTypes: true }).filter((entry) => entry.isDirectory());
 /** The modules that something finds by their path. */
 const entries = [
-  ...[library, cli, 'src/testing/index', 'src/cli/watch/module-hooks'],
+  ...[library, cli, 'src/testing/index', 'src/loader/reload-hooks'],
   ...packs.map(({ name }) => `tasks/${name}/index`),
 ];
 const fileOf = (entry) => resolve('dist', `${entry}.js`);

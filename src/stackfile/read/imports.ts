@@ -9,7 +9,8 @@ import { connectionKind, type ConnectionClass } from '../../model/connection.js'
 import { loadPack, loadPacks, packOf } from '../../model/packs.js';
 import { findType, typeNames } from '../../model/task-type.js';
 import type { TaskClass } from '../../model/task.js';
-import { explain, importModule } from '../../loader/import-module.js';
+import { importModule } from '../../loader/import-module.js';
+import { toLoadError } from '../../loader/load-error.js';
 import type { ComponentClass } from '../format/components.js';
 import type { YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
@@ -69,7 +70,7 @@ export async function loadImports(
       collect(await importModule(file), imported);
       imported.modules.push(local ? file : name);
     } catch (cause) {
-      const error = withDecoratorHint(explain(cause, name), cause);
+      const error = withDecoratorHint(toLoadError(cause, name), cause);
       if (error.site) errors.addError(error);
       else errors.addThrown(node, error);
     }
