@@ -1,7 +1,7 @@
 // `import()` under both hooks of tsx could load every module. The other routes and the preloading
 // save start-up time: the figures are CPU time on Node 20, and docs/performance.md has the method.
 // jiti is no substitute, because it runs a JavaScript module a second time if it throws.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Data } from '../core/objects.js';
@@ -26,7 +26,12 @@ export async function importModule(file: string, again = false): Promise<Data> {
     // A pack that tsx compiled to CommonJS would be a second copy, so with none named, load them all.
     await preloadLibrary(file, packs.length > 0 ? packs : PACKS, require);
     registerRequireHook(tsconfig);
-    return { default: require(file) };
+    // The import hook makes a load of 130 ms take 510 ms, so only a user of `import()` gets it.
+    if (callsImport(file)) await registerImportHook(tsconfig);
+    const exported: unknown = require(file);
+    if (Object.keys(require.cache).filter(isUserFile).some(callsImport))
+      await registerImportHook(tsconfig);
+    return { default: exported };
   }
   if (needsCompiler(file)) {
     await preloadLibrary(file, packs, (path) => import(pathToFileURL(path).href));
@@ -60,6 +65,9 @@ function needsCompiler(entry: string): boolean {
     return true;
   }
 }
+
+const callsImport = (file: string): boolean =>
+  existsSync(file) && /\bimport\s*\(/.test(readFileSync(file, 'utf8'));
 
 function packsNamedIn(file: string): readonly string[] {
   const text = readFileSync(file, 'utf8');

@@ -1,26 +1,18 @@
 // tsx compiles the user's modules. It caches the output by content, in a folder of the temporary
 // directory that it uses only if no other user can read or write it.
 import { lazyPackage } from '../core/lazy.js';
-import { beforeDynamicImport, resolveJsToTs } from './commonjs.js';
 
 const tsxForRequire = lazyPackage<typeof import('tsx/cjs/api')>('tsx/cjs/api');
 /** Both are by the path of the tsconfig. */
 const requireHooks = new Set<string | undefined>();
 const importHooks = new Map<string | undefined, Promise<unknown>>();
 
-/**
- * Makes `require` compile TypeScript, for the rest of the process. The import hook follows only if
- * a required module calls `import()`, because on Node 20 it makes a load of 130 ms take 510 ms.
- */
+/** Makes `require` compile TypeScript, for the rest of the process. */
 export function registerRequireHook(tsconfig: string | undefined): void {
   if (requireHooks.has(tsconfig)) return;
   // This hook takes its tsconfig only from the environment.
   if (tsconfig) process.env.TSX_TSCONFIG_PATH ??= tsconfig;
   tsxForRequire().register();
-  if (requireHooks.size === 0) {
-    resolveJsToTs();
-    beforeDynamicImport(() => Promise.all([...requireHooks].map(registerImportHook)));
-  }
   requireHooks.add(tsconfig);
 }
 

@@ -99,8 +99,11 @@ describe('a release', () => {
     const scopes = readdirSync(join(app.dir, 'node_modules'));
     expect(scopes.filter((name) => /aws|kubernetes|smithy/.test(name))).to.eql([]);
     app.write('map.yaml', '{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }');
-    app.write('none', '');
-    const args = 'plan -f map.yaml --stack s --kubeconfig none'.split(' ');
+    const context = 'contexts: [{ name: c, context: { cluster: c, user: u } }]';
+    const cluster = 'clusters: [{ name: c, cluster: { server: "https://127.0.0.1:1" } }]';
+    const user = 'users: [{ name: u, user: { auth-provider: { name: oidc } } }]';
+    app.write('oidc', `{ current-context: c, ${context}, ${cluster}, ${user} }`);
+    const args = 'plan -f map.yaml --stack s --kubeconfig oidc'.split(' ');
     const { code, stderr } = await start(app.dir, app.bin, args).done;
     expect([code, stderr.match(/npm install \S+/)?.[0]]).to.eql([
       1,

@@ -2,6 +2,6 @@
 FROM node:24-slim
 WORKDIR /app
 COPY trueup-*.tgz ./
-RUN npm install ./trueup-*.tgz @kubernetes/client-node@1.4
+RUN npm install ./trueup-*.tgz
 USER 1000
 ENTRYPOINT ["node", "node_modules/.bin/trueup"]

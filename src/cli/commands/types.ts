@@ -1,6 +1,6 @@
 import { TrueupError } from '../../core/errors.js';
 import { byText } from '../../core/objects.js';
-import { suggest } from '../../core/text.js';
+import { nearest } from '../../core/text.js';
 import { matchPattern } from '../../graph/select.js';
 import { findType, typeNames } from '../../model/task-type.js';
 import { describeType, type TypeInfo } from '../../report/type-catalog.js';
@@ -43,9 +43,9 @@ function select(all: readonly TypeInfo[], pattern: string): TypeInfo[] {
   try {
     return matchPattern(all, namesOf, pattern.toLowerCase(), 'types');
   } catch {
-    const names = all.map(({ type }) => type);
+    const meant = nearest(pattern, all.map(({ type }) => type));
     throw new TrueupError('UNKNOWN_TYPE', `There is no task type ${pattern}.`, {
-      hint: `${suggest(pattern, names)}\ntrueup types lists them. For a stack file's own, add --from FILE.`,
+      hint: meant ? `Did you mean ${meant}?` : "trueup types lists them. For a stack file's own, add --from FILE.",
     });
   }
 }
