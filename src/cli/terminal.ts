@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import { inspect } from 'node:util';
-import { TrueupError } from '../core/errors.js';
+import { toTrueupError, TrueupError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
-import { logEvent } from '../engine/log-events.js';
+import { logEvent } from '../engine/run/log-events.js';
 import type { RunEvent } from '../engine/types.js';
-import { formatError, showable } from '../report/error-text.js';
+import { formatError } from '../report/error-text.js';
 import { createLogger } from '../report/logger.js';
 import { Progress } from '../report/progress.js';
 import { wantsColor, type FormatOptions } from '../report/style.js';
@@ -67,7 +67,7 @@ export class Terminal {
   }
 
   error(thrown: unknown, result?: object): void {
-    const error = showable(thrown);
+    const error = toTrueupError(thrown);
     const { verbose, logFormat } = this.#flags;
     this.stopProgress();
     this.json({ ...result, error });

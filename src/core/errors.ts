@@ -76,7 +76,7 @@ export class TrueupError extends Error {
 
   constructor(code: ErrorCode, detail: string, details: ErrorDetails = {}) {
     const { hint, task, site, cause, errors = [] } = details;
-    const location = placeOf(details);
+    const location = locationOf(details);
     const lines = [
       `${location && `${location}: `}${detail}`,
       hint,
@@ -118,7 +118,7 @@ export class TryAgainLater extends TrueupError {
 }
 
 /** `aws.Vpc/main (stack.ts:8)`, or as much of that as is known. */
-export function placeOf({ task, site }: ErrorDetails): string {
+export function locationOf({ task, site }: ErrorDetails): string {
   if (!site) return task ?? '';
   return task === undefined ? formatSite(site) : `${task} (${formatSite(site)})`;
 }
@@ -144,3 +144,7 @@ export function combine(errors: readonly TrueupError[]): TrueupError {
   const code = first && errors.every((e) => e.code === first.code) ? first.code : 'MULTIPLE_ERRORS';
   return new TrueupError(code, `${errors.length} errors.`, { errors });
 }
+
+/** Whatever was thrown, as a `TrueupError`. Anything else is a fault in trueup, so it is `INTERNAL`. */
+export const toTrueupError = (cause: unknown): TrueupError =>
+  cause instanceof TrueupError ? cause : new TrueupError('INTERNAL', messageOf(cause), { cause });

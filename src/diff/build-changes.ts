@@ -10,6 +10,7 @@ import { classOf, schemaOf } from '../model/task-type.js';
 import { isTask, type Task } from '../model/task.js';
 import { NO_RESOLVER, resolveExpected, resolveFound, type Resolved } from '../values/resolve.js';
 import { Changes, type Sides } from './change-set.js';
+import type { PathRules } from './diff-node.js';
 import { fastEqual } from './fast-equal.js';
 
 /** The options of `buildChanges`. */
@@ -70,12 +71,12 @@ export function sidesOf(
     ...(actual ? secretPathsOf(actual) : []),
     ...wasSecret,
   ];
-  const guides = {
-    owned: PathTree.of(owned),
+  const pathRules: PathRules = {
+    managed: PathTree.of(owned),
     ignore: PathTree.of(ignore),
     secret: PathTree.of(secrets),
   };
-  return { table, actual: actual?.values, expected: expected.values, guides };
+  return { table, actual: actual?.values, expected: expected.values, pathRules };
 }
 
 /** Includes the fields whose lazy resources have turned out to be secret. */

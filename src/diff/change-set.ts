@@ -7,7 +7,7 @@ import type { FieldChange } from '../model/changes.js';
 import { touchesSecret } from '../values/masking.js';
 import { differencesAt, type Difference } from './compare.js';
 import { overlay } from './overlay.js';
-import { DiffNode, type Guides } from './diff-node.js';
+import { DiffNode, type PathRules } from './diff-node.js';
 import { toPlain } from './display/plain.js';
 import { present, toFieldChange } from './display/present.js';
 
@@ -16,7 +16,7 @@ export interface Sides {
   readonly table: FieldTable;
   readonly actual: Data | undefined;
   readonly expected: Data;
-  readonly guides: Guides;
+  readonly pathRules: PathRules;
 }
 
 /** A change, whether the rules found it or a hook added it. */
@@ -37,8 +37,8 @@ const objectType = (table: FieldTable): ObjectType => ({
   table: () => table,
 });
 
-export const rootNode = ({ table, actual, expected, guides }: Sides): DiffNode =>
-  new DiffNode({ type: objectType(table) }, actual, expected, guides);
+export const rootNode = ({ table, actual, expected, pathRules }: Sides): DiffNode =>
+  new DiffNode({ type: objectType(table) }, actual, expected, pathRules);
 
 function segmentsOf(node: DiffNode): Segment[] {
   return node.parent ? [...segmentsOf(node.parent), node.key] : [];
@@ -79,11 +79,11 @@ export class Changes {
     if (!this.#dropped) return rootNode(sides);
     return rootNode({
       ...sides,
-      guides: { ...sides.guides, dropped: PathTree.of(this.#dropped) },
+      pathRules: { ...sides.pathRules, dropped: PathTree.of(this.#dropped) },
     });
   }
 
-  get entries(): readonly ChangeRecord[] {
+  get records(): readonly ChangeRecord[] {
     return this.#records;
   }
 
@@ -136,8 +136,8 @@ export class Changes {
   }
 
   isSecret(path: string): boolean {
-    const { table, guides } = this.#resolved;
-    return touchesSecret(table, guides.secret, parsePath(path));
+    const { table, pathRules } = this.#resolved;
+    return touchesSecret(table, pathRules.secret, parsePath(path));
   }
 
   removedKeys(path: string): string[] {

@@ -45,7 +45,7 @@ class Comparison {
 
   same(node: DiffNode): boolean {
     const { field, actual, expected } = node;
-    if (isNil(expected) || node.held) return true;
+    if (isNil(expected) || node.keepsActual) return true;
     if (actual === expected && !isObject(expected) && typeof expected !== 'function') return true;
     const kind = kindOf(expected);
     if (kind === 'absent')
@@ -120,7 +120,7 @@ class Comparison {
     if (pair.ignored) return true;
     if (unwanted !== undefined) return this.#report(node, unwanted, true);
     if (type.kind === 'object') return this.#member(pair, pairs);
-    if (isNil(node.expected) || node.held) return true;
+    if (isNil(node.expected) || node.keepsActual) return true;
     if (type.kind === 'set') {
       if (node.actual !== undefined) return true;
       return this.#report(node, isKnown(node.expected) ? 'newMember' : 'unknown');
@@ -133,7 +133,7 @@ class Comparison {
   #member(pair: Pair, pairs: readonly Pair[]): boolean {
     const { node } = pair;
     const { field, actual, expected } = node;
-    if (isNil(expected) || node.held || field.setting || field.output) return true;
+    if (isNil(expected) || node.keepsActual || field.setting || field.output) return true;
     if (field.writeOnly !== undefined && !node.isNew) {
       if (kindOf(expected) === 'absent' || !isSent(pair, pairs)) return true;
       return this.#report(node, 'writeOnly');

@@ -4,28 +4,28 @@ import { ANY, joinPath, type PathTree, type Segment } from '../core/paths.js';
 import { holdsItems, keyField } from '../values/containers.js';
 
 /** The paths that steer one comparison. */
-export interface Guides {
+export interface PathRules {
   /** The `ignore` option: not compared, except inside something that is being created. */
   readonly ignore?: PathTree | undefined;
   /** Dropped by `checkChanges`: never compared. */
   readonly dropped?: PathTree | undefined;
   /** The managed paths: the keys of merged maps and lists that the stack set earlier. */
-  readonly owned?: PathTree | undefined;
+  readonly managed?: PathTree | undefined;
   readonly secret?: PathTree | undefined;
 }
 
 /** A position in the two values being compared, with all that it inherits from above. */
-export class DiffNode implements Guides {
+export class DiffNode implements PathRules {
   readonly ignore: PathTree | undefined;
   readonly dropped: PathTree | undefined;
-  readonly owned: PathTree | undefined;
+  readonly managed: PathTree | undefined;
   readonly secret: PathTree | undefined;
   /** Whether the node lies in an object, item or map value that does not exist yet. */
   readonly isNew: boolean;
   /**
    * Whether the actual value is kept whatever is expected: it is ignored, dropped or `createOnly`.
    */
-  readonly held: boolean;
+  readonly keepsActual: boolean;
   readonly immutable: boolean;
   readonly masked: boolean;
   /**
@@ -39,17 +39,17 @@ export class DiffNode implements Guides {
     readonly field: Field,
     readonly actual: unknown,
     readonly expected: unknown,
-    guides: Guides,
+    pathRules: PathRules,
     readonly parent?: DiffNode,
     readonly container?: Pick<ContainerType, 'kind'>,
     readonly key: Segment = '',
   ) {
-    this.ignore = parent ? guides.ignore?.child(key) : guides.ignore;
-    this.dropped = parent ? guides.dropped?.child(key) : guides.dropped;
-    this.owned = parent ? guides.owned?.child(key) : guides.owned;
-    this.secret = parent ? guides.secret?.child(key) : guides.secret;
+    this.ignore = parent ? pathRules.ignore?.child(key) : pathRules.ignore;
+    this.dropped = parent ? pathRules.dropped?.child(key) : pathRules.dropped;
+    this.managed = parent ? pathRules.managed?.child(key) : pathRules.managed;
+    this.secret = parent ? pathRules.secret?.child(key) : pathRules.secret;
     this.isNew = parent?.isNew || (container?.kind !== 'object' && isNil(actual));
-    this.held =
+    this.keepsActual =
       this.dropped?.marked === true ||
       (this.ignore?.marked === true && !parent?.isNew) ||
       (field.createOnly === true && !this.isNew);

@@ -13,7 +13,7 @@ import { withoutSecrets } from '../values/masking.js';
 import { Output } from '../values/output.js';
 import { NO_RESOLVER, resolveExpected } from '../values/resolve.js';
 import { isContent } from '../values/resource.js';
-import { holds } from '../values/scan.js';
+import { contains } from '../values/scan.js';
 import { byFields, concrete, encode } from '../values/untyped.js';
 import { resolveTask } from './build-changes.js';
 import { expectedForm } from './leaves.js';
@@ -110,7 +110,7 @@ function formOf(field: Field, value: unknown, path: string): string | undefined 
     if (isContainer(type))
       throw new TrueupError('INVALID_VALUE', `${path} must be a t.${type.name}.`);
     // A custom type's `canonical` would not understand the masks that stand for secrets.
-    if (type.kind === 'scalar' && holds(value, (found) => kindOf(found) === 'secret'))
+    if (type.kind === 'scalar' && contains(value, (found) => kindOf(found) === 'secret'))
       return encode(value);
     const form = expectedForm(type, value, { path, masked: false });
     if (form === undefined && kind !== 'task') return unidentifiedForm(value, path);

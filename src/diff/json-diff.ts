@@ -37,7 +37,7 @@ function sameJson(actual: unknown, expected: unknown): boolean {
 /** The nodes at which two documents differ. */
 export function jsonDifferences(root: DiffNode): DiffNode[] {
   const walk = (node: DiffNode, actual: unknown, expected: unknown): DiffNode[] => {
-    if (node.held) return [];
+    if (node.keepsActual) return [];
     const parts = children(node, actual, expected);
     if (parts) return parts.flatMap((part) => walk(part, part.actual, part.expected));
     return sameJson(actual, expected) ? [] : [node];
@@ -49,7 +49,7 @@ export function jsonDifferences(root: DiffNode): DiffNode[] {
 export function overlayJson(root: DiffNode): unknown {
   if (!root.ignore && !root.dropped) return root.expected;
   const walk = (node: DiffNode, actual: unknown, expected: unknown): unknown => {
-    if (node.held) return actual;
+    if (node.keepsActual) return actual;
     const parts = children(node, actual, expected);
     if (!parts) return expected;
     const result = Array.isArray(expected) ? [] : {};

@@ -18,7 +18,7 @@ export type Overlay = 'declared' | 'merged';
 
 export function overlay(node: DiffNode, mode: Overlay): unknown {
   const { field, actual, expected } = node;
-  if (node.held) return actual;
+  if (node.keepsActual) return actual;
   if (isNil(expected)) return mode === 'merged' ? actual : undefined;
   const kind = kindOf(expected);
   if (kind === 'absent') return undefined;

@@ -1,4 +1,4 @@
-import { TrueupError } from '../core/errors.js';
+import { toTrueupError, TrueupError } from '../core/errors.js';
 import { hide } from '../core/objects.js';
 import { buildGraph } from '../graph/graph.js';
 import { storeOf } from '../inventory/project.js';
@@ -7,12 +7,11 @@ import { withWritingRun } from './apply/writing-context.js';
 import { execute } from './execute.js';
 import { withLock } from './locking.js';
 import { operationFor } from './operations.js';
-import { checkRunOptions, optionsOf, scopeOf, type RunOptions } from './options.js';
+import { checkRunOptions, toRunOptions, planOptionsOf, type RunOptions } from './options.js';
 import { InventoryView } from './ownership/inventory-view.js';
 import { detachPlan, isPlan, originOf, publicPlan, restorePlan } from './plan/public-plan.js';
 import { parseSavedPlan } from './plan/saved-plan.js';
 import { resultOf } from './result/result.js';
-import { asTrueupError } from './run/failures.js';
 import { Reporter } from './run/reporter.js';
 import { withRun, type PinnedContent, type Run, type RunSetup } from './run/run.js';
 import type { Plan, Result } from './types.js';
@@ -34,15 +33,15 @@ function prepare(
   dryRun: boolean,
 ): Omit<RunSetup, 'inventory'> {
   checkRunOptions(options);
-  const [graph, scope] = [buildGraph(stack), scopeOf(stack, options)];
-  return { stack, graph, scope, options, pinned, reporter: new Reporter(options, dryRun) };
+  const [graph, planOptions] = [buildGraph(stack), planOptionsOf(stack, options)];
+  return { stack, graph, planOptions, options, pinned, reporter: new Reporter(options, dryRun) };
 }
 
 /** Reads the real thing and says what an apply would do. It takes no lock and writes nothing. */
 export async function plan(stack: Stack, options: RunOptions = {}): Promise<Plan> {
   checkStack(stack, 'plan');
   return dryRun(stack, options, async (run) => {
-    const planning = await operationFor(run.scope).plan(run);
+    const planning = await operationFor(run.planOptions).plan(run);
     if (!planning.plan) throw planning.error;
     const preview = detachPlan(publicPlan(run, planning.plan));
     run.reporter.emit({ type: 'plan', plan: preview });
@@ -63,7 +62,7 @@ export async function dryRun<T>(
     const inventory = await InventoryView.read(storeOf(stack), stack.name);
     return await withRun({ ...setup, inventory }, use);
   } catch (error) {
-    throw reporter.redactor.error(asTrueupError(error));
+    throw reporter.redactor.error(toTrueupError(error));
   } finally {
     reporter.close();
   }
@@ -82,7 +81,9 @@ export async function apply(stackOrPlan: Stack | Plan, options: RunOptions = {})
   const given = Object.fromEntries(
     Object.entries(options).filter(([, value]) => value !== undefined),
   );
-  const all = origin ? { ...origin.options, ...optionsOf(origin.scope), ...given } : options;
+  const all = origin
+    ? { ...origin.options, ...toRunOptions(origin.planOptions), ...given }
+    : options;
   const setup = prepare(stack, all, origin?.pinned ?? new WeakMap(), false);
   const { reporter } = setup;
   if (!stack.inventory && !['', '0', 'false'].includes(process.env.CI ?? '')) {
@@ -90,7 +91,7 @@ export async function apply(stackOrPlan: Stack | Plan, options: RunOptions = {})
       'This looks like CI, and the inventory is the default local one. If it is lost with the checkout, later runs cannot prune, and nothing keeps two jobs apart. Give the stack an inventory that lasts.',
     );
   }
-  const operation = operationFor(setup.scope);
+  const operation = operationFor(setup.planOptions);
   const readiness = all.wait === false ? 'ignore' : 'wait';
   try {
     return await withLock(stack, all, reporter, (recorder) =>

@@ -1,4 +1,4 @@
-import { combine, type TrueupError } from '../core/errors.js';
+import { combine, toTrueupError, type TrueupError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { ApplyOptions } from './apply/execution.js';
 import { outcomesOfPlanning } from './apply/outcome.js';
@@ -9,11 +9,8 @@ import { isDeleted } from './plan/orphans/orphan.js';
 import { originOf, publicPlan } from './plan/public-plan.js';
 import { checkNotStale, type ComparablePlan } from './plan/stale.js';
 import type { Report } from './result/result.js';
-import { asTrueupError } from './run/failures.js';
 import type { Run } from './run/run.js';
 import type { Plan } from './types.js';
-
-export { asTrueupError };
 
 export interface ExecuteOptions extends Pick<ApplyOptions, 'readiness'> {
   /** A plan that someone has agreed to. Nothing outside it is done. */
@@ -30,7 +27,7 @@ export async function execute(
   { reviewed, readiness }: ExecuteOptions,
 ): Promise<Report & { readonly error: TrueupError | undefined }> {
   const { recorder, ...readOnly } = run;
-  const masked = (error: unknown): TrueupError => run.redactor.error(asTrueupError(error));
+  const masked = (error: unknown): TrueupError => run.redactor.error(toTrueupError(error));
   const planning = await operation.plan(readOnly);
   const notStarted = (error: unknown): Report & { error: TrueupError } => ({
     started: false,
@@ -50,7 +47,7 @@ export async function execute(
   const errors = error === undefined ? [] : separate(masked(error));
   await recorder.finish().catch((thrown) => {
     // A store or a lock that failed the run fails here too, and one report of that is enough.
-    const last = asTrueupError(thrown);
+    const last = toTrueupError(thrown);
     if (!errors.some(({ code }) => code === last.code)) errors.push(last);
   });
   return { started: true, ...outcomes, error: errors.length > 0 ? combine(errors) : undefined };

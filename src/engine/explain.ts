@@ -27,7 +27,7 @@ export async function explain(
   // Loaded here, since every program that imports the library loads this module.
   const { explainRun } = await import('./explain/explain-run.js');
   return dryRun(stack, runOptions, async (run) => {
-    if (run.scope.destroy)
+    if (run.planOptions.destroy)
       throw new TrueupError('INVALID_OPTION', 'explain has no option destroy.');
     return explainRun(run, task, reveal);
   });

@@ -4,7 +4,7 @@ import { applyTasks } from './apply/apply-tasks.js';
 import { Execution, type ApplyOptions } from './apply/execution.js';
 import { outcomesOfPlanning, type TaskOutcome } from './apply/outcome.js';
 import type { WritingRun } from './apply/writing-context.js';
-import type { Scope } from './options.js';
+import type { PlanOptions } from './options.js';
 import { buildDestroyPlan } from './plan/build-destroy-plan.js';
 import { buildPlan } from './plan/build-plan.js';
 import type { ExecutionPlan, Planning } from './plan/execution-plan.js';
@@ -79,4 +79,5 @@ export const DESTROY: Operation = {
   },
 };
 
-export const operationFor = ({ destroy }: Scope): Operation => (destroy ? DESTROY : RECONCILE);
+export const operationFor = ({ destroy }: PlanOptions): Operation =>
+  destroy ? DESTROY : RECONCILE;

@@ -43,7 +43,7 @@ export interface RunOptions {
 }
 
 /** The options that decide what a plan holds, as data. Applying that plan uses them again. */
-export interface Scope {
+export interface PlanOptions {
   readonly prune: boolean;
   readonly destroy: boolean;
   readonly target: readonly string[];
@@ -92,7 +92,7 @@ export function checkRunOptions(options: RunOptions): void {
   }
 }
 
-export function scopeOf(stack: Stack, options: RunOptions): Scope {
+export function planOptionsOf(stack: Stack, options: RunOptions): PlanOptions {
   const patterns = (option: 'target' | 'exclude'): string[] =>
     [options[option] ?? []].flat().map((selector) => {
       if (typeof selector === 'string') return selector;
@@ -104,7 +104,7 @@ export function scopeOf(stack: Stack, options: RunOptions): Scope {
         `${option} names ${labelOf(selector)}, which is not in the stack.`,
       );
     });
-  const scope: Scope = {
+  const planOptions: PlanOptions = {
     prune: options.prune ?? false,
     destroy: options.destroy ?? false,
     target: patterns('target'),
@@ -112,20 +112,20 @@ export function scopeOf(stack: Stack, options: RunOptions): Scope {
     lifecycles: options.lifecycles ?? {},
     acceptTarget: [options.acceptTarget ?? []].flat(),
   };
-  if (scope.destroy && isPartial(scope)) {
+  if (planOptions.destroy && isPartial(planOptions)) {
     throw invalid(
       'destroy cannot be limited by target or exclude.',
       'To delete some objects, declare them absent, or remove their tasks and prune.',
     );
   }
-  return scope;
+  return planOptions;
 }
 
-export const isPartial = ({ target, exclude }: Scope): boolean =>
+export const isPartial = ({ target, exclude }: PlanOptions): boolean =>
   target.length + exclude.length > 0;
 
-/** A scope as the options that give it. */
-export const optionsOf = (scope: Scope): RunOptions => ({
-  ...scope,
-  target: scope.target.length > 0 ? scope.target : undefined,
+/** The run options that give these again. */
+export const toRunOptions = (planOptions: PlanOptions): RunOptions => ({
+  ...planOptions,
+  target: planOptions.target.length > 0 ? planOptions.target : undefined,
 });

@@ -54,17 +54,19 @@ class TrackedMap<K, V> {
 /** A stack's inventory in memory. Changes reach the store only through a `Journal`. */
 export class Inventory {
   readonly targets = new TrackedMap<string, StoredTarget>();
-  readonly owed = new TrackedMap<string, readonly string[]>();
+  readonly pendingRefreshes = new TrackedMap<string, readonly string[]>();
   readonly modules = new TrackedMap<string, string>();
   readonly #entries = new TrackedMap<number, InventoryEntry>();
   #lastSlot = 0;
 
   get dirty(): boolean {
-    return [this.#entries, this.targets, this.owed, this.modules].some((part) => part.dirty);
+    return [this.#entries, this.targets, this.pendingRefreshes, this.modules].some(
+      (part) => part.dirty,
+    );
   }
 
   get isEmpty(): boolean {
-    return this.#entries.size === 0 && this.owed.size === 0;
+    return this.#entries.size === 0 && this.pendingRefreshes.size === 0;
   }
 
   get entries(): InventoryEntry[] {
@@ -113,7 +115,7 @@ export class Inventory {
     }
     for (const slot of drop ?? []) this.#entries.load(slot, null);
     for (const key in targets) this.targets.load(key, targets[key] ?? null);
-    for (const key in owed) this.owed.load(key, owed[key] ?? null);
+    for (const key in owed) this.pendingRefreshes.load(key, owed[key] ?? null);
     for (const key in modules) this.modules.load(key, modules[key] ?? null);
   }
 
@@ -126,7 +128,7 @@ export class Inventory {
       ...(put.length > 0 && { put }),
       ...(drop.length > 0 && { drop }),
       ...section('targets', this.targets.take()),
-      ...section('owed', this.owed.take()),
+      ...section('owed', this.pendingRefreshes.take()),
       ...section('modules', this.modules.take()),
     };
   }
@@ -135,7 +137,7 @@ export class Inventory {
   snapshot(): Patch[] {
     const tables = {
       ...section('targets', this.targets.all()),
-      ...section('owed', this.owed.all()),
+      ...section('owed', this.pendingRefreshes.all()),
       ...section('modules', this.modules.all()),
     };
     return [

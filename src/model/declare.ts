@@ -92,12 +92,12 @@ export function declareTask<T extends Named>(
     throw error instanceof TrueupError ? refuse(error.detail, error.hint) : error;
   }
   if (validator.problems.length > 0) throw refuse(validator.problems.join('\n'));
-  settleTask(task);
+  finishDeclaration(task);
   return task;
 }
 
 /** The last step of declaring a task, once its fields are assigned and valid. */
-export function settleTask(task: Named): void {
+export function finishDeclaration(task: Named): void {
   const { table, assigned } = schemaOf(classOf(task));
   const fields = task as unknown as Data;
 

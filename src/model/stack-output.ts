@@ -3,7 +3,7 @@ import { kindOf } from '../core/brands.js';
 import { TrueupError } from '../core/errors.js';
 import { isNil } from '../core/objects.js';
 import { formatSite, siteOf, type Trace } from '../core/site.js';
-import { holds } from '../values/scan.js';
+import { contains } from '../values/scan.js';
 
 /** A value that a stack reports after an apply. */
 export interface NamedOutput {
@@ -47,7 +47,7 @@ export function declareOutput(
   if (
     ['function', 'symbol'].includes(typeof value) ||
     value instanceof Promise ||
-    holds(value, unfit, `The output ${name}`)
+    contains(value, unfit, `The output ${name}`)
   ) {
     throw refuse(
       `The output ${name} holds something that cannot be reported.`,

@@ -1,7 +1,7 @@
 import { TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
 import { shorten } from '../core/text.js';
-import { isPlan, originOf } from '../engine/plan.js';
+import { isPlan, originOf } from '../engine/plan/public-plan.js';
 import type { Action, Plan } from '../engine/types.js';
 import { buildGraph } from '../graph/graph.js';
 import { selectNodes } from '../graph/select.js';
@@ -65,11 +65,15 @@ function draw(subject: Stack | Plan, changed: boolean): Drawing {
     const node = graph.byKey.get(task);
     // A task whose identity changed has two steps: one deletes the old object, and gets its own
     // box.
-    const former = action === 'delete' && !node?.options.absent && !origin?.scope.destroy;
+    const former = action === 'delete' && !node?.options.absent && !origin?.planOptions.destroy;
     if (!node || former || styles.has(task)) undeclared.push([task, action]);
     else styles.set(task, action);
   }
-  let nodes = selectNodes(graph, origin?.scope.target ?? [], origin?.scope.exclude ?? []);
+  let nodes = selectNodes(
+    graph,
+    origin?.planOptions.target ?? [],
+    origin?.planOptions.exclude ?? [],
+  );
   if (changed) {
     const near = new Set(nodes.flatMap((node) => (styles.has(node.key) ? node.prerequisites : [])));
     nodes = nodes.filter((node) => styles.has(node.key) || near.has(node));

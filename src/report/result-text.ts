@@ -1,5 +1,5 @@
 import { plural, printable } from '../core/text.js';
-import { PAST } from '../engine/log-events.js';
+import { PAST } from '../engine/run/log-events.js';
 import type { Result } from '../engine/types.js';
 import { outputLines } from './output-text.js';
 import { ACTIONS, paragraphs, remarks, splitKey } from './plan-text.js';

@@ -13,7 +13,7 @@ import { declaredTypeName, schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task } from '../model/task.js';
 import { declaresSecret } from '../values/masking.js';
 import { isContent } from '../values/resource.js';
-import { holds } from '../values/scan.js';
+import { contains } from '../values/scan.js';
 
 /** A field, or a member of one. `*` in a path stands for any item or entry. */
 export interface FieldInfo {
@@ -96,7 +96,7 @@ function fieldsIn(
 
 /** A resource is not shown, since listing a type must not read a file. */
 const defaultOf = (value: unknown): Plain =>
-  holds(value, isContent) ? { $: 'other', value: '(content)' } : toPlain(value);
+  contains(value, isContent) ? { $: 'other', value: '(content)' } : toPlain(value);
 
 function typeText(type: FieldType): string {
   if (type.kind === 'ref') {

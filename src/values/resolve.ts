@@ -9,7 +9,7 @@ import { ANY_TYPE } from './field.js';
 import { jsonData } from './json.js';
 import { isOutput, isOwnOutput, RECIPE, type Output } from './output.js';
 import { isContent, toContent, type Content } from './resource.js';
-import { checkDepth, holds, isKnown } from './scan.js';
+import { checkDepth, contains, isKnown } from './scan.js';
 import { concrete, isReference, takesJsonText } from './untyped.js';
 import { Validator } from './validate.js';
 
@@ -146,7 +146,7 @@ class Resolver implements Resolved {
     if (!isContainer(type) || !fits(type, value)) return value;
     // A copy of an instance would lose its methods and private state, so it is made only if needed.
     const instance = field.type.kind !== 'object' && type.kind !== 'list' && isInstance(value);
-    if (instance && !holds(value, () => true, path)) return value;
+    if (instance && !contains(value, () => true, path)) return value;
     checkDepth(this.#ancestors, value, path);
     this.#ancestors.push(value);
     const copy = this.#container(type, value, path, markAt);

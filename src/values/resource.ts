@@ -46,7 +46,7 @@ export class Measure {
 }
 
 /** Where content comes from, as data. */
-export type Origin =
+export type ContentSource =
   | { readonly bytes: Buffer }
   | { readonly file: string }
   | { readonly url: URL; readonly sha256: string | undefined };
@@ -76,7 +76,7 @@ export abstract class Content implements Resource {
   abstract stream(signal?: AbortSignal): AsyncIterable<Uint8Array>;
 
   /** Missing for content that a function produces. */
-  origin?(): Origin;
+  origin?(): ContentSource;
 
   /** A copy for one run, whose content is fixed by its first read. */
   pin(): Content {
@@ -117,7 +117,7 @@ export class MemoryContent extends Content {
     this.#measure = Measure.of(Buffer.from(content));
   }
 
-  override origin(): Origin {
+  override origin(): ContentSource {
     return { bytes: this.#measure.bytes! };
   }
 

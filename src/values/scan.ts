@@ -21,7 +21,7 @@ export function checkDepth(ancestors: readonly object[], value: object, path: st
  * Whether `test` holds for any library object or reference in `value`, at any depth. It does not
  * look inside those.
  */
-export function holds(
+export function contains(
   value: unknown,
   test: (found: object) => boolean,
   path = 'A value',
@@ -34,7 +34,7 @@ export function holds(
   ancestors.push(value);
   const parts: Iterable<unknown> =
     value instanceof Map || value instanceof Set ? value.values() : Object.values(value);
-  for (const part of parts) if (holds(part, test, path, ancestors)) return true;
+  for (const part of parts) if (contains(part, test, path, ancestors)) return true;
   ancestors.pop();
   return false;
 }
@@ -44,7 +44,7 @@ export function holds(
  * while planning, in `find` and `checkChanges`.
  */
 export function isKnown(value: unknown): boolean {
-  return !holds(
+  return !contains(
     value,
     (found) =>
       isUnknown(found) ||
@@ -64,5 +64,5 @@ export function visitTasks(value: unknown, path: string, visit: (task: object) =
     }
     return false;
   };
-  holds(value, look, path);
+  contains(value, look, path);
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, constants, createReadStream, fstatSync, openSync, readSync } from 'node:fs';
 import { messageOf, TrueupError } from '../core/errors.js';
-import { Content, INLINE_LIMIT, Measure, type Origin } from './resource.js';
+import { Content, INLINE_LIMIT, Measure, type ContentSource } from './resource.js';
 
 const CHUNK = 1024 * 1024;
 
@@ -100,7 +100,7 @@ export class FileContent extends StreamedContent {
     super();
   }
 
-  override origin(): Origin {
+  override origin(): ContentSource {
     return { file: this.label };
   }
 
@@ -169,7 +169,7 @@ export class UrlContent extends StreamedContent {
     return true;
   }
 
-  override origin(): Origin {
+  override origin(): ContentSource {
     return { url: this.#url, sha256: this.#sha256 };
   }
 

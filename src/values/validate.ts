@@ -26,7 +26,7 @@ import { canonicalJson, jsonData } from './json.js';
 import { isOutput } from './output.js';
 import { isCustomRequirement, isRefusal, refusal } from './refusal.js';
 import { isContent } from './resource.js';
-import { checkDepth, holds, isKnown } from './scan.js';
+import { checkDepth, contains, isKnown } from './scan.js';
 import { concrete, encode, isReference, takesJsonText } from './untyped.js';
 
 const SHAPES = {
@@ -152,7 +152,7 @@ function checkLeaf(type: LeafType, value: unknown, path: string): void {
     throw refusal(`must be a task of the type ${ownTypeName(target) ?? target.name}`);
   }
   // Also refuses a cyclic value, before anything recurses into it.
-  if (holds(value, isOutput, path) && (type.kind === 'json' || !isPrimitive(type))) return;
+  if (contains(value, isOutput, path) && (type.kind === 'json' || !isPrimitive(type))) return;
   if (type.kind === 'json') canonicalJson(jsonData(value));
   else if (isKnown(value) || isPrimitive(type)) {
     type.check?.(value);

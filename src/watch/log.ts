@@ -1,8 +1,8 @@
 import { formatDuration } from '../core/duration.js';
-import { placeOf, type TrueupError } from '../core/errors.js';
+import { locationOf, type TrueupError } from '../core/errors.js';
 import type { Logger, LogLevel } from '../core/logger.js';
 import { listSome, plural } from '../core/text.js';
-import { PAST, whatChanges } from '../engine/log-events.js';
+import { PAST, whatChanges } from '../engine/run/log-events.js';
 import type { WatchEvent } from './types.js';
 
 const ROLES = { leader: 'leading', standby: 'standing by', observer: 'observing' };
@@ -10,7 +10,7 @@ const ROLES = { leader: 'leading', standby: 'standing by', observer: 'observing'
 /** An error on one line. Of several, only the first is shown. */
 function oneLine(error: TrueupError): string {
   const [first = error, ...others] = error.errors;
-  const place = placeOf(first);
+  const place = locationOf(first);
   const more = others.length > 0 ? `(${plural(others.length, 'more error')})` : '';
   const parts = [first.code, place && `${place}:`, first.detail, first.hint, more];
   return parts

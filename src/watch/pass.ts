@@ -1,4 +1,4 @@
-import type { TrueupError } from '../core/errors.js';
+import { toTrueupError, type TrueupError } from '../core/errors.js';
 import { outcomesOfPlanning, type TaskOutcome } from '../engine/apply/outcome.js';
 import { withWritingRun } from '../engine/apply/writing-context.js';
 import { execute } from '../engine/execute.js';
@@ -8,7 +8,6 @@ import { InventoryView } from '../engine/ownership/inventory-view.js';
 import { Recorder } from '../engine/ownership/recorder.js';
 import { publicPlan } from '../engine/plan/public-plan.js';
 import type { ConnectionPool } from '../engine/run/connections.js';
-import { asTrueupError } from '../engine/run/failures.js';
 import { Reporter } from '../engine/run/reporter.js';
 import { withRun, type RunSetup } from '../engine/run/run.js';
 import type { Plan, RunEvent } from '../engine/types.js';
@@ -70,7 +69,7 @@ export async function runPass(pass: PassSetup): Promise<PassResult> {
   const reporter = new Reporter({ ...options, onEvent }, !lock);
   const setup = runSetupOf(pass, reporter);
   const report = await (lock ? applyOnce(pass, setup, lock) : planOnce(pass, setup))
-    .catch((error): PassReport => ({ tasks: [], error: asTrueupError(error) }))
+    .catch((error): PassReport => ({ tasks: [], error: toTrueupError(error) }))
     .finally(() => reporter.close());
   return {
     tasks: report.tasks,
@@ -93,11 +92,11 @@ interface PassReport {
 function runSetupOf(pass: PassSetup, reporter: Reporter): Setup {
   const { version, nodes, whole, paused, pool, options } = pass;
   const readOnly = [...paused].map((key): [string, Lifecycle] => [key, 'ExistsAndWarnIfChanges']);
-  const lifecycles = { ...version.scope.lifecycles, ...Object.fromEntries(readOnly) };
+  const lifecycles = { ...version.planOptions.lifecycles, ...Object.fromEntries(readOnly) };
   return {
     stack: version.stack,
     graph: version.graph,
-    scope: { ...version.scope, lifecycles },
+    planOptions: { ...version.planOptions, lifecycles },
     options,
     reporter,
     pinned: new WeakMap(),

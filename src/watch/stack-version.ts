@@ -5,14 +5,14 @@ import { buildGraph, type Graph, type Node } from '../graph/graph.js';
 import { matchNodes, selectNodes } from '../graph/select.js';
 import { storeOf } from '../inventory/project.js';
 import type { Stack } from '../model/stack.js';
-import { scopeOf, type RunOptions, type Scope } from '../engine/options.js';
+import { planOptionsOf, type RunOptions, type PlanOptions } from '../engine/options.js';
 
 const needsOf = (node: Node): Node[] => [...node.dependencies, ...node.prerequisites];
 
 /** One version of a watched stack. The constructor throws for every mistake that shows without a read. */
 export class StackVersion {
   readonly graph: Graph;
-  readonly scope: Scope;
+  readonly planOptions: PlanOptions;
   readonly store: InventoryStore;
   /** The tasks that `target` and `exclude` leave. */
   readonly nodes: readonly Node[];
@@ -23,10 +23,10 @@ export class StackVersion {
     options: RunOptions,
   ) {
     this.graph = buildGraph(stack);
-    this.scope = scopeOf(stack, options);
+    this.planOptions = planOptionsOf(stack, options);
     this.store = storeOf(stack);
-    this.nodes = selectNodes(this.graph, this.scope.target, this.scope.exclude);
-    for (const pattern of Object.keys(this.scope.lifecycles))
+    this.nodes = selectNodes(this.graph, this.planOptions.target, this.planOptions.exclude);
+    for (const pattern of Object.keys(this.planOptions.lifecycles))
       matchNodes(this.graph, pattern, 'lifecycles');
     for (const node of this.nodes)
       for (const other of new Set(needsOf(node))) addTo(this.#dependants, other, node);

@@ -1,8 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { messageOf } from '../core/errors.js';
+import { messageOf, toTrueupError } from '../core/errors.js';
 import { onAbort, sleep } from '../core/timers.js';
 import { expiryOf, Lock } from '../inventory/lock.js';
-import { asTrueupError } from '../engine/run/failures.js';
 import type { RunOptions } from '../engine/options.js';
 import { Election, type Replica } from './election.js';
 import { Reconciler } from './reconciler.js';
@@ -115,7 +114,7 @@ export class Supervisor {
         ({ ms } = result);
       } catch (error) {
         if (drain.aborted) break;
-        ms = this.#backoff.add(STACK, asTrueupError(error)) - performance.now();
+        ms = this.#backoff.add(STACK, toTrueupError(error)) - performance.now();
       }
       await sleepUnlessAborted(Math.min(ms, election.pause), drain);
     }

@@ -1,12 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { milliseconds } from '../core/duration.js';
-import { messageOf, TrueupError } from '../core/errors.js';
+import { messageOf, toTrueupError, TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
 import { abortable, onAbort } from '../core/timers.js';
 import type { Stack } from '../model/stack.js';
 import { checkBooleans } from '../model/task-options.js';
 import { checkStack } from '../engine/api.js';
-import { asTrueupError } from '../engine/run/failures.js';
 import { checkRunOptions } from '../engine/options.js';
 import { Replica } from './election.js';
 import { Supervisor } from './supervisor.js';
@@ -58,7 +57,7 @@ export async function watch(
   setMaxListeners(0, draining.signal, aborting.signal);
   let failure: TrueupError | undefined;
   const fail = (error: unknown): void => {
-    failure ??= asTrueupError(error);
+    failure ??= toTrueupError(error);
     draining.abort();
   };
   const emit = (event: WatchEvent): void => {
@@ -95,7 +94,7 @@ export async function watch(
       supervisor.update(new StackVersion(stack, perPass));
       emit({ type: 'update', stack: stack.name });
     } catch (error) {
-      emit({ type: 'update', stack: stack.name, error: asTrueupError(error) });
+      emit({ type: 'update', stack: stack.name, error: toTrueupError(error) });
     }
   };
 

@@ -139,7 +139,7 @@ describe('secrets in a diff', () => {
         actual: { v: actual },
         expected: { v: expected },
       };
-      return new Changes({}, () => ({ ...sides, guides: {} }));
+      return new Changes({}, () => ({ ...sides, pathRules: {} }));
     }
 
     it('mask both sides, whichever has the secret', async () => {
@@ -166,7 +166,7 @@ describe('secrets in a diff', () => {
 
     it('mark their field', async () => {
       const resolved = resolveTask(Class.of('x', { v: await lazySecret(NEW) }));
-      const { guides } = sidesOf(schemaOf(Class).table, undefined, resolved);
+      const { pathRules: guides } = sidesOf(schemaOf(Class).table, undefined, resolved);
       expect(guides.secret?.child('v')?.marked).to.equal(true);
     });
 

@@ -32,10 +32,10 @@ describe('the format of an inventory', () => {
   it('keeps keys named __proto__ and constructor as data', () => {
     const line = '{"owed":{"__proto__":["a"],"constructor":["b"]}}';
     const inventory = parse(line);
-    expect([inventory.owed.get('__proto__'), inventory.owed.get('constructor')]).to.eql([
-      ['a'],
-      ['b'],
-    ]);
+    expect([
+      inventory.pendingRefreshes.get('__proto__'),
+      inventory.pendingRefreshes.get('constructor'),
+    ]).to.eql([['a'], ['b']]);
     expect(formatInventory('s', inventory)).to.include(line);
   });
 });

@@ -29,7 +29,7 @@ describe('version 1', () => {
     const inventory = parseInventory('web', stored('web.jsonl'), 'fixture');
     const again = parseInventory('web', formatInventory('web', inventory), 'copy');
     expect(again.entries).to.have.deep.members([...entries.values()]);
-    expect([again.owed.size, again.targets.size, again.modules.size]).to.eql([1, 1, 1]);
+    expect([again.pendingRefreshes.size, again.targets.size, again.modules.size]).to.eql([1, 1, 1]);
   });
 
   it('of a stack file and that inventory still give the saved plan', async () => {

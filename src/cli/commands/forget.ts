@@ -1,5 +1,5 @@
 import { listSome, printable } from '../../core/text.js';
-import { forget } from '../../engine/upkeep.js';
+import { forget } from '../../engine/forget.js';
 import type { Invocation } from '../command.js';
 import { cancelledError, loadStackOrManifests } from '../run-setup.js';
 

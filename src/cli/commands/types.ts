@@ -43,9 +43,14 @@ function select(all: readonly TypeInfo[], pattern: string): TypeInfo[] {
   try {
     return matchPattern(all, namesOf, pattern.toLowerCase(), 'types');
   } catch {
-    const meant = nearest(pattern, all.map(({ type }) => type));
+    const meant = nearest(
+      pattern,
+      all.map(({ type }) => type),
+    );
     throw new TrueupError('UNKNOWN_TYPE', `There is no task type ${pattern}.`, {
-      hint: meant ? `Did you mean ${meant}?` : "trueup types lists them. For a stack file's own, add --from FILE.",
+      hint: meant
+        ? `Did you mean ${meant}?`
+        : "trueup types lists them. For a stack file's own, add --from FILE.",
     });
   }
 }

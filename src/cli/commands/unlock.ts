@@ -1,5 +1,5 @@
 import { printable } from '../../core/text.js';
-import { unlock } from '../../engine/upkeep.js';
+import { unlock } from '../../engine/unlock.js';
 import type { Invocation } from '../command.js';
 import { cancelledError, loadStackOrManifests } from '../run-setup.js';
 

@@ -1,6 +1,5 @@
-import type { TrueupError } from '../../core/errors.js';
+import { toTrueupError, type TrueupError } from '../../core/errors.js';
 import { sleep } from '../../core/timers.js';
-import { asTrueupError } from '../../engine/execute.js';
 import { logWatchEvent } from '../../watch/log.js';
 import type { WatchEvent } from '../../watch/types.js';
 import { watch } from '../../watch/watch.js';
@@ -60,7 +59,7 @@ async function* reloads(
         lastErrors.delete(source);
         if (source.isCurrent) yield stack;
       } catch (thrown) {
-        const error = asTrueupError(thrown);
+        const error = toTrueupError(thrown);
         if (lastErrors.get(source) !== error.message)
           report({ type: 'update', stack: source.name, error });
         lastErrors.set(source, error.message);

@@ -5,7 +5,7 @@ import { ANY } from '../../core/paths.js';
 import type { FieldChange } from '../../model/changes.js';
 import { assemble, fits, isContainer, itemKey, partsOf } from '../../values/containers.js';
 import { declaresSecret } from '../../values/masking.js';
-import { holds } from '../../values/scan.js';
+import { contains } from '../../values/scan.js';
 import { isContent } from '../../values/resource.js';
 import { concrete, isReference } from '../../values/untyped.js';
 import { REASONS, withKind } from '../reasons.js';
@@ -13,7 +13,7 @@ import type { Difference } from '../compare.js';
 import type { DiffNode } from '../diff-node.js';
 
 const isSecretContent = (value: unknown): boolean =>
-  holds(value, (found) => isContent(found) && found.secret);
+  contains(value, (found) => isContent(found) && found.secret);
 
 /** One side's value at a node, fit to be shown: secrets masked, and references as IDs. */
 export function present(node: DiffNode, value: unknown): unknown {

@@ -22,8 +22,8 @@ const RESPELLINGS: readonly (readonly [FieldType, string])[] = [
  * it.
  */
 export function diagnose(after: Changes, before: Changes): string[] {
-  const earlier = new Map(before.entries.map((record) => [record.path, record]));
-  const cures = after.entries
+  const earlier = new Map(before.records.map((record) => [record.path, record]));
+  const cures = after.records
     .slice(0, 100)
     .map((record) => cureFor(record, earlier.get(record.path), before));
   return [...new Set(cures)];

@@ -21,7 +21,7 @@ export interface Finding extends FieldChange {
   readonly rule: string;
   readonly verdict: 'same' | 'differs' | 'skipped';
   /** Set if it differs. */
-  readonly entry?: ChangeRecord;
+  readonly record?: ChangeRecord;
   /** The sides that have a value, which is left out because it might be a secret. */
   readonly withheld: readonly ('actual' | 'expected')[];
 }
@@ -45,7 +45,7 @@ class Walk {
     private readonly reveal: boolean,
   ) {
     const listed = new Set(changes.fields);
-    for (const record of changes.entries) {
+    for (const record of changes.records) {
       if (!listed.has(record.shown)) continue;
       const { path } = record.shown;
       addTo(this.#pending, path, record);
@@ -130,7 +130,7 @@ class Walk {
         ...record.shown,
         rule,
         verdict: 'differs',
-        entry: record,
+        record,
         withheld: [],
       };
       this.#findings.push(withKind(finding, record.shown.kind));

@@ -25,7 +25,7 @@ export function exemption({ node, ignored }: Pick<Pair, 'node' | 'ignored'>): Ru
     return { rule: 'dontCare', reason: 'not declared' };
   }
   if (node.dropped?.marked) return { rule: 'checkChanges', reason: 'the task type passed over it' };
-  if (node.held) {
+  if (node.keepsActual) {
     return field.createOnly
       ? { rule: 'createOnly', reason: 'counts only at creation' }
       : { rule: 'ignore', reason: 'the ignore option names it' };

@@ -79,10 +79,10 @@ function pairByKey(
   const pair = (part: Part, actual: unknown, expected: unknown, extra: boolean): Pair => {
     const child = node.child(type, part.key, type.of, actual, expected);
     if (type.kind === 'map' && type.ignores(part.key)) return { part, node: child, ignored: true };
-    if (!extra || child.held || (isNil(actual) && type.kind !== 'list'))
+    if (!extra || child.keepsActual || (isNil(actual) && type.kind !== 'list'))
       return { part, node: child };
     if (!merge) return { part, node: child, unwanted: 'undeclared' };
-    const managed = child.owned?.marked === true && !(type.kind === 'map' && type.open);
+    const managed = child.managed?.marked === true && !(type.kind === 'map' && type.open);
     return { part, node: child, unwanted: managed ? 'released' : undefined };
   };
   // A merged container keeps the order that it was found in; any other takes the declared one.
@@ -129,7 +129,7 @@ function pairMembers(
   found.forEach((part, i) => {
     if (taken.has(i)) return;
     const extra = at(part.value, undefined);
-    pairs.push({ part, node: extra, unwanted: extra.held ? undefined : 'oldMember' });
+    pairs.push({ part, node: extra, unwanted: extra.keepsActual ? undefined : 'oldMember' });
   });
   return pairs;
 }

@@ -56,7 +56,7 @@ function shapeOf(node: DiffNode): Shape {
   const { field, expected } = node;
   const kind = kindOf(expected);
   const optional = field.identity || field.id;
-  if (isNil(expected) || node.held || optional || kind === 'absent' || kind === 'unknown')
+  if (isNil(expected) || node.keepsActual || optional || kind === 'absent' || kind === 'unknown')
     return undefined;
   const type = concrete(field.type, expected);
   const untyped = field.type.kind === 'any';

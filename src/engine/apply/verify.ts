@@ -99,8 +99,8 @@ export async function verify(
 }
 
 /** A system may give a new object what is declared `ABSENT`. Only an update can take that away. */
-const onlyRemovesAbsent = ({ entries }: Changes): boolean =>
-  entries.every(({ difference, immutable }) => !immutable && isAbsent(difference?.node.expected));
+const onlyRemovesAbsent = ({ records }: Changes): boolean =>
+  records.every(({ difference, immutable }) => !immutable && isAbsent(difference?.node.expected));
 
 /** Some outputs are only in the answer to the write, and `find` cannot read them back. */
 function withReturnedOutputs(schema: Schema, found: Resolved, returned: Resolved): Resolved {

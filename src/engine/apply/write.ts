@@ -87,9 +87,12 @@ export async function write(
 /** In an update, `apply` must not see the declared value of what is set only at creation. */
 function hideIgnoredValues(instance: Task, changes: Changes): void {
   for (const node of changes.fieldNodes()) {
-    const { field, held, expected, key } = node;
-    if (field.identity || field.id || field.setting || !(held || isObject(expected))) continue;
-    (instance as unknown as Data)[key as string] = held ? undefined : overlay(node, 'declared');
+    const { field, keepsActual, expected, key } = node;
+    if (field.identity || field.id || field.setting || !(keepsActual || isObject(expected)))
+      continue;
+    (instance as unknown as Data)[key as string] = keepsActual
+      ? undefined
+      : overlay(node, 'declared');
   }
 }
 

@@ -1,4 +1,3 @@
-import { sleep } from '../../core/timers.js';
 import type { Recorder } from '../ownership/recorder.js';
 import { withRun, type Run, type RunSetup } from '../run/run.js';
 import { TaskContext, type ContextServices, type VisitSetup } from '../run/task-context.js';
@@ -8,9 +7,6 @@ import type { Visits } from '../run/task-runner.js';
 export interface WritingRun extends Run {
   readonly recorder: Recorder;
 }
-
-/** How many milliseconds a batch waits for more items. */
-const BATCH_PAUSE = 25;
 
 /** A context whose hooks may write, but only inside `write`. */
 export class WritingContext extends TaskContext {
@@ -30,16 +26,10 @@ export class WritingContext extends TaskContext {
     return super.share(key, read);
   }
 
-  override async batch<T>(
-    key: string,
-    item: T,
-    work: (items: readonly T[]) => Promise<void>,
-  ): Promise<void> {
-    this.assertWritable(`join the batch ${key}`);
-    // Tasks that are about to write are waiting for the next commit, and join just after it.
-    const pause = (): Promise<void> => this.#recorder.commit().then(() => sleep(BATCH_PAUSE));
-    const fullKey = `${this.subject.connection ?? ''}\0${key}`;
-    await this.idle(this.services.shared.batch(fullKey, item, work, pause));
+  /** Tasks that are about to write are waiting for the next commit, and join just after it. */
+  protected override async pauseBatch(): Promise<void> {
+    await this.#recorder.commit();
+    await super.pauseBatch();
   }
 
   override assertWritable(action: string): void {

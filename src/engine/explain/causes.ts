@@ -6,7 +6,7 @@ import type { Node } from '../../graph/graph.js';
 import { isOutput, RECIPE } from '../../values/output.js';
 import type { TaskResolver } from '../../values/resolve.js';
 import { isContent } from '../../values/resource.js';
-import { holds, isKnown } from '../../values/scan.js';
+import { contains, isKnown } from '../../values/scan.js';
 import type { Cause } from '../explanation.js';
 import { resolveValue } from '../observe/resolve-value.js';
 import { createResolver } from '../observe/task-resolver.js';
@@ -47,7 +47,7 @@ function directCauses(run: PlannedRun, task: PlannedTask): Cause[] {
   // An object that was looked for and not found has to be created, whatever happens upstream.
   if (!observation.actual && observation.unread !== 'unknown') return [];
   const paths = new Map<string, Set<string>>(refreshedBy.map((key) => [key, new Set()]));
-  for (const change of changes?.entries ?? []) {
+  for (const change of changes?.records ?? []) {
     const path = run.redactor.text(change.shown.path);
     for (const { key } of sourcesOf(run, observation.node, change))
       paths.set(key, (paths.get(key) ?? new Set<string>()).add(path));
@@ -67,7 +67,7 @@ function sourcesOf(run: PlannedRun, node: Node, change: ChangeRecord): Node[] {
   const sources: Node[] = [];
   const collect = (found: object): boolean => {
     const recipe = isOutput(found) ? found[RECIPE]() : undefined;
-    if (recipe && 'inputs' in recipe) return holds(recipe.inputs, collect);
+    if (recipe && 'inputs' in recipe) return contains(recipe.inputs, collect);
     const task = recipe?.task ?? (kindOf(found) === 'task' ? found : undefined);
     const other = task && run.graph.nodeOf(task);
     const action = plannedAs(run, other)?.action;
@@ -78,7 +78,7 @@ function sourcesOf(run: PlannedRun, node: Node, change: ChangeRecord): Node[] {
     return false;
   };
   const declared = declaredAt(node.task, change.segments);
-  holds(declared, collect);
+  contains(declared, collect);
   if (!isContent(declared) || isKnown(change.shown.expected)) return sources;
   // A lazy resource does not say which task it waits for, so any changing dependency may be the one.
   return pick(run.planned, node.dependencies).flatMap(({ action, observation }) =>

@@ -45,11 +45,11 @@ function explainField(redactor: Redactor, finding: Finding, exists: boolean): Fi
   const { path, actual, expected, reason, kind, setBy } = plannedChange(redactor, finding);
   const sides = { actual, expected };
   for (const side of finding.withheld) sides[side] = { $: 'withheld' };
-  const { rule, entry } = finding;
+  const { rule, record } = finding;
   const verdict =
-    entry?.immutable && exists
+    record?.immutable && exists
       ? 'immutable'
-      : entry && !isKnown(finding.expected)
+      : record && !isKnown(finding.expected)
         ? 'unknown'
         : finding.verdict;
   return withKind({ path, ...sides, rule, verdict, reason, ...(setBy && { setBy }) }, kind);

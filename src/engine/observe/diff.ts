@@ -55,7 +55,7 @@ function compare(redactor: Redactor, observation: Observation): Changes {
     () => sidesOf(table, actual, expected, options, [...wasSecret, ...maybeSecret]),
     actual && fastEqual(table, actual.values, expected.values, true),
   );
-  for (const { difference } of changes.entries) {
+  for (const { difference } of changes.records) {
     if (difference?.node.masked) redactor.learn(difference.node.actual, true);
   }
   return changes;

@@ -25,7 +25,7 @@ export function resolveTask(
   refuseSecretIdentity(schema, expected);
   const { values } = expected;
   const isFlat = Object.values(values).every((value) => !isObject(value) || isContent(value));
-  const sides = { table: schema.table, actual: undefined, expected: values, guides: {} };
+  const sides = { table: schema.table, actual: undefined, expected: values, pathRules: {} };
   const fields = isFlat ? values : (overlay(rootNode(sides), 'declared') as Data);
   return {
     expected,

@@ -8,7 +8,7 @@ import { isTask, type Task } from '../../model/task.js';
 import { touchesSecret } from '../../values/masking.js';
 import { secret } from '../../values/output.js';
 import type { TaskResolver } from '../../values/resolve.js';
-import { holds } from '../../values/scan.js';
+import { contains } from '../../values/scan.js';
 import type { Run } from '../run/run.js';
 import type { Action } from '../types.js';
 import { secretPathsIn, type AnyObservation } from './observation.js';
@@ -68,7 +68,7 @@ function finalValue({ observation, action, outputsPending }: OutputSource, name:
   const keepsObject = action === 'update' || action === 'refresh';
   if (outputsPending && !(keepsObject && (id || identity || immutable))) return UNKNOWN;
   // Found data has only IDs where the field holds references, so the declared tasks are used.
-  return holds(declared, isTask) ? declared : (actual?.values[name] ?? declared);
+  return contains(declared, isTask) ? declared : (actual?.values[name] ?? declared);
 }
 
 function readField(source: OutputSource, name: string): unknown {

@@ -43,12 +43,12 @@ export class InventoryView {
   }
 
   get hasPendingRefreshes(): boolean {
-    return this.#inventory.owed.size > 0;
+    return this.#inventory.pendingRefreshes.size > 0;
   }
 
   /** The tasks whose change the task with this key has yet to be refreshed for. */
   pendingRefreshes(key: string): readonly string[] {
-    return this.#inventory.owed.get(key) ?? [];
+    return this.#inventory.pendingRefreshes.get(key) ?? [];
   }
 
   /** Ties a task to one entry, or to none. No other task can then match that entry. */

@@ -118,16 +118,16 @@ export class Recorder {
 
   /** Notes that the task `key` has to be refreshed because `trigger` changes. */
   requestRefresh(key: string, trigger: string): void {
-    const { owed } = this.#inventory;
-    owed.set(key, union(owed.get(key), [trigger]));
+    const { pendingRefreshes } = this.#inventory;
+    pendingRefreshes.set(key, union(pendingRefreshes.get(key), [trigger]));
   }
 
   clearRefreshes(key: string): void {
-    this.#inventory.owed.set(key, undefined);
+    this.#inventory.pendingRefreshes.set(key, undefined);
   }
 
   clearAllRefreshes(): void {
-    for (const [key] of this.#inventory.owed.all()) this.clearRefreshes(key);
+    for (const [key] of this.#inventory.pendingRefreshes.all()) this.clearRefreshes(key);
   }
 
   /** Throws unless the lock is held. It asks nobody, so it is cheap enough for every write. */

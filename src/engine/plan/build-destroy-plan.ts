@@ -9,7 +9,7 @@ import { judgeOrphans } from './orphans/judge.js';
 import { keepWhatIsNeeded } from './orphans/keep.js';
 import { undeclaredEntries, type Candidate } from './orphans/orphan.js';
 import { PlanBuilder } from './plan-builder.js';
-import { noAction } from './planned-task.js';
+import { noAction, type PlannedTask } from './planned-task.js';
 import { summarize } from './steps.js';
 
 /**
@@ -26,7 +26,7 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
 
     const tasks = builder.planned;
     const observations = tasks.map(({ observation }) => observation);
-    const recovered = recoverMarked(run, observations);
+    const recovered = recoverMarked(run, [...builder.tasks.values()]);
     const readOnly = observations.filter(({ lifecycle }) => !mayWrite(lifecycle));
     const { orphans: judged, needs } = await judgeOrphans(
       run,
@@ -48,9 +48,10 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
 }
 
 /** An object with the stack's marker is deleted even if the inventory was lost, so it needs an entry. */
-function recoverMarked(run: Run, observations: readonly AnyObservation[]): RecoveredRecord[] {
+function recoverMarked(run: Run, tasks: readonly PlannedTask[]): RecoveredRecord[] {
   const { inventory } = run;
-  const lost = observations
+  const lost = tasks
+    .map(({ observation }) => observation)
     .filter(exists)
     .filter(({ owned, entry, lifecycle }) => owned === 'created' && !entry && mayWrite(lifecycle))
     .map((observation) => ({ observation, slot: inventory.reserveSlot() }));

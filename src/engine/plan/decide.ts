@@ -3,7 +3,7 @@ import { listSome } from '../../core/text.js';
 import type { Changes } from '../../diff/change-set.js';
 import { describeValue } from '../../diff/display/describe.js';
 import type { FieldChange } from '../../model/changes.js';
-import type { Context } from '../../model/context.js';
+import type { Context } from '../../model/base-classes.js';
 import { mayWrite } from '../../model/task-options.js';
 import { isKnown } from '../../values/scan.js';
 import {
@@ -18,14 +18,14 @@ import { noAction, type Decision } from './planned-task.js';
 import { plannedChange } from './steps.js';
 
 /** What a decision is made from. */
-export type Findings = Pick<Decision, 'observation' | 'changes' | 'refreshedBy'>;
+export type DecisionInput = Pick<Decision, 'observation' | 'changes' | 'refreshedBy'>;
 
 type DecisionContext = Pick<Context, 'provisional' | 'notice'>;
 
 /** What to do about an observed task. Throws if that is not allowed. It reads and writes nothing. */
 export function decide(
   redactor: Redactor,
-  { observation, changes, refreshedBy }: Findings,
+  { observation, changes, refreshedBy }: DecisionInput,
   ctx: DecisionContext,
 ): Decision {
   const nothing = noAction(observation, changes, refreshedBy);

@@ -1,11 +1,11 @@
-import { TrueupError } from '../../core/errors.js';
+import { toTrueupError, TrueupError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
 import type { Node } from '../../graph/graph.js';
 import type { TaskResolver } from '../../values/resolve.js';
 import { isKnown } from '../../values/scan.js';
 import { isSkipped } from '../observe/observation.js';
 import { createResolver } from '../observe/task-resolver.js';
-import { asTrueupError, type Failure } from '../run/failures.js';
+import { type Failure } from '../run/failures.js';
 import type { Run } from '../run/run.js';
 import { pick, type SelectedTask } from '../run/selected-task.js';
 import { subjectOf, type TaskContext } from '../run/task-context.js';
@@ -36,7 +36,7 @@ export class PlanBuilder {
     try {
       return { ...found, plan: await work(builder) };
     } catch (error) {
-      return { ...found, error: asTrueupError(error) };
+      return { ...found, error: toTrueupError(error) };
     }
   }
 
@@ -77,7 +77,7 @@ export class PlanBuilder {
   add(decision: Decision, waitsForChanges = false): void {
     const { action, observation, changes } = decision;
     const { key, node, expected, actual } = observation;
-    const hasUnknowns = changes?.entries.some(({ shown }) => !isKnown(shown.expected)) ?? false;
+    const hasUnknowns = changes?.records.some(({ shown }) => !isKnown(shown.expected)) ?? false;
     const isMissing = !actual && !isSkipped(observation);
     this.#tasks.set(node, {
       ...decision,

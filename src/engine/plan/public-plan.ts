@@ -2,7 +2,7 @@ import { KIND, kindOf } from '../../core/brands.js';
 import { hide } from '../../core/objects.js';
 import { withKind } from '../../diff/reasons.js';
 import type { Stack } from '../../model/stack.js';
-import type { RunOptions, Scope } from '../options.js';
+import type { RunOptions, PlanOptions } from '../options.js';
 import type { PinnedContent, Run } from '../run/run.js';
 import type { Plan, PlanJson, PlannedChange, StepJson } from '../types.js';
 import { digestsOf } from './digests.js';
@@ -12,9 +12,9 @@ import type { Digests, SavedPlan } from './saved-plan.js';
 import { withSite } from './steps.js';
 
 /** What a `Plan` carries out of sight, so that it can be applied. */
-export interface Origin {
+export interface PlanOrigin {
   readonly stack: Stack;
-  readonly scope: Scope;
+  readonly planOptions: PlanOptions;
   /** The options that the plan was made with. They are the defaults for applying it. */
   readonly options: RunOptions;
   readonly pinned: PinnedContent;
@@ -24,20 +24,27 @@ export interface Origin {
 const ORIGIN = Symbol.for('trueup.origin');
 
 export const isPlan = (value: unknown): value is Plan => kindOf(value) === 'plan';
-export const originOf = (plan: Plan): Origin => (plan as unknown as { [ORIGIN]: Origin })[ORIGIN];
+export const originOf = (plan: Plan): PlanOrigin =>
+  (plan as unknown as { [ORIGIN]: PlanOrigin })[ORIGIN];
 
 type Contents = Omit<Plan, typeof KIND | 'stack' | 'hasChanges' | 'toJSON' | 'serialize'>;
 
 /** The plan as callers get it. Its digests are taken on first use, so it refers to all that was read. */
 export function publicPlan(run: Run, { steps, summary, orphans, tasks }: ExecutionPlan): Plan {
-  const { stack, scope, pinned, reporter, redactor, connections } = run;
+  const { stack, planOptions, pinned, reporter, redactor, connections } = run;
   const { logger, concurrency, maxDeletes, wait, lockTimeout } = run.options;
   const options = { logger, concurrency, maxDeletes, wait, lockTimeout };
   const { notices } = reporter;
   let digests: Digests | undefined;
   return makePlan(
     { summary, steps, undeclared: undeclaredIn(orphans), notices, targets: connections.targets },
-    { stack, scope, pinned, options, digests: () => (digests ??= digestsOf(redactor, tasks)) },
+    {
+      stack,
+      planOptions,
+      pinned,
+      options,
+      digests: () => (digests ??= digestsOf(redactor, tasks)),
+    },
   );
 }
 
@@ -53,13 +60,19 @@ export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
   const steps = saved.steps.map((step) =>
     withSite(mapChanges(step, hideKind), tasks.get(step.task)),
   );
-  const origin = { stack, scope, options: {}, pinned: new WeakMap(), digests: constant(declared) };
+  const origin = {
+    stack,
+    planOptions: scope,
+    options: {},
+    pinned: new WeakMap(),
+    digests: constant(declared),
+  };
   return makePlan({ summary, steps, undeclared, notices, targets }, origin);
 }
 
 function makePlan(
   { summary, steps, undeclared, notices, targets }: Contents,
-  origin: Origin,
+  origin: PlanOrigin,
 ): Plan {
   const stack = origin.stack.name;
   const toJSON = (): PlanJson => ({
@@ -73,7 +86,7 @@ function makePlan(
   const saved = (): SavedPlan => ({
     ...toJSON(),
     steps: steps.map((step) => mapChanges(step, showKind)),
-    scope: origin.scope,
+    scope: origin.planOptions,
     targets,
     declared: origin.digests(),
   });

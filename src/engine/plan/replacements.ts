@@ -32,7 +32,7 @@ function referredToByImmutableChanges(
   { observation, changes }: Replacement,
 ): Set<Node> {
   const nodes = new Set<Node>();
-  for (const { immutable, segments } of changes.entries) {
+  for (const { immutable, segments } of changes.records) {
     if (!immutable) continue;
     visitField(observation.node.task, String(segments[0]), (task) => {
       const node = graph.nodeOf(task);

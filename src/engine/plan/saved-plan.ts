@@ -4,7 +4,7 @@ import { isObject } from '../../core/objects.js';
 import { faultFinder, syntaxErrorOffset, wholeNumber } from '../../core/stored-json.js';
 import type { ChangeKind } from '../../model/changes.js';
 import { LIFECYCLES } from '../../model/task-options.js';
-import type { Scope } from '../options.js';
+import type { PlanOptions } from '../options.js';
 import type { PlanJson, PlannedChange, PlanTarget, StepJson } from '../types.js';
 
 /** By task and field, digests of what was declared. They catch changes that no step shows. */
@@ -12,7 +12,7 @@ export type Digests = Readonly<Record<string, Readonly<Record<string, string>>>>
 
 /** A plan's JSON, plus what an apply needs to check that the plan is not stale. */
 export interface SavedPlan extends PlanJson {
-  readonly scope: Scope;
+  readonly scope: PlanOptions;
   readonly targets: readonly PlanTarget[];
   readonly declared: Digests;
 }

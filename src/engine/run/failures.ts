@@ -11,11 +11,6 @@ export type Failure =
 /** These stop the whole run, and are not the fault of the task that met them. */
 const FATAL: readonly ErrorCode[] = ['CANCELLED', 'LOCK_LOST', 'INVENTORY_FAILED', 'WRONG_TARGET'];
 
-export const asTrueupError = (error: unknown): TrueupError =>
-  error instanceof TrueupError
-    ? error
-    : new TrueupError('INTERNAL', messageOf(error), { cause: error });
-
 /** Collects the errors of a run, so that independent tasks go on and all errors are reported at once. */
 export class Failures {
   readonly #errors: TrueupError[] = [];

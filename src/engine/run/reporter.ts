@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { messageOf, TrueupError } from '../../core/errors.js';
 import { byText } from '../../core/objects.js';
 import { onAbort } from '../../core/timers.js';
-import { logEvent } from '../log-events.js';
+import { logEvent } from './log-events.js';
 import type { RunOptions } from '../options.js';
 import { Redactor } from './redactor.js';
 import type { Notice, RunEvent } from '../types.js';

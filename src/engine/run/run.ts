@@ -5,7 +5,7 @@ import type { TypeSource } from '../../inventory/stored-tasks.js';
 import type { Stack } from '../../model/stack.js';
 import { classOf } from '../../model/task-type.js';
 import type { Content } from '../../values/resource.js';
-import type { RunOptions, Scope } from '../options.js';
+import type { RunOptions, PlanOptions } from '../options.js';
 import { EntryMatcher } from '../ownership/entry-matcher.js';
 import type { InventoryView } from '../ownership/inventory-view.js';
 import { Connections, type ConnectionPool } from './connections.js';
@@ -23,7 +23,7 @@ export type PinnedContent = WeakMap<Content, Content>;
 export interface RunSetup {
   readonly stack: Stack;
   readonly graph: Graph;
-  readonly scope: Scope;
+  readonly planOptions: PlanOptions;
   readonly options: RunOptions;
   readonly reporter: Reporter;
   readonly inventory: InventoryView;
@@ -71,13 +71,13 @@ export async function withRun<T>(setup: RunSetup, use: (run: Run) => Promise<T>)
 }
 
 function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup }: RunSetup): Run {
-  const { stack, graph, scope, options, reporter, inventory } = setup;
-  const selected = nodes ?? selectNodes(graph, scope.target, scope.exclude);
-  const tasks = selectTasks(graph, selected, scope.lifecycles);
+  const { stack, graph, planOptions, options, reporter, inventory } = setup;
+  const selected = nodes ?? selectNodes(graph, planOptions.target, planOptions.exclude);
+  const tasks = selectTasks(graph, selected, planOptions.lifecycles);
   const connections = new Connections({
     declared: stack.connections,
     inventory,
-    accepted: scope.acceptTarget,
+    accepted: planOptions.acceptTarget,
     signal: reporter.aborting,
     notify: (message) => reporter.notice(message),
     pool,

@@ -6,7 +6,7 @@ import { backoff, sleep } from '../../core/timers.js';
 import type { Node } from '../../graph/graph.js';
 import type { Permit } from '../../graph/scheduler.js';
 import type { Connection, ConnectionClass, ErrorClass } from '../../model/connection.js';
-import type { Context } from '../../model/context.js';
+import type { Context } from '../../model/base-classes.js';
 import type { Task } from '../../model/task.js';
 import type { Connections } from './connections.js';
 import type { Timed } from './deadlines.js';
@@ -55,6 +55,9 @@ const DEFAULT_TIMEOUT = 600_000;
 /** How long an aborted hook has to clean up, and to throw a more specific error. */
 const GRACE_PERIOD = 250;
 
+/** How many milliseconds a batch waits for more items. */
+const BATCH_PAUSE = 25;
+
 const same = <T>(value: T): T => value;
 const rethrow = (error: unknown): never => {
   throw error;
@@ -68,8 +71,8 @@ export class TaskContext implements Context, Timed {
   phase: Context['phase'] = 'plan';
   provisional = false;
   readonly deadline: number;
-  protected readonly services: ContextServices;
-  protected readonly subject: Subject;
+  private readonly services: ContextServices;
+  private readonly subject: Subject;
   protected abortReason: TrueupError | undefined;
   protected token: string | undefined;
   readonly #permit: Permit;
@@ -145,8 +148,15 @@ export class TaskContext implements Context, Timed {
     );
   }
 
-  async batch(key: string, ..._: unknown[]): Promise<void> {
+  async batch<T>(
+    key: string,
+    item: T,
+    work: (items: readonly T[]) => Promise<void>,
+  ): Promise<void> {
     this.assertWritable(`join the batch ${key}`);
+    const { connection = '' } = this.subject;
+    const pause = (): Promise<void> => this.pauseBatch();
+    await this.idle(this.services.shared.batch(`${connection}\0${key}`, item, work, pause));
   }
 
   neededBy(address: string): string | undefined {
@@ -254,6 +264,11 @@ export class TaskContext implements Context, Timed {
 
   close(): void {
     clearTimeout(this.#graceTimer);
+  }
+
+  /** Gives other tasks the time to join a batch. */
+  protected pauseBatch(): Promise<void> {
+    return sleep(BATCH_PAUSE);
   }
 
   /**

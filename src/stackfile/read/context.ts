@@ -2,7 +2,7 @@ import type { Field } from '../../core/field-types.js';
 import { UNKNOWN } from '../../core/markers.js';
 import type { Task } from '../../model/task.js';
 import { Output } from '../../values/output.js';
-import { holds } from '../../values/scan.js';
+import { contains } from '../../values/scan.js';
 import type { ErrorCollector } from './error-collector.js';
 import type { YamlNode } from '../yaml/nodes.js';
 
@@ -13,7 +13,7 @@ export const INVALID = new Output('invalid value', {
   secret: false,
 });
 
-export const isInvalid = (value: unknown): boolean => holds(value, (found) => found === INVALID);
+export const isInvalid = (value: unknown): boolean => contains(value, (found) => found === INVALID);
 
 export interface Variable {
   /** A node of a file, or the text of `--var`. Undefined if it has been given no value. */

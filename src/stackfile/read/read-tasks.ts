@@ -1,6 +1,6 @@
 import { TrueupError } from '../../core/errors.js';
 import { getKey } from '../../core/objects.js';
-import { declaredAt, labelOf, settleTask, siteOfTask } from '../../model/declare.js';
+import { declaredAt, labelOf, finishDeclaration, siteOfTask } from '../../model/declare.js';
 import { mappingsOf } from '../../model/field-mapping.js';
 import { keyFor, type Stack } from '../../model/stack.js';
 import { classOf, schemaOf, typeNameOf } from '../../model/task-type.js';
@@ -140,7 +140,7 @@ export class TaskReader {
       const valid = readTaskOptions(reader, options, task);
       if (task && key) stack.add(task, valid);
     });
-    for (const { task, fields } of this.#pending) if (task && fields) settleTask(task);
+    for (const { task, fields } of this.#pending) if (task && fields) finishDeclaration(task);
     this.#index.reportCycles();
     errors.task = undefined;
     return new Set([...invalid].flatMap(({ key }) => key ?? []));

@@ -4,7 +4,7 @@ import type { ContainerType, Field } from '../../core/field-types.js';
 import { isObject, setKey } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
 import { holdsItems, isContainer } from '../../values/containers.js';
-import { holds } from '../../values/scan.js';
+import { contains } from '../../values/scan.js';
 import { concrete } from '../../values/untyped.js';
 import { Validator } from '../../values/validate.js';
 import { directiveIn, readDirective } from './directives.js';
@@ -77,7 +77,7 @@ export class ValueReader implements Reader {
       return errors.add(node, `${path} has no value.`, 'Give it one, or leave it out.');
     const value = this.read(node, field, { path });
     if (value === null) return errors.add(node, `${path} cannot be null.`, 'Give it a value.');
-    if (!holds(value, () => true)) return value;
+    if (!contains(value, () => true)) return value;
     if (isInvalid(value)) return undefined;
     const detail = `${path} is stored or shown, and is needed before the run, so it cannot be a secret or an output.`;
     return errors.add(node, detail, 'Write it out, or use a variable that is not secret.');

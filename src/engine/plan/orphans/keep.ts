@@ -34,7 +34,7 @@ export async function keepWhatIsNeeded(
     const addresses = addressesToDelete(tasks, deleted);
     before = deleted.length;
     await run.runner.read({
-      items: deleted.filter(({ target }) => target.instance.checkDelete),
+      items: deleted.filter(({ target }) => target.instance.checkDelete !== undefined),
       subjectOf: subjectOfOrphan,
       needs,
       work: (orphan, ctx) =>

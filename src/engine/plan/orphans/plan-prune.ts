@@ -5,15 +5,15 @@ import { undeclaredEntries, type Candidate, type DeclaredTask } from './orphan.j
 
 /** Finds the entries that no task claims, and decides the fate of each. */
 export function planPrune(run: Run, tasks: readonly DeclaredTask[]): Promise<JudgedOrphans> {
-  const { scope, inventory, reporter } = run;
+  const { planOptions, inventory, reporter } = run;
   const observations = tasks.map(({ observation }) => observation);
   let candidates: Candidate[] = [];
   if (!run.skipOrphans) {
     // In a partial run, an unclaimed entry may belong to a task that was left out.
     candidates = undeclaredEntries(inventory, observations).filter(
-      ({ replaced }) => replaced || !isPartial(scope),
+      ({ replaced }) => replaced || !isPartial(planOptions),
     );
-    if (scope.prune && isPartial(scope))
+    if (planOptions.prune && isPartial(planOptions))
       reporter.notice('Nothing is pruned while target or exclude is given.');
   }
   const blockedBy = whyPruneIsBlocked(run);
@@ -24,8 +24,8 @@ export function planPrune(run: Run, tasks: readonly DeclaredTask[]): Promise<Jud
   });
 }
 
-function whyPruneIsBlocked({ scope, graph }: Run): string | undefined {
+function whyPruneIsBlocked({ planOptions, graph }: Run): string | undefined {
   if (graph.nodes.length === 0)
     return 'nothing is pruned from an empty stack; destroy would delete it';
-  return scope.prune ? undefined : 'no longer declared; prune would delete it';
+  return planOptions.prune ? undefined : 'no longer declared; prune would delete it';
 }

@@ -1,7 +1,7 @@
-import { formatDuration } from '../core/duration.js';
-import type { Logger } from '../core/logger.js';
-import { listSome } from '../core/text.js';
-import type { Action, RunEvent, Step } from './types.js';
+import { formatDuration } from '../../core/duration.js';
+import type { Logger } from '../../core/logger.js';
+import { listSome } from '../../core/text.js';
+import type { Action, RunEvent, Step } from '../types.js';
 
 export const PAST: Readonly<Record<Action, string>> = {
   create: 'created',

@@ -1,1 +1,0 @@
-export { isPlan, originOf } from './plan/public-plan.js';

@@ -1,1 +1,0 @@
-export type { Context } from './base-classes.js';

@@ -1,1 +1,0 @@
-export type { Feed, Followed } from './base-classes.js';
