@@ -1,4 +1,5 @@
 import { TrueupError } from '../../../core/errors.js';
+import type { InventoryEntry } from '../../../inventory/entry.js';
 import { reviveTask } from '../../../inventory/stored-tasks.js';
 import { classOf, schemaOf } from '../../../model/task-type.js';
 import type { Resolved } from '../../../values/resolve.js';
@@ -10,13 +11,24 @@ import type { TaskContext } from '../../run/task-context.js';
 import type { DeleteTarget } from '../delete-target.js';
 import type { Candidate } from './orphan.js';
 
+/** By task type, the IDs that entries have. */
+export type RecordedIds = ReadonlyMap<string, ReadonlySet<unknown>>;
+
+export function idsIn(entries: readonly InventoryEntry[]): RecordedIds {
+  const ids = new Map<string, Set<unknown>>();
+  for (const { type, id } of entries)
+    if (id !== undefined) ids.set(type, (ids.get(type) ?? new Set()).add(id));
+  return ids;
+}
+
 /**
  * Finds the very object that an entry stands for, and never another of the same name. `moved` means
  * that its identity no longer leads to the recorded address.
  */
 export async function findRecorded(
-  run: Pick<Run, 'connections' | 'types' | 'inventory' | 'redactor' | 'confirmReadsSince'>,
+  run: Pick<Run, 'connections' | 'types' | 'redactor' | 'confirmReadsSince'>,
   { entry, declaredAs }: Candidate,
+  recordedIds: RecordedIds,
   ctx: TaskContext,
 ): Promise<DeleteTarget | 'missing' | 'moved'> {
   const connection = declaredAs ? declaredAs.node.connection : entry.connection;
@@ -39,13 +51,9 @@ export async function findRecorded(
   const idField = schemaOf(classOf(instance)).id?.name;
   const idOf = ({ values }: Resolved): unknown => idField && values[idField];
   // An announced creation has no ID yet: its object is the match that no other entry has the ID of.
-  const others =
-    entry.id === undefined && idField
-      ? run.inventory.entries.filter(({ type }) => type === entry.type)
-      : [];
   const isRecorded = (found: Resolved): boolean =>
     entry.id === undefined
-      ? !others.some(({ id }) => id !== undefined && id === idOf(found))
+      ? !recordedIds.get(entry.type)?.has(idOf(found))
       : entry.id === (idOf(found) ?? entry.id);
   const find = async (): Promise<Resolved | undefined> =>
     soleMatch(instance, (await findAll(run.redactor, instance, ctx)).filter(isRecorded));

@@ -4,7 +4,7 @@ import { needsMarker } from '../../ownership/entry-matcher.js';
 import type { Run } from '../../run/run.js';
 import type { TaskContext } from '../../run/task-context.js';
 import { DeclaredObjects } from './declared-objects.js';
-import { findRecorded } from './find-recorded.js';
+import { findRecorded, idsIn, type RecordedIds } from './find-recorded.js';
 import { findNeeds, Needs } from './needs.js';
 import { spare, subjectOfOrphan, type Candidate, type Orphan } from './orphan.js';
 
@@ -26,6 +26,7 @@ export interface JudgedOrphans {
 interface Guards extends Pick<OrphanRules, 'blockedBy'> {
   readonly needs: Needs;
   readonly declared: DeclaredObjects;
+  readonly recordedIds: RecordedIds;
 }
 
 /** Reads the object of each candidate, and decides its fate. `keepWhatIsNeeded` has to follow. */
@@ -36,7 +37,10 @@ export async function judgeOrphans(
 ): Promise<JudgedOrphans> {
   if (candidates.length === 0) return { orphans: [], needs: new Needs(() => staying) };
   const needs = await findNeeds(run, staying);
-  const guards = { blockedBy, needs, declared: new DeclaredObjects(run.matcher, claimants) };
+  const declared = new DeclaredObjects(run.matcher, claimants);
+  // A destroy has candidates that are not in the inventory yet.
+  const recordedIds = idsIn([...run.inventory.entries, ...candidates.map(({ entry }) => entry)]);
+  const guards = { blockedBy, needs, declared, recordedIds };
   const judged = new Map<Candidate, Orphan>();
   await run.runner.read({
     items: candidates,
@@ -75,7 +79,7 @@ async function judge(
 
   let target: Awaited<ReturnType<typeof findRecorded>>;
   try {
-    target = await findRecorded(run, candidate, ctx);
+    target = await findRecorded(run, candidate, guards.recordedIds, ctx);
   } catch (error) {
     if (codeOf(error) === 'OCCUPIED') return spare(candidate, 'gone');
     if (!blockedBy || codeOf(error) === 'WRONG_TARGET' || run.reporter.draining.aborted)
