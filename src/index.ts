@@ -37,8 +37,10 @@ export { fingerprint, fingerprintOf, matchesFingerprint } from './diff/fingerpri
 export { apply, destroy, loadPlan, plan } from './engine/api.js';
 export { explain, type ExplainOptions } from './engine/explain.js';
 export type { Cause, Explanation, FieldExplanation, Wait } from './engine/explanation.js';
-export { forget, type ForgetOptions } from './engine/forget.js';
-export { unlock, type UnlockOptions } from './engine/unlock.js';
+export { forget } from './engine/forget.js';
+export { unlock } from './engine/unlock.js';
+export type { ForgetOptions } from './engine/forget.js';
+export type { UnlockOptions } from './engine/unlock.js';
 export { watch } from './watch/watch.js';
 export type { WatchEvent, WatchOptions } from './watch/types.js';
 export type { RunOptions, Selector } from './engine/options.js';
