@@ -1,8 +1,8 @@
 import { expect } from 'chai';
-import { apply, field, loadPlan, plan, t } from '../../src/index.js';
-import { Cloud, Named, Thing } from '../support/cloud.js';
-import { define } from '../support/define.js';
-import { actions, failure, messages } from '../support/expect.js';
+import { apply, field, loadPlan, plan, t } from '../../../src/index.js';
+import { Cloud, Named, Thing } from '../../support/cloud.js';
+import { define } from '../../support/define.js';
+import { actions, failure, messages } from '../../support/expect.js';
 
 describe('a reviewed plan', () => {
   let cloud: Cloud;

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
-import { ABSENT, apply, declaredAt, field, plan, Stack, t } from '../../src/index.js';
-import { define } from '../support/define.js';
-import { actions, failure } from '../support/expect.js';
-import { MemoryStore } from '../support/memory-store.js';
+import { ABSENT, apply, declaredAt, field, plan, Stack, t } from '../../../src/index.js';
+import { define } from '../../support/define.js';
+import { actions, failure } from '../../support/expect.js';
+import { MemoryStore } from '../../support/memory-store.js';
 
 describe('a type with unique names', () => {
   function setUp() {

@@ -9,8 +9,8 @@ import {
   output,
   plan,
   secret,
-} from '../../src/index.js';
-import { Cloud, cloudError, Thing } from '../support/cloud.js';
+} from '../../../src/index.js';
+import { Cloud, cloudError, Thing } from '../../support/cloud.js';
 
 describe('named outputs', () => {
   let cloud: Cloud;

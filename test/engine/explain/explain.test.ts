@@ -16,11 +16,11 @@ import {
   t,
   Task,
   type Explanation,
-} from '../../src/index.js';
-import { File, Host } from '../../tasks/host/index.js';
-import { Cloud, Thing } from '../support/cloud.js';
-import { MemoryStore } from '../support/memory-store.js';
-import { scratch } from '../support/scratch.js';
+} from '../../../src/index.js';
+import { File, Host } from '../../../tasks/host/index.js';
+import { Cloud, Thing } from '../../support/cloud.js';
+import { MemoryStore } from '../../support/memory-store.js';
+import { scratch } from '../../support/scratch.js';
 
 /** A stack of one task with these fields, whose `find` returns `found`. */
 function one(fields, found, props, options = {}, hooks = {}) {

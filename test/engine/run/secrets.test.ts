@@ -13,10 +13,10 @@ import {
   resource,
   secret,
   t,
-} from '../../src/index.js';
-import { Cloud, Named, Thing } from '../support/cloud.js';
-import { define, stackOf } from '../support/define.js';
-import { failure } from '../support/expect.js';
+} from '../../../src/index.js';
+import { Cloud, Named, Thing } from '../../support/cloud.js';
+import { define, stackOf } from '../../support/define.js';
+import { failure } from '../../support/expect.js';
 
 const [OLD, NEW] = ['old-s3cret-value', 'new-s3cret-value'];
 
