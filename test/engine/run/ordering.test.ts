@@ -11,24 +11,31 @@ describe('a run', () => {
 
   describe('orders tasks', () => {
     it('by references at any depth, findDependencies and after', async () => {
-      const [a, b, c] = ['a', 'b', 'c'].map((name) => Thing.of(name));
-      let seen;
-      const Last = define(
-        { v: field() },
-        {
-          findDependencies: (stack) => [stack.get(Thing, 'b')],
-          apply: async (_, changes) =>
-            void Last.world.set('z', ((seen = cloud.names), changes.merged)),
-        },
-      );
-      cloud.before = () => setImmediate();
-      await apply(
-        cloud.stack((s) => [
-          s.add(Last.of('z', { v: { deep: [new Map([['k', a]])] } }), { after: c }),
-          s.addAll([a, b, c]),
-        ]),
-      );
-      expect(seen).to.deep.equal(['a', 'b', 'c']);
+      // Each dependency in turn is the last to finish, so that no other edge can stand in for its own.
+      for (const slow of ['a', 'b', 'c']) {
+        cloud = new Cloud();
+        const [a, b, c] = ['a', 'b', 'c'].map((name) => Thing.of(name));
+        let seen;
+        const Last = define(
+          { v: field() },
+          {
+            findDependencies: (stack) => [stack.get(Thing, 'b')],
+            apply: async (_, changes) =>
+              void Last.world.set('z', ((seen = cloud.names), changes.merged)),
+          },
+        );
+        cloud.before = async (operation, name) => {
+          const turns = operation === 'create' && name === slow ? 50 : 1;
+          for (let i = 0; i < turns; i++) await setImmediate();
+        };
+        await apply(
+          cloud.stack((s) => [
+            s.add(Last.of('z', { v: { deep: [new Map([['k', a]])] } }), { after: c }),
+            s.addAll([a, b, c]),
+          ]),
+        );
+        expect(seen, `with ${slow} last`).to.deep.equal(['a', 'b', 'c']);
+      }
     });
 
     it('and names the path of a cycle', async () => {
