@@ -1,4 +1,5 @@
-import { Connection, field, Stack, t, Task, task } from '../../src/index.js';
+import { apply, Connection, field, Stack, t, Task, task } from '../../src/index.js';
+import { failure } from './expect.js';
 import { MemoryStore } from './memory-store.js';
 
 type Operation = 'find' | 'create' | 'update' | 'delete' | 'refresh';
@@ -20,6 +21,10 @@ export class Cloud extends Connection {
   after: (operation: Operation, name: string) => unknown = () => {};
   /** What reads see. */
   visible = (): any[] => [...this.objects.values()];
+  /** What the hooks of a `Located` task answer, by its label. */
+  locate = (name: string) => `/${name}`;
+  findNeeds: (name: string) => string[] = () => [];
+  checkDelete: (name: string, doomed: ReadonlySet<string>, ctx: any) => unknown = () => {};
   #lastId = 0;
 
   async target() {
@@ -31,9 +36,9 @@ export class Cloud extends Connection {
   }
 
   /** A stack on this cloud, with its inventory. */
-  stack(declare: (stack: Stack) => unknown = () => {}) {
+  stack(...declarations: ((stack: Stack) => unknown)[]) {
     const stack = new Stack('test', { connections: [this], inventory: this.store });
-    declare(stack);
+    for (const declare of declarations) declare(stack);
     return stack;
   }
 
@@ -50,6 +55,32 @@ export class Cloud extends Connection {
 
   get names() {
     return [...this.objects.values()].map(({ label }) => label).sort();
+  }
+
+  /** Fails a call, given as `create a`, with this error or code. */
+  failOn(call: string, error: Error | string, times = Infinity) {
+    this.before = (operation, name) => {
+      if (`${operation} ${name}` === call && times-- > 0)
+        throw typeof error === 'string' ? cloudError(error) : error;
+    };
+  }
+
+  /** Has the next reads show these objects, whatever is there. */
+  showStale(objects: any[], reads = 1) {
+    this.visible = () => (reads-- > 0 ? objects : [...this.objects.values()]);
+  }
+
+  /** Applies a stack, and leaves the inventory as a run that was killed just after this write would. */
+  async applyAndDieAfter(write: string, stack: Stack) {
+    let text;
+    this.after = (operation, name) => {
+      if (`${operation} ${name}` !== write) return;
+      text = this.store.text;
+      throw cloudError('Killed');
+    };
+    await failure(apply(stack), 'TASK_FAILED', 'Killed');
+    this.after = () => {};
+    this.store.text = text;
   }
 
   /** The writes since the last call. */
@@ -141,3 +172,48 @@ export class Named extends CloudTask {
     return this.save(ctx, changes, this.label);
   }
 }
+
+/** A `Named` with an address, whose hooks about deletion ask the cloud. */
+@task('test.Located')
+export class Located extends Named {
+  override async locate(ctx) {
+    return ctx.use(Cloud).locate(this.label);
+  }
+
+  override async findNeeds(ctx) {
+    return ctx.use(Cloud).findNeeds(this.label);
+  }
+
+  override async checkDelete(ctx, _actual, doomed) {
+    await ctx.use(Cloud).checkDelete(this.label, doomed, ctx);
+  }
+}
+
+/**
+ * Makes declarations for `Cloud.stack`. A function among the props or options is called with the
+ * stack, so `thing('b', { peer: thing('a') })` declares both. One declaration adds one task to a stack.
+ */
+export const declarations =
+  (Class, defaults = (_name: string) => ({})) =>
+  (name: string, props = {}, options = {}) => {
+    const added = new WeakMap<Stack, any>();
+    return (stack: Stack) => {
+      const resolve = (values: object) =>
+        Object.fromEntries(
+          Object.entries(values).map(([key, one]) => [
+            key,
+            typeof one === 'function' ? one(stack) : one,
+          ]),
+        );
+      if (!added.has(stack))
+        added.set(
+          stack,
+          stack.add(Class, name, resolve({ ...defaults(name), ...props }), resolve(options)),
+        );
+      return added.get(stack);
+    };
+  };
+
+export const thing = declarations(Thing);
+export const named = declarations(Named, (label) => ({ label }));
+export const located = declarations(Located, (label) => ({ label }));
