@@ -58,4 +58,16 @@ describe('watch: guards', () => {
     await w.passes();
     expect(cloud.names).to.eql(['old']);
   });
+
+  it('masks a secret in the error of a whole pass', async () => {
+    const password = 'correct-horse-battery';
+    await apply(cloud.stack(named(password)));
+    const w = watching(cloud.stack(thing('a', { password })), {
+      prune: true,
+      maxDeletes: 0,
+      dryRun: true,
+    });
+    const { error } = await soon('the failure', () => w.all('failed')[0]);
+    expect(error.message).to.include('(secret)').and.not.include(password);
+  });
 });

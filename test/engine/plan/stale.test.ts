@@ -235,4 +235,11 @@ describe('what a reviewed plan allows', () => {
     });
     expect([again, after]).to.eql([before, before]);
   });
+
+  it('has the options that it was made with when it is applied', async () => {
+    const lines: string[] = [];
+    const logger = { debug() {}, warn() {}, error() {}, info: (line) => lines.push(line) };
+    await apply(await plan(cloud.stack(thing('a')), { logger }));
+    expect(lines.at(-1)).to.include('test.Thing/a created');
+  });
 });

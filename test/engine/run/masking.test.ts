@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { expect } from 'chai';
 import {
   apply,
+  explain,
   field,
   output,
   plan,
@@ -210,5 +211,17 @@ describe('a secret in text that trueup did not write', () => {
     const file = located('file', { value: 'plain' });
     const result = await apply(cloud.stack((s) => s.output('zone', output(file(s), 'zone'))));
     expect(JSON.stringify(result)).to.include('secret').and.not.include('x7');
+  });
+
+  it('is masked in the reason why an output has no value, and in the error of an explanation', async () => {
+    const broken = (s) =>
+      s.output(
+        'o',
+        output(holder(s), 'id').map(() => expect.fail(SECRET)),
+      );
+    expectMasked((await apply(cloud.stack(broken))).outputs);
+    await apply(cloud.stack(named('horse-battery-staple')));
+    const stack = cloud.stack(thing('a', { password: 'horse-battery-staple' }));
+    expectMasked((await explain(stack, 'a', { prune: true, maxDeletes: 0 })).error);
   });
 });
