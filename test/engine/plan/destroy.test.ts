@@ -52,6 +52,13 @@ describe('the plan of a destroy', () => {
     expect(cloud.names).to.eql([]);
   });
 
+  it('lists an object once, if its creation was announced and a task names it by ID', async () => {
+    await cloud.applyAndDieAfter('create a', cloud.stack(thing('a')));
+    const stack = cloud.stack(thing('b', { id: cloud.named('a').id }));
+    const { steps } = await plan(stack, { destroy: true });
+    expect(steps.map(({ action, task }) => `${action} ${task}`)).to.eql(['delete test.Thing/b']);
+  });
+
   it('keeps what a task that only reads needs, or was recorded as depending on', async () => {
     await apply(cloud.stack(located('needed'), located('user', {}, { after: located('a') })));
     cloud.findNeeds = () => ['/needed'];
