@@ -60,6 +60,8 @@ describe('host: events', () => {
       harm();
       await w.passes();
       expect(restored(), String(harm)).to.equal(true);
+      // A repair can set off one more pass, which must not be taken for that of the next harm.
+      await sleep(700);
     }
   });
 });
