@@ -286,3 +286,7 @@ export function remove(ctx: Context, { key }: InstalledPackage): Promise<void> {
     }),
   );
 }
+
+/** Whether `remove` failed because a package in its batch is needed by one that is installed. */
+export const hasDependencyProblem = (error: unknown): boolean =>
+  error instanceof TrueupError && error.detail.includes('dependency problems prevent removal');

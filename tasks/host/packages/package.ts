@@ -6,6 +6,7 @@ import {
   Task,
   task,
   TrueupError,
+  TryAgainLater,
   type ChangeSet,
   type Context,
   type Found,
@@ -14,6 +15,7 @@ import {
   effectsOfRemoving,
   filesOf,
   findInstalled,
+  hasDependencyProblem,
   install,
   isAvailable,
   canonicalName,
@@ -30,6 +32,9 @@ const packageAddress = async (ctx: Context, name: string): Promise<string> =>
 const refusal = (why: string, hint: string): TrueupError =>
   new TrueupError('DELETE_REFUSED', why, { hint });
 
+/** About ten seconds in all. The dependant's own removal may have failed, so the wait has an end. */
+const REMOVAL_TRIES = 8;
+
 /** A Debian package. A virtual name is met by any installed package that provides it. */
 @task('host.Package')
 export class Package extends Task {
@@ -39,6 +44,8 @@ export class Package extends Task {
   @field(t.string, { setting: true }) source?: string;
   /** Fetch the package lists first, if there is anything to install. */
   @field(t.boolean, { setting: true }) update?: boolean;
+
+  #removals = 0;
 
   override locate(ctx: Context): Promise<string> {
     return packageAddress(ctx, this.name);
@@ -165,6 +172,13 @@ export class Package extends Task {
 
   override async delete(ctx: Context): Promise<void> {
     const installed = await findInstalled(ctx, this.name);
-    if (installed) await remove(ctx, installed);
+    if (!installed) return;
+    try {
+      await remove(ctx, installed);
+    } catch (cause) {
+      // `checkDelete` has shown that this run removes every dependant, but maybe in a later batch.
+      if (!hasDependencyProblem(cause) || ++this.#removals >= REMOVAL_TRIES) throw cause;
+      throw new TryAgainLater('A package that needs it is yet to be removed.', { cause });
+    }
   }
 }

@@ -128,6 +128,30 @@ describe('packages', () => {
     expect(installed()).to.deep.equal([]);
   });
 
+  describe('with a dependant that the same run removes later', () => {
+    const slowPlugin = { 'apt-get': 'case "$*" in *plugin) sleep 0.5;; esac; exec apt-get "$@"' };
+    beforeEach(async () => {
+      await apply(stack('app', 'plugin'));
+      path.restore();
+    });
+
+    it('wait for it', async () => {
+      path = onPath(slowPlugin);
+      await destroy(stack('app', 'plugin'));
+      expect(installed()).to.deep.equal([]);
+    });
+
+    it('stop waiting if it stays', async () => {
+      path = onPath({
+        ...slowPlugin,
+        dpkg: 'case "$*" in *plugin*) exit 1;; esac; exec dpkg "$@"',
+      });
+      const { message } = await failure(destroy(stack('app', 'plugin')), 'TASK_FAILED');
+      expect(message).to.include('plugin depends on app');
+      expect(installed()).to.deep.equal(['app', 'plugin']);
+    });
+  });
+
   it('run none of the root’s hooks, and follow no link out of it', async () => {
     const outside = scratch();
     host.put(
