@@ -1,12 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { dirname, extname, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Import } from 'es-module-lexer';
 import { decodeText } from '../core/decode.js';
 import { lazyPackage } from '../core/lazy.js';
 
 const find = lazyPackage<typeof import('empathic/find')>('empathic/find');
-const lexer = lazyPackage<typeof import('es-module-lexer')>('es-module-lexer');
 
 /** The folders of this copy of trueup, which lie outside `node_modules` if it is linked. */
 export const LIBRARY_URLS = ['../', '../../tasks/'].map(
@@ -19,8 +17,6 @@ export const isUserFile = (file: string): boolean =>
   !file.includes(`${sep}node_modules${sep}`) &&
   !LIBRARY_PATHS.some((folder) => file.startsWith(folder));
 
-export const isTypeScript = (file: string): boolean => /\.[cm]?tsx?$/.test(file);
-
 /** The file of this name in the folder of `file`, or in the nearest one above it. */
 export const findNearest = (name: string, file: string): string | undefined =>
   find().file(name, { cwd: dirname(file) });
@@ -32,13 +28,4 @@ export function isEsm(file: string): boolean {
   const manifest = findNearest('package.json', file);
   if (manifest === undefined) return false;
   return (JSON.parse(decodeText(readFileSync(manifest))) as { type?: string }).type === 'module';
-}
-
-/** The imports in JavaScript source, or undefined if it cannot be parsed. */
-export function listImports(code: string): readonly Import[] | undefined {
-  try {
-    return lexer().parse(code)[0];
-  } catch {
-    return undefined;
-  }
 }

@@ -2,11 +2,12 @@
 // save start-up time: the figures are CPU time on Node 20, and docs/performance.md has the method.
 // jiti is no substitute, because it runs a JavaScript module a second time if it throws.
 import { existsSync, readFileSync } from 'node:fs';
-import { createRequire, isBuiltin } from 'node:module';
+import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Data } from '../core/objects.js';
 import { PACKS } from '../model/packs.js';
-import { findNearest, isEsm, isTypeScript, isUserFile, listImports } from './files.js';
+import { findNearest, isEsm, isUserFile } from './files.js';
+import { needsCompiler } from './needs-compiler.js';
 import { currentUrl } from './reload.js';
 import { registerImportHook, registerRequireHook } from './tsx.js';
 
@@ -33,37 +34,12 @@ export async function importModule(file: string, again = false): Promise<Data> {
       await registerImportHook(tsconfig);
     return { default: exported };
   }
-  if (needsCompiler(file)) {
+  if (await needsCompiler(file)) {
     await preloadLibrary(file, packs, (path) => import(pathToFileURL(path).href));
     registerRequireHook(tsconfig);
     await registerImportHook(tsconfig);
   }
   return (await import(url)) as Data;
-}
-
-/**
- * False only if the module and all that it imports is JavaScript that Node can load by itself,
- * which takes 90 ms where tsx takes 370 ms. This is decided beforehand, because a second attempt
- * after a failed one could run the user's code twice.
- */
-function needsCompiler(entry: string): boolean {
-  const files = new Set([entry]);
-  try {
-    for (const file of files) {
-      if (isTypeScript(file)) return true;
-      if (!isUserFile(file)) continue;
-      const imports = isEsm(file) && listImports(readFileSync(file, 'utf8'));
-      if (!imports) return true;
-      for (const { type, specifier } of imports) {
-        if (type === 'dynamic') return true;
-        if (specifier && !isBuiltin(specifier)) files.add(createRequire(file).resolve(specifier));
-      }
-    }
-    return false;
-  } catch {
-    // Such as `./a.js` for `a.ts`. If the module really is broken, loading it reports that.
-    return true;
-  }
 }
 
 const callsImport = (file: string): boolean =>

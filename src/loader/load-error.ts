@@ -11,6 +11,10 @@ const esbuild = lazyPackage<typeof import('esbuild')>('esbuild');
 const HINTS: readonly (readonly [message: RegExp, hint: string])[] = [
   [/Cannot find (?:package|module) 'trueup[/']/, "Install trueup in the stack file's project."],
   [/Top-level await/, 'Name the file .mts, or export an async function.'],
+  [
+    /Unknown file extension "\.[cm]?ts"/,
+    'Give its whole name in the import, or write the stack in TypeScript.',
+  ],
 ];
 
 /** Wraps what loading or running the module `given` threw, and adds its site in the user's code. */

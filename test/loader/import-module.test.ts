@@ -53,6 +53,26 @@ describe('a JavaScript stack imports TypeScript, and runs once', () => {
         expectOneRun(type, { ...files, 'name.ts': NAME_TS }));
   }
 
+  const indirectly: Record<string, Files> = {
+    'by a computed name': {
+      'stack.js': esm("const f = './name.ts'; export default new Stack((await import(f)).name);"),
+    },
+    'by a template': {
+      'stack.js': esm("export default new Stack((await import(`./${'name'}.ts`)).name);"),
+    },
+    'through CommonJS': {
+      'stack.js': esm("import name from './between.cjs'; export default new Stack(name);"),
+      'between.cjs': "module.exports = require('./name.ts').name;",
+    },
+    'from a package that exports it for import alone': {
+      'stack.js': esm("import { name } from 'names'; export default new Stack(name);"),
+      'node_modules/names/package.json': '{"type":"module","exports":{"import":"./index.ts"}}',
+      'node_modules/names/index.ts': NAME_TS,
+    },
+  };
+  for (const [how, files] of Object.entries(indirectly))
+    it(how, () => expectOneRun('module', { ...files, 'name.ts': NAME_TS }));
+
   // Node gives the exports of a CommonJS module to `import()` as `default`.
   const later = (call: string) => `async () => new Stack((await ${call}).default.name)`;
   const inCommonJs: Record<string, Files> = {
@@ -113,6 +133,35 @@ describe('loading', () => {
       'other.js': "import 'node:fs'; import './stack.js'; import.meta.url;",
     });
     expect(stdout).to.equal(VALID);
+  });
+
+  it('leaves it out for JSON, CommonJS, import() and packages, whatever the tsconfig', () =>
+    expectOneRun('module', {
+      'stack.js': esm(`import data from './data.json' with { type: 'json' };
+        import './old.cjs'; import 'modern'; import './other.js?again';
+        await import('./other.js'); await import(data.next);
+        export default new Stack('web');`),
+      'data.json': '{ "next": "./other.js" }',
+      'old.cjs': "require('node:fs');",
+      'other.js': '',
+      'node_modules/modern/package.json': '{"type":"module","exports":{"import":"./index.js"}}',
+      'node_modules/modern/index.js': '',
+      'tsconfig.json': '{ "extends": "not-installed" }',
+    }));
+
+  describe('of a stack that one module imports and another requires', () => {
+    const entry = "import { stack } from './base.js'; import './old.cjs'; export default stack;";
+    const others = {
+      'base.js': esm("export const stack = new Stack('web');"),
+      'old.cjs': "require('./base.js');",
+    };
+
+    it('runs JavaScript once', () => expectOneRun('module', { 'stack.js': entry, ...others }));
+
+    it('refuses the second stack that compiling makes', async () => {
+      const { stderr } = await validate('module', { 'stack.ts': entry, ...others });
+      expect(stderr).to.include('LOAD_FAILED').and.include('base.js was required');
+    });
   });
 
   it('gives a CommonJS stack the copy of the library that an import gets', () =>

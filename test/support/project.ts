@@ -37,7 +37,7 @@ export function project(files: Record<string, string>, { link = true } = {}) {
   };
   for (const [name, text] of Object.entries({ 'package.json': '{ "type": "module" }', ...files }))
     write(name, text);
-  mkdirSync(join(dir, 'node_modules'));
+  mkdirSync(join(dir, 'node_modules'), { recursive: true });
   if (link) symlinkSync(REPO, join(dir, 'node_modules/trueup'));
   const launch = (args: string, env = {}) =>
     start(dir, process.execPath, [CLI, ...args.split(' ')], env);
