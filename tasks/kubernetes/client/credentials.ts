@@ -45,7 +45,9 @@ async function runPlugin({ apiVersion, command, args, env }: ExecConfig): Promis
     maxBuffer: Infinity,
   }).catch((error: NodeJS.ErrnoException & { stderr: string }) => {
     // For a plugin that ran and failed, Node's message quotes the arguments, which may be secret.
-    throw new Error(error.syscall ? error.message : error.stderr);
+    if (error.syscall) throw new Error(error.message);
+    const ending = error.code ? `exited with ${error.code}` : 'was killed';
+    throw new Error(error.stderr.trim() || `its plugin ${ending}, and printed no reason`);
   });
   return stdout;
 }

@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https, { type RequestOptions } from 'node:https';
+import { checkServerIdentity } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
 import { credentialSource } from './credentials.js';
 import type { Cluster, ContextConfig, Pem } from './kubeconfig.js';
 
@@ -40,12 +42,18 @@ function readPem({ file, data }: Pem = {}): string | undefined {
 }
 
 /** A pool of connections to the server, through its proxy if it has one. */
-async function agentFor({ server, proxyUrl, skipTlsVerify }: Cluster): Promise<http.Agent> {
+async function agentFor(cluster: Cluster): Promise<http.Agent> {
+  const { server, proxyUrl, skipTlsVerify, tlsServerName } = cluster;
   const secure = server.startsWith('https:');
   const options = { keepAlive: true };
   if (proxyUrl?.startsWith('socks')) {
     const { SocksProxyAgent } = await import('socks-proxy-agent');
-    return new SocksProxyAgent(proxyUrl, options);
+    // This agent does not pass an IP address on to TLS, which would then check for `localhost`.
+    const name = tlsServerName || urlToHttpOptions(new URL(server)).hostname || '';
+    const tls: https.AgentOptions = {
+      checkServerIdentity: (_, cert) => checkServerIdentity(name, cert),
+    };
+    return new SocksProxyAgent(proxyUrl, { ...options, ...tls });
   }
   if (proxyUrl) {
     const { HttpProxyAgent, HttpsProxyAgent } = await import('hpagent');

@@ -119,6 +119,7 @@ describe('logging in to Kubernetes', () => {
   it('says why a plugin failed, and quotes neither its arguments nor its output', async () => {
     for (const [user, words] of [
       [shell('echo hunter2; echo session expired >&2; exit 1'), 'session expired'],
+      [shell('echo hunter2; exit 3'), 'exited with 3'],
       [shell(`echo '{"token":"hunter2"}'`), 'Cannot log in'],
       [{ exec: { command: './none', args: ['hunter2'] } }, 'ENOENT'],
     ] as const) {
@@ -148,6 +149,15 @@ describe('logging in to Kubernetes', () => {
     expect([await whoIs(kubeconfigFor(user, where)), tunnels]).to.eql(['certified', 1]);
     const misnamed = kubeconfigFor(user, { ...where, 'tls-server-name': 'other.example' });
     await failure(whoIs(misnamed), 'CONNECTION_FAILED', 'does not match');
+    const byAddress = { 'proxy-url': where['proxy-url'] };
+    expect(await whoIs(kubeconfigFor(user, byAddress))).to.equal('certified');
+    // The proxy leads to the one server, whatever address it is asked for.
+    const elsewhere = { ...byAddress, server: cluster.server.replace('127.0.0.1', '127.0.0.2') };
+    await failure(
+      whoIs(kubeconfigFor(user, elsewhere)),
+      'CONNECTION_FAILED',
+      '127.0.0.2 is not in',
+    );
   });
 
   it('needs the official client only for an auth-provider', async () => {
