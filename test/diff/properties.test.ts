@@ -176,7 +176,7 @@ describe('properties of the diff', () => {
         [other, one],
       ]) {
         const changes: any = buildChanges<any>({ v: actual }, of(expected));
-        expect(changes.entries.length).to.equal(differencesAt(changes.root).length);
+        expect(changes.records.length).to.equal(differencesAt(changes.root).length);
       }
     }));
 

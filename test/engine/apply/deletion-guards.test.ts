@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { apply, destroy, field, plan, t, TrueupError } from '../../../src/index.js';
+import { apply, field, plan, t, TrueupError } from '../../../src/index.js';
 import { Cloud, cloudError, declarations, located, named, thing } from '../../support/cloud.js';
 import { define } from '../../support/define.js';
 import { actions, failure } from '../../support/expect.js';

@@ -74,6 +74,24 @@ describe('an object that is no longer declared', () => {
     await failure(apply(cloud.stack(other), prune), 'AMBIGUOUS');
   });
 
+  it('is not mistaken for a namesake with another ID, although find ignores the ID', async () => {
+    let live;
+    const server = declarations(
+      define(
+        { id: field(t.string, { id: true }) },
+        {
+          find: async () => live,
+          apply: async () => (live = { id: 'ours' }),
+          delete: async () => void (live = undefined),
+        },
+      ),
+    );
+    await apply(cloud.stack(server('a')));
+    live = { id: 'theirs' };
+    const { summary, undeclared } = await apply(cloud.stack(other), prune);
+    expect([live, summary.delete, undeclared]).to.eql([{ id: 'theirs' }, 0, []]);
+  });
+
   it('is not looked for on another connection than its own', async () => {
     const east = new Cloud({ name: 'east' });
     const before = new Stack('test', { connections: [cloud, east], inventory: cloud.store });
@@ -88,7 +106,9 @@ describe('an object that is no longer declared', () => {
     await apply(cloud.stack(named('a')));
     cloud.account = 'staging';
     await failure(plan(cloud.stack(local)), 'WRONG_TARGET');
-    await apply(cloud.stack(local), { ...prune, acceptTarget: ['cloud'] });
+    const moved = { ...prune, acceptTarget: ['cloud'] };
+    expect((await plan(cloud.stack(local), moved)).summary.delete).to.equal(0);
+    await apply(cloud.stack(local), moved);
     expect(cloud.names).to.eql(['a']);
   });
 

@@ -40,6 +40,15 @@ describe('the order of a prune', () => {
     });
   });
 
+  it('reads afresh after deleting early, before it asks a task about its own deletion', async () => {
+    await apply(cloud.stack(located('child', {}, { after: located('a') })));
+    let seen;
+    cloud.checkDelete = async (_name, _doomed, ctx) =>
+      (seen = await ctx.share('names', async () => cloud.names));
+    await apply(cloud.stack(located('a', {}, { absent: true })), prune);
+    expect([seen, cloud.names]).to.eql([['a'], []]);
+  });
+
   it('deletes nothing early that a task may turn out to name, unless that task is absent', async () => {
     for (const absent of [false, true]) {
       cloud = new Cloud();

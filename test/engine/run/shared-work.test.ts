@@ -1,13 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
 import { apply, plan } from '../../../src/index.js';
-import { Cloud } from '../../support/cloud.js';
 import { define, stackOf } from '../../support/define.js';
 
 describe('a run', () => {
-  let cloud: Cloud;
-  beforeEach(() => (cloud = new Cloud()));
-
   describe('shares', () => {
     it('one read among many tasks, but none from before a write', async () => {
       let lists = 0;

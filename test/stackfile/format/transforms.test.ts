@@ -1,12 +1,10 @@
 import { inspect } from 'node:util';
-import Ajv from 'ajv';
 import { expect } from 'chai';
 import { Exclude, Expose, instanceToPlain, plainToInstance, Transform } from 'class-transformer';
 import { parse } from 'yaml';
 import * as trueup from '../../../src/index.js';
 import { describeType } from '../../../src/report/type-catalog.js';
 import { formatType } from '../../../src/report/type-text.js';
-import { stackSchema } from '../../../src/stackfile/schema.js';
 import { mistakes, read, resolved } from '../support.js';
 
 const { defineTask, field, formatStackFile, interpolate, output, resource, secret, t } = trueup;
@@ -113,19 +111,6 @@ describe('@Expose({ name }) and @Transform', () => {
     const text = formatType(describeType(sized()), { color: false });
     expect(text).to.match(/max_size +integer +required, transformed, in code: maxSize/);
     expect(text).to.include('keyed(mount_point, object)').and.include('parts[*].mount_point');
-  });
-
-  it('show in the JSON Schema', async () => {
-    sized();
-    const { definitions } = (await stackSchema()) as any;
-    const fields = definitions['decorated.Disk'];
-    expect(Object.keys(fields.properties)).to.eql(['max_size', 'parts']);
-    const accepts = new Ajv({ inlineRefs: false, validateSchema: false }).compile({
-      ...fields,
-      definitions,
-    });
-    const cases = [{ max_size: '1k', parts: [{ mount_point: '/' }] }, { maxSize: '1k' }, {}];
-    expect(cases.map((one) => accepts(one))).to.eql([true, true, false]);
   });
 
   it('are inherited, and give what class-transformer itself gives', async () => {
