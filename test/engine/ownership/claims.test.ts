@@ -18,6 +18,13 @@ describe('an entry that its task claims', () => {
     );
   });
 
+  it('is not taken from it by an ignored task that has its former key', async () => {
+    await apply(cloud.stack(named('a')));
+    const renamed = named('b', { label: 'a' });
+    await destroy(cloud.stack(named('a', { label: 'x' }, { lifecycle: 'Ignore', after: renamed })));
+    expect(cloud.names).to.eql([]);
+  });
+
   it('is not claimed by a task whose name is not known yet', async () => {
     await apply(cloud.stack(named('a')));
     const late = named('a', { label: (s) => thing('source')(s).arn });

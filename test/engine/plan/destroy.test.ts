@@ -16,6 +16,17 @@ describe('the plan of a destroy', () => {
     expect(cloud.names).to.eql(['a']);
   });
 
+  it('is not shown if an undeclared object cannot be read', async () => {
+    await apply(cloud.stack(named('a')));
+    cloud.failOn('find a', 'Broken');
+    const events: string[] = [];
+    await failure(
+      destroy(cloud.stack(), { onEvent: ({ type }) => events.push(type) }),
+      'TASK_FAILED',
+    );
+    expect(events).to.include('failed').and.not.include('plan');
+  });
+
   it('takes an object for gone if something else is in its place', async () => {
     await apply(cloud.stack(named('a')));
     cloud.failOn('find a', new TrueupError('OCCUPIED', 'It is a folder.'));

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { apply, destroy, output } from '../../../src/index.js';
+import { apply, destroy, output, TrueupError } from '../../../src/index.js';
 import { Cloud, declarations, located, named, thing } from '../../support/cloud.js';
 import { define } from '../../support/define.js';
 import { failure, statuses } from '../../support/expect.js';
@@ -38,6 +38,14 @@ describe('the order of a prune', () => {
       await failure(apply(stack, prune), 'TASK_FAILED');
       expect(deletions()).to.eql([]);
     });
+  });
+
+  it('deletes nothing early for the sake of an object that is kept', async () => {
+    const child = located('child', {}, { after: named('a') });
+    await apply(cloud.stack(named('grandchild', {}, { after: child })));
+    cloud.checkDelete = () => Promise.reject(new TrueupError('DELETE_REFUSED', 'It is in use.'));
+    await apply(cloud.stack(named('a', {}, { absent: true })), prune);
+    expect(deletions()).to.eql(['delete a', 'delete grandchild']);
   });
 
   it('reads afresh after deleting early, before it asks a task about its own deletion', async () => {

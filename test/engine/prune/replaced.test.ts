@@ -1,6 +1,7 @@
 import { expect } from 'chai';
-import { apply, plan, task } from '../../../src/index.js';
+import { apply, destroy, plan, task } from '../../../src/index.js';
 import { Cloud, declarations, located, Thing, thing } from '../../support/cloud.js';
+import { failure } from '../../support/expect.js';
 
 describe('an object that has been replaced', () => {
   let cloud: Cloud;
@@ -13,6 +14,38 @@ describe('an object that has been replaced', () => {
     await cloud.applyAndDieAfter('create a', at('z2'));
     cloud.objects.delete('id-2');
     expect((await plan(at('z1'))).steps).to.eql([]);
+  });
+
+  it('stays if a read shows neither it nor its announced successor', async () => {
+    await apply(at('z1'));
+    await cloud.applyAndDieAfter('create a', at('z2'));
+    cloud.showStale([], 2);
+    expect((await plan(at('z2'))).steps.map(({ action }) => action)).to.eql(['create']);
+  });
+
+  it('is told from its successor by a destroy that finds both', async () => {
+    await apply(at('z1'));
+    cloud.failOn('delete a', 'Broken', 1);
+    await failure(apply(at('z2')), 'TASK_FAILED');
+    expect(cloud.names).to.eql(['a', 'a']);
+    await destroy(at('z2'));
+    expect(cloud.names).to.eql([]);
+  });
+
+  it('is the one whose ID the task has while it is deleted first', async () => {
+    const ids: unknown[] = [];
+    @task('test.DeletedById')
+    class DeletedById extends Thing {
+      override delete(ctx, actual) {
+        ids.push(this.id);
+        return super.delete(ctx, actual);
+      }
+    }
+    for (const zone of ['z1', 'z2'])
+      await apply(
+        cloud.stack(declarations(DeletedById)('a', { zone }, { replace: 'deleteFirst' })),
+      );
+    expect(ids).to.eql(['id-1']);
   });
 
   it('goes although it was protected until the run that replaced it', async () => {

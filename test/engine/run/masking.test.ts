@@ -56,6 +56,16 @@ describe('a secret in text that trueup did not write', () => {
   for (const [where, error] of errors) {
     it(`is masked in ${where}`, async () => expectMasked(...(await applyWith(throwing(error)))));
   }
+  it('is masked inside longer base64, wherever it starts', async () => {
+    for (const user of ['a', 'ab', 'abc']) {
+      const header = btoa(`${user}:${SECRET}!`);
+      const told = await applyWith(throwing(new Error(`Basic ${header}`)));
+      expect(inspect(told, { depth: null }))
+        .to.include('(secret)')
+        .and.not.include(header.slice(8, 20));
+    }
+  });
+
   it('is masked as hex, without the white space around it, and as a number', async () => {
     const logged: unknown[] = [];
     const Pin = define(
