@@ -55,7 +55,7 @@ export async function replan(
   execution.action = decision.action;
   const step = stepOf(redactor, decision);
   if (step && (run.reviewed || step.action === 'replace')) refuseIfBeyondPlan(run, execution, step);
-  return { ...decision, step };
+  return { step, ...decision };
 }
 
 function refuseIfBeyondPlan({ executions }: ApplyRun, execution: Execution, step: Step): void {

@@ -125,6 +125,7 @@ function lookupOf(
   };
 }
 
+/** It names each member: V8 gives a hidden class of its own to every spread copy that gains one. */
 function observed(
   services: FindServices,
   lookup: Lookup,
@@ -132,7 +133,22 @@ function observed(
   unread: Unread | undefined,
   actual?: Resolved,
 ): Observation {
-  const read = { ...lookup, unread, actual };
+  const { node, key, schema, lifecycle, expected, instance, givenId } = lookup;
+  const { address, connections, outgoingId } = lookup;
+  const read = {
+    node,
+    key,
+    schema,
+    lifecycle,
+    expected,
+    instance,
+    givenId,
+    address,
+    connections,
+    outgoingId,
+    unread,
+    actual,
+  };
   return Object.assign(read, claimEntry(services, read, ctx));
 }
 

@@ -80,10 +80,10 @@ export class PlanBuilder {
     const hasUnknowns = changes?.records.some(({ shown }) => !isKnown(shown.expected)) ?? false;
     const isMissing = !actual && !isSkipped(observation);
     this.#tasks.set(node, {
-      ...decision,
       provisional: waitsForChanges || hasUnknowns,
       outputsPending: isMissing || (action !== undefined && action !== 'delete'),
       step: undefined,
+      ...decision,
     });
     // Content that will not be written need not stay in memory.
     if (!action)

@@ -113,5 +113,6 @@ async function judge(
 
   const undeclared = declaredAs ? 'the stack is destroyed' : 'no longer declared';
   const reason = replaced ? 'it was replaced' : undeclared;
-  return { ...candidate, fate: 'delete', reason, target, connections: ctx.connections };
+  const { connections } = ctx;
+  return { entry, replaced, declaredAs, fate: 'delete', reason, target, connections };
 }
