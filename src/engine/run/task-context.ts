@@ -81,6 +81,8 @@ export class TaskContext implements Context, Timed {
   /** By the clock of the shared work. Shared reads that started earlier are too old. */
   #readsFrom = 0;
   #retries = 0;
+  /** Why it last paused. The deadline may as well fall in the read that follows a pause. */
+  #lastPause: string | undefined;
   #controller: AbortController | undefined;
   #graceTimer: NodeJS.Timeout | undefined;
   #abandonHook: ((error: TrueupError) => void) | undefined;
@@ -241,6 +243,7 @@ export class TaskContext implements Context, Timed {
   /** Sleeps without holding up other tasks. If time runs out, the error quotes `situation`. */
   async pause(ms: number, situation: string, cause?: unknown): Promise<void> {
     const left = this.deadline - performance.now();
+    this.#lastPause = situation;
     await this.idle(sleep(Math.max(0, Math.min(ms, left)), this.services.reporter.draining));
     if (ms >= left || this.abortReason?.code === 'TIMEOUT') throw this.#timedOut(situation, cause);
     this.requireFreshReads();
@@ -252,7 +255,8 @@ export class TaskContext implements Context, Timed {
   }
 
   expire(): void {
-    if (!this.abortReason) this.abort(this.#timedOut(''));
+    if (this.abortReason) return;
+    this.abort(this.#timedOut(this.#lastPause ? `At its last pause: ${this.#lastPause}` : ''));
   }
 
   abort(reason: TrueupError): void {

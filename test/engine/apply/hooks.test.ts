@@ -45,5 +45,13 @@ describe('a run', () => {
       expect((await apply(stack, { wait: false })).summary.create).to.equal(1);
       await failure(apply(stack), 'TIMEOUT', '0 of 3 pods are up');
     });
+
+    it('tells the reason also if the deadline falls in a read', async () => {
+      const answers = ['0 of 3 pods are up'];
+      const Stuck = define({}, { isReady: () => answers.pop() ?? new Promise(() => {}) });
+      const stack = stackOf();
+      stack.add(Stuck.of('x'), { timeout: 700 });
+      await failure(apply(stack), 'TIMEOUT', '0 of 3 pods are up');
+    });
   });
 });
