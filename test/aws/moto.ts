@@ -6,6 +6,7 @@ import { Stack } from '../../src/index.js';
 import { MemoryInventory } from '../../src/testing/index.js';
 import { Aws } from '../../tasks/aws/index.js';
 import { Clients, operations, type AwsService } from '../../tasks/aws/client/clients.js';
+import { afterAll } from '../support/hooks.js';
 import { condaPrograms } from '../support/servers.js';
 import { MOTO_PACKAGES, motoEnv, REGION, startMoto } from './moto-server.js';
 
@@ -149,7 +150,7 @@ async function start(suite: Mocha.Context) {
   clients = new Clients({ region: REGION, endpoint: moto.direct }, 1);
 }
 
-after(async () => {
+afterAll(async () => {
   await clients?.close();
   proxy.close().closeAllConnections();
   await stop?.();

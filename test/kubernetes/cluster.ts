@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Stack, waitFor, type TaskOptions } from '../../src/index.js';
 import { Kubernetes, manifest, manifests } from '../../tasks/kubernetes/index.js';
+import { afterAll } from '../support/hooks.js';
 import { MemoryStore } from '../support/memory-store.js';
 import { condaPrograms } from '../support/servers.js';
 import { KUBERNETES_PACKAGES, startControlPlane, writeKubeconfig } from './control-plane.js';
@@ -22,7 +23,6 @@ export const cluster = {
   restart: async () => {},
 };
 
-const stops: (() => Promise<unknown>)[] = [];
 let asked = false;
 let starting: Promise<void> | undefined;
 
@@ -37,10 +37,6 @@ export function useCluster() {
   });
 }
 
-after(async () => {
-  for (const stop of stops.reverse()) await stop();
-});
-
 /** A kubeconfig for the test cluster. */
 export const kubeconfigFor = (user: object, where: object = {}, context: object = {}) =>
   writeKubeconfig(
@@ -51,7 +47,7 @@ export const kubeconfigFor = (user: object, where: object = {}, context: object 
 
 async function start(bin: string) {
   const { stop, ...started } = await startControlPlane(bin);
-  stops.push(stop);
+  afterAll(stop);
   Object.assign(cluster, { bin, ...started });
   process.env.KUBECONFIG = cluster.kubeconfig;
 }
@@ -128,7 +124,7 @@ export async function recorder(
     incoming.pipe(onward.on('error', () => response.destroy()));
   });
   await once(server.on('connection', () => seen.connections++).listen(0, '127.0.0.1'), 'listening');
-  stops.push(async () => server.close().closeAllConnections());
+  afterAll(() => server.close().closeAllConnections());
   const where = {
     server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     'insecure-skip-tls-verify': true,

@@ -33,7 +33,8 @@ export function scratchHost() {
 }
 
 /** For tests that change a file's owner, which only root may do. */
-export const asRoot = process.getuid?.() === 0 ? it : it.skip;
+export const asRoot = (title: string, test: Mocha.AsyncFunc) =>
+  (process.getuid?.() === 0 ? it : it.skip)(title, test);
 
 /** For suites that need these programs, and perhaps root. Elsewhere they are skipped; in CI they fail. */
 export function needs(suite: Mocha.Context, programs: string[], { root = false } = {}) {

@@ -7,7 +7,8 @@ process.on('exit', () => made.forEach((dir) => rmSync(dir, { recursive: true, fo
 
 /** A new empty folder, which is removed when the tests end, also if they fail. */
 export function scratch(): string {
-  made.push(realpathSync(mkdtempSync(join(tmpdir(), 'trueup-test-'))));
+  const parent = process.env.TRUEUP_TEST_SCRATCH ?? tmpdir();
+  made.push(realpathSync(mkdtempSync(join(parent, 'trueup-test-'))));
   return made.at(-1)!;
 }
 

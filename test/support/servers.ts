@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
@@ -27,13 +27,15 @@ export const hasMicromamba = () => spawnSync('micromamba', ['--version']).status
 /** Fetches conda-forge packages into the cache, and returns their `bin` folder. */
 export function fetchPrograms(packages: readonly string[]): string {
   const prefix = prefixOf(packages);
-  rmSync(prefix, { recursive: true, force: true });
   mkdirSync(CACHE, { recursive: true });
-  const args = ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge'];
-  const { status, stderr } = spawnSync('micromamba', [...args, ...packages], { encoding: 'utf8' });
+  // Several workers may want the same packages at once. The first to get the lock fetches them.
+  const script = `test -e "$0/.complete" && exit
+    rm -rf "$0" && micromamba create -y -q -p "$0" --override-channels -c conda-forge "$@" &&
+    touch "$0/.complete"`;
+  const args = [join(CACHE, 'lock'), 'sh', '-c', script, prefix, ...packages];
+  const { status, stderr } = spawnSync('flock', args, { encoding: 'utf8' });
   if (status !== 0)
     throw new Error(`micromamba could not fetch ${packages.join(', ')}:\n${stderr}`);
-  writeFileSync(join(prefix, '.complete'), '');
   return join(prefix, 'bin');
 }
 

@@ -1,8 +1,5 @@
 import { waitFor, watch, type WatchOptions } from '../../src/index.js';
-
-const running = new Set<() => Promise<void>>();
-
-afterEach(() => Promise.all([...running].map((stop) => stop())));
+import { running } from './hooks.js';
 
 export const soon = <T>(what: string, read: () => T | Promise<T>) =>
   waitFor(what, read, { timeout: '30s', interval: 5 });

@@ -142,9 +142,11 @@ describe('packages', () => {
     });
 
     it('stop waiting if it stays', async () => {
+      // A retry may put both in one batch. dpkg then goes on to the other package, and fails after.
+      const withoutPlugin = 'dpkg $(echo "$*" | sed "s/ plugin[^ ]*//"); exit 1';
       path = onPath({
         ...slowPlugin,
-        dpkg: 'case "$*" in *plugin*) exit 1;; esac; exec dpkg "$@"',
+        dpkg: `case "$*" in *" plugin"*) ${withoutPlugin};; esac; exec dpkg "$@"`,
       });
       const { message } = await failure(destroy(stack('app', 'plugin')), 'TASK_FAILED');
       expect(message).to.include('plugin depends on app');
