@@ -7,6 +7,15 @@ export type { Lifecycle, TaskOptions } from './model/task-options.js';
 export type { Default, FieldName, Found, Input, Props } from './model/props.js';
 export type { Context } from './model/base-classes.js';
 export {
+  FIND_BLOCKERS,
+  FIND_HOLDINGS,
+  READ_MARKER,
+  WRITE_MARKER,
+  type Blocker,
+  type Holding,
+  type Installation,
+} from './model/ownership.js';
+export {
   Connection,
   type ConnectionClass,
   type ConnectionOptions,
@@ -46,7 +55,9 @@ export type { WatchEvent, WatchOptions } from './watch/types.js';
 export type { RunOptions, Selector } from './engine/options.js';
 export type {
   Action,
+  FollowUp,
   Notice,
+  OwnershipChange,
   Plan,
   PlanJson,
   PlannedChange,
@@ -62,7 +73,7 @@ export type {
 } from './engine/types.js';
 export type { Plain } from './diff/display/plain.js';
 export { LocalInventory } from './inventory/local-inventory.js';
-export type { InventoryStore, StoredLock } from './core/store.js';
+export type { InventoryStore, OtherInventory, StoredLock } from './core/store.js';
 
 // Errors and waiting
 export { TrueupError, TryAgainLater, type ErrorCode, type ErrorDetails } from './core/errors.js';

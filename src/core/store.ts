@@ -10,6 +10,14 @@ export interface StoredLock {
   readonly version: string;
 }
 
+/** The inventory of another installation, as `readOthers` gives it. */
+export interface OtherInventory {
+  readonly stack: string;
+  /** What `place` returns for the store that it is in. */
+  readonly place?: string | undefined;
+  readonly text: string;
+}
+
 /**
  * Where inventories are kept. A store holds two texts for each stack, the inventory and the lock,
  * and needs to understand neither. Each write must be durable by the time it resolves.
@@ -28,4 +36,11 @@ export interface InventoryStore {
   readLock(stack: string): Promise<StoredLock>;
   /** Sets the lock only if it is still at `version`. Resolves to the new version, if it was. */
   swapLock(stack: string, version: string, text: string | undefined): Promise<string | undefined>;
+  /**
+   * For a store that is shared: a short text, the same for everyone, that tells it from other
+   * stores. Markers name it, so it holds no secret and never changes.
+   */
+  place?(): Promise<string>;
+  /** The store's other inventories. They are asked before an object is deleted. */
+  readOthers?(stack: string): Promise<Iterable<OtherInventory>>;
 }

@@ -4,6 +4,7 @@ import type { LogLevel } from '../core/logger.js';
 import type { Site } from '../core/site.js';
 import type { Plain } from '../diff/display/plain.js';
 import type { ChangeKind } from '../model/changes.js';
+import type { Installation } from '../model/ownership.js';
 import type { Found } from '../model/props.js';
 import type { Task } from '../model/task.js';
 
@@ -40,6 +41,34 @@ export interface StepJson {
   readonly order?: 'createFirst' | 'deleteFirst';
   /** The tasks whose change refreshes this one. */
   readonly refreshedBy?: readonly string[];
+  /** For a deletion or a replacement: the object's identity fields by path, if it has any. */
+  readonly identity?: Readonly<Record<string, Plain>>;
+  /** For a replacement: the tasks whose old objects take this one's along. */
+  readonly lostWith?: readonly string[];
+  /** For an object that is no longer declared: the tasks that cannot be applied until it is gone. */
+  readonly before?: readonly string[];
+  /** For a refresh: the fields that say what it does. */
+  readonly settings?: Readonly<Record<string, Plain>>;
+}
+
+/** A change to what the stack may delete. Later releases may add kinds. */
+export interface OwnershipChange {
+  readonly task: string;
+  /** The stack takes the object as its own, lifts its protection, or gives up owning it. */
+  readonly kind: 'adopt' | 'unprotect' | 'release';
+  /** For an adoption: the installation that the object's marker names. */
+  readonly from?: Installation;
+}
+
+/** A task that may need more than its step shows, once other tasks have been written. */
+export interface FollowUp {
+  readonly task: string;
+  /** The most that may follow: it is made as declared or, if it is declared absent, deleted. */
+  readonly action: 'update' | 'delete';
+  /** The tasks whose writing may call for that. */
+  readonly after: readonly string[];
+  /** For a deletion, as in a step. */
+  readonly identity?: Readonly<Record<string, Plain>>;
 }
 
 /** What will be done to one object. */
@@ -66,6 +95,8 @@ export interface PlanJson {
   readonly stack: string;
   readonly summary: Summary;
   readonly steps: readonly StepJson[];
+  readonly followUps?: readonly FollowUp[];
+  readonly ownership?: readonly OwnershipChange[];
   readonly undeclared?: readonly Undeclared[];
   readonly notices?: readonly Notice[];
 }
@@ -83,10 +114,13 @@ export interface Plan {
   readonly [KIND]: 'plan';
   /** The stack's name. */
   readonly stack: string;
+  /** Whether it has steps, or changes of ownership. */
   readonly hasChanges: boolean;
   readonly summary: Summary;
   /** Sorted by key. Unchanged tasks are left out. */
   readonly steps: readonly Step[];
+  readonly followUps: readonly FollowUp[];
+  readonly ownership: readonly OwnershipChange[];
   readonly undeclared: readonly Undeclared[];
   readonly notices: readonly Notice[];
   readonly targets: readonly PlanTarget[];
@@ -102,6 +136,13 @@ export interface StepResult extends Omit<Step, 'action'> {
   readonly action: Action | 'none';
   readonly status: 'done' | 'failed' | 'skipped' | 'cancelled';
   readonly error?: TrueupError;
+  /**
+   * For a step that is not done: `yes` if it changed its object all the same, and `maybe` if a write
+   * began and its outcome is not known.
+   */
+  readonly written?: 'yes' | 'maybe';
+  /** Why the object was not ready when it was last asked. */
+  readonly notReady?: string;
 }
 
 /** What an apply did. */
@@ -111,6 +152,8 @@ export interface Result {
   readonly summary: Summary;
   /** Sorted by key. Unchanged tasks are left out. */
   readonly steps: readonly StepResult[];
+  /** Those that were made. */
+  readonly ownership: readonly OwnershipChange[];
   readonly undeclared: readonly Undeclared[];
   readonly notices: readonly Notice[];
   /** The stack's named outputs as JSON data, with secrets masked. Empty after `destroy`. */

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { mkdir, open, readFile, rename, rm } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { decodeText } from '../core/decode.js';
 import { milliseconds, type Duration } from '../core/duration.js';
 import { codeOf, TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
-import type { InventoryStore, StoredLock } from '../core/store.js';
+import type { InventoryStore, OtherInventory, StoredLock } from '../core/store.js';
 
 /**
  * Inventories in a folder: `STACK.jsonl`, and the lock in `STACK.lock/`.
@@ -39,6 +39,21 @@ export class LocalInventory implements InventoryStore {
       if (codeOf(error) === 'ENOENT') return undefined;
       throw error;
     }
+  }
+
+  async readOthers(stack: string): Promise<OtherInventory[]> {
+    const names = await readdir(this.dir).catch((error: unknown) => {
+      if (codeOf(error) === 'ENOENT') return [];
+      throw error;
+    });
+    const others: OtherInventory[] = [];
+    for (const name of names.sort()) {
+      const other = /^(.+)\.jsonl$/.exec(name)?.[1];
+      if (other === undefined || other === stack) continue;
+      const text = await this.read(other);
+      if (text !== undefined) others.push({ stack: other, text });
+    }
+    return others;
   }
 
   async write(stack: string, text: string | undefined): Promise<void> {

@@ -11,12 +11,21 @@ import { maskedFields } from '../values/masking.js';
 import { isOwnOutput } from '../values/output.js';
 import { declareTask, labelOf, resolvedOf } from './declare.js';
 import { idOf } from './identity.js';
+import {
+  FIND_BLOCKERS,
+  FIND_HOLDINGS,
+  READ_MARKER,
+  WRITE_MARKER,
+  type Blocker,
+  type Holding,
+  type Installation,
+} from './ownership.js';
 import type { PropsArgument } from './props.js';
 import { classOf, schemaOf } from './task-type.js';
 
 /**
  * One thing that should exist. Hooks run on a copy in which outputs and references are resolved.
- * All but `apply`, `delete` and `onRefresh` only read.
+ * All but `apply`, `delete`, `onRefresh` and `WRITE_MARKER` only read.
  */
 export abstract class Task {
   /**
@@ -24,6 +33,16 @@ export abstract class Task {
    * The name is then part of the identity, and a replacement cannot be created first.
    */
   declare static readonly uniqueName?: boolean;
+
+  /**
+   * Whether writing such an object may change others, as installing a package does. If true, a plan
+   * lists the tasks that come after it as follow-ups. If false, a change to them in mid-run is taken
+   * for somebody else's.
+   */
+  declare static readonly sideEffects?: boolean;
+
+  /** The fields that a plan shows with a refresh, since they say what `onRefresh` does. */
+  declare static readonly shownOnRefresh?: readonly string[];
 
   declare readonly name: string;
 
@@ -72,6 +91,21 @@ export abstract class Task {
 
   /** For types that mark their objects at creation: whether this one has this stack's marker. */
   isMarked?(ctx: Context, actual: object): boolean;
+
+  /** The installation that the object's marker names, whichever that is. */
+  [READ_MARKER]?(ctx: Context, actual: object): Installation | undefined;
+
+  /** On adoption: makes the object's marker name `ctx.installation`, and changes nothing else. */
+  [WRITE_MARKER]?(ctx: Context, actual: object): Promise<void>;
+
+  /** The objects that have to be deleted, or stop using this one, before it can be deleted. */
+  [FIND_BLOCKERS]?(ctx: Context, actual: object): Promise<Iterable<Blocker>>;
+
+  /**
+   * The scarce things that an object with these values holds. It is asked about found data, and
+   * about `changes.merged` for what an object will hold once it is written.
+   */
+  [FIND_HOLDINGS]?(ctx: Context, values: object): Promise<Iterable<Holding>>;
 
   /**
    * An address for the object that is the same under every name, type and connection that can
@@ -122,6 +156,8 @@ export interface TaskLookup {
 export interface Context {
   /** The stack's name. With `task`, it makes the marker for an object that has no unique name. */
   readonly stack: string;
+  /** What a marker has to name, so that two installations of one stack can be told apart. */
+  readonly installation: Installation;
   /** The task's key. */
   readonly task: string;
   /** `verify` is the reading that follows a write. */

@@ -1,4 +1,4 @@
-import type { InventoryStore, StoredLock } from '../core/store.js';
+import type { InventoryStore, OtherInventory, StoredLock } from '../core/store.js';
 
 /** An inventory that lasts as long as the object does, so that a test leaves no `.trueup/` behind. */
 export class MemoryInventory implements InventoryStore {
@@ -13,6 +13,12 @@ export class MemoryInventory implements InventoryStore {
 
   async read(stack: string): Promise<string | undefined> {
     return this.texts.get(stack);
+  }
+
+  async readOthers(stack: string): Promise<OtherInventory[]> {
+    return [...this.texts].flatMap(([other, text]) =>
+      other === stack || text === undefined ? [] : { stack: other, text },
+    );
   }
 
   async write(stack: string, text: string | undefined): Promise<void> {

@@ -1,7 +1,9 @@
 import type { InventoryStore } from '../../core/store.js';
 import type { InventoryEntry, StoredTarget } from '../../inventory/entry.js';
 import type { Inventory } from '../../inventory/inventory.js';
+import { installationOf } from '../../inventory/installation.js';
 import { readInventory } from '../../inventory/journal.js';
+import type { Installation } from '../../model/ownership.js';
 
 /**
  * The inventory as one run sees it, and which task has claimed which entry. Nothing here changes
@@ -13,12 +15,16 @@ export class InventoryView {
   readonly #keyBySlot = new Map<number, string>();
   readonly #slotByKey = new Map<string, number>();
 
-  constructor(inventory: Inventory) {
+  constructor(
+    inventory: Inventory,
+    readonly installation: Installation,
+  ) {
     this.#inventory = inventory;
   }
 
   static async read(store: InventoryStore, stack: string): Promise<InventoryView> {
-    return new InventoryView(await readInventory(store, stack));
+    const inventory = await readInventory(store, stack);
+    return new InventoryView(inventory, await installationOf(store, stack));
   }
 
   get entries(): InventoryEntry[] {

@@ -1,10 +1,12 @@
 import type { InventoryStore } from '../../core/store.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
 import type { Inventory } from '../../inventory/inventory.js';
+import { installationOf } from '../../inventory/installation.js';
 import { Journal, readInventory } from '../../inventory/journal.js';
 import type { Lock } from '../../inventory/lock.js';
 import { projectOf } from '../../inventory/project.js';
 import { moduleOf } from '../../inventory/stored-tasks.js';
+import type { Installation } from '../../model/ownership.js';
 import type { Stack } from '../../model/stack.js';
 import { InventoryView } from './inventory-view.js';
 import type { ObjectRecord, RecoveredRecord } from './object-record.js';
@@ -33,8 +35,14 @@ export class Recorder {
   #declaredKeys: ReadonlySet<string> | undefined;
   #abandonedCount = 0;
 
-  private constructor(stack: Stack, store: InventoryStore, inventory: Inventory, lock: Lock) {
-    this.view = new InventoryView(inventory);
+  private constructor(
+    stack: Stack,
+    store: InventoryStore,
+    inventory: Inventory,
+    lock: Lock,
+    installation: Installation,
+  ) {
+    this.view = new InventoryView(inventory, installation);
     this.#stack = stack;
     this.#inventory = inventory;
     this.#journal = new Journal(store, stack.name, inventory, lock);
@@ -42,7 +50,8 @@ export class Recorder {
   }
 
   static async open(stack: Stack, store: InventoryStore, lock: Lock): Promise<Recorder> {
-    return new Recorder(stack, store, await readInventory(store, stack.name), lock);
+    const inventory = await readInventory(store, stack.name);
+    return new Recorder(stack, store, inventory, lock, await installationOf(store, stack.name));
   }
 
   /**

@@ -37,7 +37,15 @@ export function publicPlan(run: Run, { steps, summary, orphans, tasks }: Executi
   const { notices } = reporter;
   let digests: Digests | undefined;
   return makePlan(
-    { summary, steps, undeclared: undeclaredIn(orphans), notices, targets: connections.targets },
+    {
+      summary,
+      steps,
+      followUps: [],
+      ownership: [],
+      undeclared: undeclaredIn(orphans),
+      notices,
+      targets: connections.targets,
+    },
     {
       stack,
       planOptions,
@@ -67,11 +75,14 @@ export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
     pinned: new WeakMap(),
     digests: constant(declared),
   };
-  return makePlan({ summary, steps, undeclared, notices, targets }, origin);
+  return makePlan(
+    { summary, steps, followUps: [], ownership: [], undeclared, notices, targets },
+    origin,
+  );
 }
 
 function makePlan(
-  { summary, steps, undeclared, notices, targets }: Contents,
+  { summary, steps, followUps, ownership, undeclared, notices, targets }: Contents,
   origin: PlanOrigin,
 ): Plan {
   const stack = origin.stack.name;
@@ -91,7 +102,17 @@ function makePlan(
     declared: origin.digests(),
   });
   const hasChanges = steps.length > 0;
-  const plan = { stack, hasChanges, summary, steps, undeclared, notices, targets };
+  const plan = {
+    stack,
+    hasChanges,
+    summary,
+    steps,
+    followUps,
+    ownership,
+    undeclared,
+    notices,
+    targets,
+  };
   hide(plan, KIND, 'plan');
   hide(plan, ORIGIN, origin);
   hide(plan, 'toJSON', toJSON);

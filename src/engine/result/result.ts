@@ -39,6 +39,7 @@ export function resultOf(run: Run, report: Report, named: readonly NamedOutput[]
     stack: run.stack.name,
     summary: summarize(done, unchanged.length),
     steps: steps.sort(byTask),
+    ownership: [],
     undeclared: undeclaredIn(orphans.map(({ orphan }) => orphan)),
     notices: run.reporter.notices,
     outputs: outputs.shown,

@@ -85,7 +85,14 @@ function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup 
   const shared = new SharedWork();
   const failures = new Failures(reporter);
   const narrow = tasks.length < graph.nodes.length && tasks.length <= FEW_TASKS;
-  const services = { stackName: stack.name, reporter, connections, shared, narrow, maxRetries };
+  const services = {
+    installation: inventory.installation,
+    reporter,
+    connections,
+    shared,
+    narrow,
+    maxRetries,
+  };
   return {
     ...setup,
     tasks,

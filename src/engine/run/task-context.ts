@@ -7,6 +7,7 @@ import type { Node } from '../../graph/graph.js';
 import type { Permit } from '../../graph/scheduler.js';
 import type { Connection, ConnectionClass, ErrorClass } from '../../model/connection.js';
 import type { Context } from '../../model/base-classes.js';
+import type { Installation } from '../../model/ownership.js';
 import type { Task } from '../../model/task.js';
 import type { Connections } from './connections.js';
 import type { Timed } from './deadlines.js';
@@ -15,7 +16,7 @@ import type { SharedWork } from './shared-work.js';
 
 /** What all the contexts of one run share. */
 export interface ContextServices {
-  readonly stackName: string;
+  readonly installation: Installation;
   readonly reporter: Reporter;
   readonly connections: Connections;
   readonly shared: SharedWork;
@@ -97,7 +98,11 @@ export class TaskContext implements Context, Timed {
   }
 
   get stack(): string {
-    return this.services.stackName;
+    return this.services.installation.stack;
+  }
+
+  get installation(): Installation {
+    return this.services.installation;
   }
 
   get task(): string {

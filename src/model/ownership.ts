@@ -1,0 +1,46 @@
+// These hooks of `Task` have symbols for keys, so that they cannot collide with a user's field.
+
+/** The key of the hook that says whose marker an object carries. */
+export const READ_MARKER: unique symbol = Symbol.for('trueup.readMarker');
+/** The key of the hook that rewrites the marker of an object that is adopted. */
+export const WRITE_MARKER: unique symbol = Symbol.for('trueup.writeMarker');
+/** The key of the hook that says what keeps an object from being deleted. */
+export const FIND_BLOCKERS: unique symbol = Symbol.for('trueup.findBlockers');
+/** The key of the hook that says which scarce things an object holds. */
+export const FIND_HOLDINGS: unique symbol = Symbol.for('trueup.findHoldings');
+
+/** One copy of a stack: its name, and where its inventory is. */
+export interface Installation {
+  readonly stack: string;
+  /** What the store's `place` returned. Missing for a store that is not shared, such as a folder. */
+  readonly place?: string | undefined;
+}
+
+/**
+ * An object that keeps another from being deleted. A run knows it as one of the stack's by `type`
+ * and `id`, or else by `address`. If it does not know it, it takes it to stay.
+ */
+export interface Blocker {
+  /** For people, as in `the instance i-0abc`. */
+  readonly label: string;
+  /** What its task's `locate` returns. */
+  readonly address?: string | undefined;
+  /** Its task type, as in `aws.Subnet`. */
+  readonly type?: string | undefined;
+  readonly id?: string | number | undefined;
+}
+
+/** Something that two objects on one system cannot both have: a name, a path, a port, a range. */
+export interface Holding {
+  /** What it is scarce within, as in `addresses of vpc-1`. Types that compete use the same text. */
+  readonly pool: string;
+  /** Two holdings of a pool clash if their names are equal. Plans show it, so it is no secret. */
+  readonly name: string;
+  /** Its first and last number. Two holdings that have ranges clash if those overlap. */
+  readonly range?: readonly [first: number | bigint, last: number | bigint] | undefined;
+  /** It clashes only with a holding that is not shared. */
+  readonly shared?: boolean | undefined;
+}
+
+export const describeInstallation = ({ stack, place }: Installation): string =>
+  place === undefined ? `the stack ${stack}` : `the stack ${stack} (${place})`;
