@@ -4,6 +4,7 @@ import type { CommandLine, CommandSpec } from './command.js';
 import { COMMANDS } from './commands.js';
 import type { Flags } from './flags.js';
 import { addManifestOptions, usesManifests, stackUsageError } from './manifest-flags.js';
+import { strayValueError, withoutValues } from './usage-errors.js';
 
 /** Parses the command line and runs the command. Resolves to the exit code. */
 export async function runProgram(argv: readonly string[]): Promise<number> {
@@ -14,6 +15,7 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     .version(version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
+  quoteNoValues(program);
   for (const spec of COMMANDS) {
     const command = addCommand(program, spec).action(async () => {
       const line = parse(command, spec);
@@ -30,8 +32,13 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
   }
 }
 
+function quoteNoValues(command: Command): void {
+  command.configureOutput({ outputError: (text, write) => write(withoutValues(text, command)) });
+}
+
 function addCommand(program: Command, spec: CommandSpec): Command {
   const command = program.command(spec.name).description(spec.description);
+  quoteNoValues(command);
   if (spec.stack)
     command.argument('[file]', 'the stack file: .ts, .mts, .js, .mjs, .yaml, .yml or .json');
   for (const [syntax, description] of spec.arguments ?? [])
@@ -46,6 +53,6 @@ function parse(command: Command, spec: CommandSpec): CommandLine {
   const args = [...command.args];
   const file = spec.stack && !usesManifests(flags) ? args.shift() : undefined;
   const line = { command: spec.name, file, args, flags };
-  const message = (spec.stack && stackUsageError(spec, line)) ?? spec.usageError?.(line);
+  const message = (spec.stack && stackUsageError(spec, line)) ?? spec.usageError?.(line) ?? strayValueError(line);
   return message ? command.error(`error: ${message}`) : line;
 }

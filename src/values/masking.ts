@@ -1,3 +1,4 @@
+import { INSPECT } from '../core/brands.js';
 import type { Field, FieldTable, FieldType } from '../core/field-types.js';
 import { MASKED } from '../core/markers.js';
 import { getKey, isNil, isObject, setKey, type Data } from '../core/objects.js';
@@ -6,6 +7,7 @@ import { assemble, fits, isContainer, partsOf } from './containers.js';
 import { ANY_TYPE } from './field.js';
 import { isContent } from './resource.js';
 import type { Resolved } from './resolve.js';
+import { contains } from './scan.js';
 import { concrete } from './untyped.js';
 
 /** Whether a field, or any field inside it, is declared `secret`. */
@@ -49,9 +51,25 @@ export function maskedFields(
   const shown: Data = {};
   for (const { name } of table.fields) {
     const value = getKey(source, name);
-    if (!isNil(value)) shown[name] = touchesSecret(table, secrets, [name]) ? MASKED : value;
+    if (!isNil(value)) shown[name] = touchesSecret(table, secrets, [name]) ? MASKED : withoutText(value);
   }
   return shown;
+}
+
+/** Stands where a resource would be printed. */
+const UNREAD = Object.freeze(
+  Object.create({ [INSPECT]: () => '<resource>', toJSON: () => ({ $: 'resource' }) }) as object,
+);
+
+/** In JSON a resource is its text, which may turn out to be a secret, or be unreadable. */
+function withoutText(value: unknown): unknown {
+  if (isContent(value)) return UNREAD;
+  if (!contains(value, isContent)) return value;
+  if (Array.isArray(value)) return value.map(withoutText);
+  if (value instanceof Map || value instanceof Set) return value;
+  return Object.fromEntries(
+    Object.entries(value as object).map(([key, part]) => [key, withoutText(part)]),
+  );
 }
 
 /** Resolved values with each `secret()` replaced by a mask. */

@@ -1,6 +1,8 @@
 import { INSPECT, KIND, kindOf } from '../core/brands.js';
 import { TrueupError } from '../core/errors.js';
 import { isObject } from '../core/objects.js';
+import { isContent, type Resource } from './resource.js';
+import { announceSecret } from './secret-listener.js';
 
 /** How an output gets its value. */
 export type Recipe =
@@ -95,16 +97,19 @@ export function secret<T>(value: T | Output<T>): Output<NonNullable<T>> {
       hint: 'If it comes from an environment variable, check that the variable is set.',
     });
   }
+  announceSecret(value);
   return new Output('secret', { inputs: [value], compute: first, secret: true });
 }
 
 /** A secret that remembers the environment variable that it came from. */
-export const environmentSecret = (env: string, value: unknown): Output<unknown> =>
-  new Output('secret', { inputs: [value], compute: first, secret: true, form: { env } });
+export function environmentSecret(env: string, value: unknown): Output<unknown> {
+  announceSecret(value);
+  return new Output('secret', { inputs: [value], compute: first, secret: true, form: { env } });
+}
 
-type Printable = string | number | boolean | bigint;
+type Printable = string | number | boolean | bigint | Resource;
 
-/** A template tag for text that holds outputs or secrets. */
+/** A template tag for text that holds outputs, secrets or the text of resources. */
 export function interpolate(
   strings: TemplateStringsArray,
   ...values: readonly (Printable | Output<Printable> | undefined)[]
@@ -129,6 +134,7 @@ export function joined(strings: readonly string[], values: readonly unknown[]): 
 
 function toText(part: unknown, index: number): string {
   if (['string', 'number', 'boolean', 'bigint'].includes(typeof part)) return String(part);
+  if (isContent(part)) return part.toString();
   const what = isObject(part) ? 'an object' : typeof part === 'function' ? 'a function' : 'nil';
   throw new TrueupError('INVALID_VALUE', `Value ${index + 1} of an interpolate\`…\` is ${what}.`, {
     hint: "Give text, a number or a boolean. For a task's field, use output(task, 'field').",

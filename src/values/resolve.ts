@@ -43,6 +43,8 @@ export interface Resolved {
   readonly secretParts: ReadonlyMap<object, readonly string[]> | undefined;
   /** Every secret value, however it was marked. */
   readonly secrets: readonly unknown[];
+  /** The texts that `interpolate` made of secrets. Only parts of them are secret. */
+  readonly interpolated?: readonly string[] | undefined;
   /** Each resource, with the field that holds it. */
   readonly contents: readonly (readonly [field: string, content: Content])[];
 }
@@ -52,6 +54,14 @@ const UNTYPED: Field = { type: ANY_TYPE };
 /** Resolves a declared task. Values that came from outputs are validated here. */
 export function resolveExpected(table: FieldTable, task: object, tasks: TaskResolver): Resolved {
   return new Resolver(tasks, true).run(table, task, {});
+}
+
+/** The secrets of a declared task that can be told without a run. A faulty value hides no other. */
+export function declaredSecrets(
+  table: FieldTable,
+  task: object,
+): Pick<Resolved, 'secrets' | 'interpolated'> {
+  return new Resolver(NO_RESOLVER, true).collect(table, task);
 }
 
 /** Resolves what `find` returned. Defaults do not apply, and undeclared properties are kept. */
@@ -68,6 +78,7 @@ class Resolver implements Resolved {
   readonly secretPaths: string[] = [];
   secretParts: Map<object, string[]> | undefined;
   readonly secrets: unknown[] = [];
+  interpolated: string[] | undefined;
   readonly contents: [string, Content][] = [];
   readonly #tasks: TaskResolver;
   readonly #declared: boolean;
@@ -77,6 +88,9 @@ class Resolver implements Resolved {
   #secretsSeen = 0;
   /** Whether the value last resolved was itself a secret, rather than a holder of one. */
   #wasSecret = false;
+  /** Inside a `secret()`, whose keys no path may show. */
+  #hidesKeys = false;
+  #ignoresFaults = false;
 
   constructor(tasks: TaskResolver, declared: boolean) {
     this.#tasks = tasks;
@@ -94,17 +108,32 @@ class Resolver implements Resolved {
       values[name] = this.#value(field, given, joinPath('', name), undefined);
       if (this.#wasSecret) addTo((this.secretParts ??= new Map<object, string[]>()), values, name);
       if (this.#declared && this.#outputsSeen > outputs) {
-        (validator ??= new Validator()).value(
+        (validator ??= new Validator({ isSecretPart: (holder, key) => this.secretParts?.get(holder)?.includes(key) === true })).value(
           field,
           values[name],
           name,
           this.#secretsSeen > secrets,
+          this.#wasSecret,
         );
       }
     }
     if (validator?.problems.length)
       throw new TrueupError('INVALID_VALUE', validator.problems.join('\n'));
     this.values = values;
+    return this;
+  }
+
+  collect(table: FieldTable, source: object): this {
+    this.#ignoresFaults = true;
+    for (const field of table.fields) {
+      const given = getKey(source, field.name);
+      try {
+        if (field.secret || isObject(given)) this.#value(field, given, field.name, undefined);
+      } catch {
+        // A value that contains itself. The run reports it if it reaches this task.
+        this.#ancestors.length = 0;
+      }
+    }
     return this;
   }
 
@@ -118,7 +147,10 @@ class Resolver implements Resolved {
       secret = this.#secretsSeen > before;
       if (secret) this.secretPaths.push((markAt ??= path));
     }
+    const hidKeys = this.#hidesKeys;
+    this.#hidesKeys ||= secret;
     value = this.#copy(field, value, path, markAt);
+    this.#hidesKeys = hidKeys;
     if ((secret || field.secret) && !isNil(value)) this.secrets.push(value);
     this.#wasSecret = secret;
     return value;
@@ -164,7 +196,7 @@ class Resolver implements Resolved {
       if (!isObject(item) && !field.secret && field.type.kind === 'scalar')
         return { ...part, value: item };
       const key = type.kind === 'keyed' ? this.#keyOf(type, item) : part.key;
-      const at = partPath(path, type, key ?? part.key);
+      const at = this.#hidesKeys ? path : partPath(path, type, key ?? part.key);
       const resolved = this.#value(field, item, at, key === undefined ? (markAt ?? path) : markAt);
       if (this.#wasSecret) secretKeys.push(part.key);
       return { ...part, value: resolved };
@@ -199,12 +231,24 @@ class Resolver implements Resolved {
       const before = this.#secretsSeen;
       if (recipe.secret) this.#secretsSeen++;
       const marked = this.secretPaths.length;
+      const [hidKeys, contents] = [this.#hidesKeys, this.contents.length];
+      this.#hidesKeys ||= recipe.secret;
       const inputs = recipe.inputs.map((input) => this.#value(UNTYPED, input, path, path));
+      this.#hidesKeys = hidKeys;
+      // A function may put the text of a resource into its result.
+      if (this.contents.slice(contents).some(([, content]) => content.secret)) this.#secretsSeen++;
       // The caller marks the result, at the right path.
       this.secretPaths.length = marked;
       if (recipe.secret) this.secrets.push(...inputs);
       const known = recipe.secret || isKnown(inputs);
-      value = known ? compute(recipe.compute, inputs, path, this.#secretsSeen > before) : UNKNOWN;
+      const secret = this.#secretsSeen > before;
+      try {
+        value = known ? compute(recipe.compute, inputs, path, secret) : UNKNOWN;
+      } catch (error) {
+        if (!this.#ignoresFaults) throw error;
+      }
+      if (secret && recipe.form && 'strings' in recipe.form && typeof value === 'string')
+        (this.interpolated ??= []).push(value);
     }
     return isOutput(value) ? this.#evaluate(value, path) : value;
   }
@@ -219,6 +263,7 @@ function compute(
   try {
     const value = transform(inputs);
     if (value instanceof Promise) throw new Error('.map() takes a synchronous function');
+    if (holdsObjectAsText(value) && !inputs.some(hadObjectAsText) && inputs.some(isObject)) throw objectAsText(path);
     return value;
   } catch (cause) {
     if (cause instanceof TrueupError) throw cause;
@@ -230,6 +275,22 @@ function compute(
     throw new TrueupError('INVALID_VALUE', detail, secret ? {} : { cause });
   }
 }
+
+/** Whether there is text in `value` such as a template makes of a task, a map or a promise. */
+function holdsObjectAsText(value: unknown, depth = 8): boolean {
+  if (typeof value === 'string') return /\[object (?:Object|Promise|Map|Set)\]/.test(value);
+  if (depth === 0 || !(Array.isArray(value) || isPlainObject(value))) return false;
+  return Object.values(value).some((part) => holdsObjectAsText(part, depth - 1));
+}
+
+/** Such text may as well be data, as in a script that the function only passes on. */
+const hadObjectAsText = (input: unknown): boolean =>
+  holdsObjectAsText(isContent(input) ? input.bytesNow()?.toString() : input);
+
+const objectAsText = (path: string): TrueupError =>
+  new TrueupError('OUTPUT_COERCED', `The function that computes ${path} put an object into text.`, {
+    hint: "Take one of its members, or use JSON.stringify. For a task's field, use output(task, 'field').",
+  });
 
 function parsedIfValid(text: string): unknown {
   try {

@@ -1,5 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { INSPECT, KIND, kindOf } from '../core/brands.js';
+import { TrueupError } from '../core/errors.js';
 
 /** Content that compares by its bytes, wherever they come from. */
 export interface Resource {
@@ -10,6 +12,8 @@ export interface Resource {
   bytes(): Promise<Uint8Array>;
   /** The whole content, as UTF-8. */
   text(): Promise<string>;
+  /** The text, for a template or JSON. Throws `OUTPUT_COERCED` unless it can be had without waiting. */
+  toString(): string;
 }
 
 /** Files and downloads up to this size are held in memory, and text up to it is shown in plans. */
@@ -78,6 +82,22 @@ export abstract class Content implements Resource {
   /** Missing for content that a function produces. */
   origin?(): ContentSource;
 
+  /** The file on this machine that holds the content, if one does. */
+  localFile?(): string | undefined;
+
+  /** For a download: has `take` called with up to `limit` of its first bytes, when it is next read. */
+  onDownload?(limit: number, take: (start: Buffer) => void): void;
+
+  /** Whether `measure` has no more to read. */
+  get isMeasured(): boolean {
+    return true;
+  }
+
+  /** The whole content, if that takes no waiting and little memory. */
+  bytesNow(): Buffer | undefined {
+    return this.measure()?.bytes;
+  }
+
   /** A copy for one run, whose content is fixed by its first read. */
   pin(): Content {
     return this;
@@ -102,6 +122,19 @@ export abstract class Content implements Resource {
 
   async text(): Promise<string> {
     return (await this.bytes()).toString();
+  }
+
+  toString(): string {
+    const bytes = this.bytesNow();
+    if (bytes && isUtf8(bytes)) return bytes.toString();
+    const why = bytes ? 'it is not UTF-8' : 'it is over 256 KiB, or has not been read yet';
+    throw new TrueupError('OUTPUT_COERCED', `A resource was used as text or JSON, but ${why}.`, {
+      hint: 'Pass it on whole, or read it in resource.lazy(async () => `…${await content.text()}`).',
+    });
+  }
+
+  toJSON(): string {
+    return this.toString();
   }
 
   [INSPECT](): string {

@@ -63,6 +63,18 @@ class LazyContent extends Content {
     return this.#unwrap(recipe.compute(recipe.inputs.map((input) => this.#unwrap(input))));
   }
 
+  override localFile(): string | undefined {
+    return this.#inner?.localFile?.();
+  }
+
+  override onDownload(limit: number, take: (start: Buffer) => void): void {
+    this.#inner?.onDownload?.(limit, take);
+  }
+
+  override bytesNow(): Buffer | undefined {
+    return this.#inner?.bytesNow();
+  }
+
   measure(): Measure | undefined {
     return this.#inner?.measure();
   }

@@ -46,6 +46,10 @@ abstract class StreamedContent extends Content {
     this.measured = meter.finish();
   }
 
+  override get isMeasured(): boolean {
+    return this.measured !== undefined;
+  }
+
   override release(): void {
     const { measured } = this;
     if (measured?.bytes && measured.bytes.length > WORTH_RELEASING) {
@@ -65,7 +69,7 @@ abstract class StreamedContent extends Content {
       yield chunk;
     }
     const digest = hash.digest('hex');
-    if (planned && digest !== planned.sha256) throw this.mismatch?.(digest) ?? this.#changed();
+    if (planned && digest !== planned.sha256) throw this.mismatch?.(digest) ?? this.changed();
   }
 
   async *#read(signal: AbortSignal | undefined): AsyncIterable<Uint8Array> {
@@ -80,7 +84,7 @@ abstract class StreamedContent extends Content {
   /** The error for content whose digest is not the measured one. The default is `PLAN_STALE`. */
   protected mismatch?(digest: string): TrueupError | undefined;
 
-  #changed(): TrueupError {
+  protected changed(): TrueupError {
     return new TrueupError('PLAN_STALE', `${this.label} changed after it was planned.`, {
       hint: 'Plan again.',
     });
@@ -106,6 +110,19 @@ export class FileContent extends StreamedContent {
 
   override pin(): Content {
     return this.measured ? this : new FileContent(this.label);
+  }
+
+  override localFile(): string {
+    return this.label;
+  }
+
+  /** Leaves the content unmeasured, since a declared resource is read anew by each run. */
+  override bytesNow(): Buffer | undefined {
+    const { measured } = this;
+    if (measured?.bytes) return measured.bytes;
+    const now = this.#readNow(INLINE_LIMIT);
+    if (measured && now && !now.equals(measured)) throw this.changed();
+    return now?.bytes;
   }
 
   /** Small files are read at once: that is several times faster than the thread pool. */
@@ -156,6 +173,7 @@ export class UrlContent extends StreamedContent {
   protected readonly label: string;
   readonly #url: URL;
   readonly #sha256: string | undefined;
+  #listener: { limit: number; take: (start: Buffer) => void } | undefined;
 
   constructor(url: URL, sha256: string | undefined) {
     super();
@@ -181,6 +199,10 @@ export class UrlContent extends StreamedContent {
     return this.measured;
   }
 
+  override onDownload(limit: number, take: (start: Buffer) => void): void {
+    this.#listener = { limit, take };
+  }
+
   protected async *open(signal?: AbortSignal): AsyncIterable<Uint8Array> {
     // fetch refuses a URL that holds credentials, and quotes it in the error.
     const { username, password, search } = this.#url;
@@ -192,7 +214,15 @@ export class UrlContent extends StreamedContent {
       await response.body?.cancel();
       throw new Error(`the server answered ${response.status} ${response.statusText}`);
     }
-    if (response.body) yield* response.body;
+    const { limit = 0, take } = this.#listener ?? {};
+    this.#listener = undefined;
+    const start: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+      if ((size += chunk.length) <= limit) start.push(chunk);
+      yield chunk;
+    }
+    take?.(Buffer.concat(start));
   }
 
   protected override mismatch(digest: string): TrueupError | undefined {

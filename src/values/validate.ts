@@ -37,6 +37,16 @@ const SHAPES = {
   object: 'an object',
 };
 
+interface ValidatorOptions {
+  /** False: no sentence says what was given, since a line and column can point at it. */
+  readonly quoting?: boolean;
+  /** Whether this part of a resolved container came from a `secret()`. */
+  readonly isSecretPart?: (holder: object, key: string) => boolean;
+}
+
+/** Stands in a path for a key that is part of a secret. */
+const HIDDEN_KEY = '…';
+
 /**
  * Collects every mistake in declared values, each as a sentence. Outputs are checked once resolved.
  */
@@ -44,23 +54,24 @@ export class Validator {
   readonly problems: string[] = [];
   readonly #ancestors: object[] = [];
   readonly #got: typeof got;
+  readonly #isSecretPart: ValidatorOptions['isSecretPart'];
 
-  /** Without `quoting`, no sentence says what was given: a line and column can point at it. */
-  constructor({ quoting = true } = {}) {
+  constructor({ quoting = true, isSecretPart }: ValidatorOptions = {}) {
+    this.#isSecretPart = isSecretPart;
     this.#got = quoting ? got : () => '';
   }
 
   /** Refuses keys that the table does not declare. */
-  names(table: FieldTable, given: object, path: string): void {
+  names(table: FieldTable, given: object, path: string, secretKeys = false): void {
     for (const name of Object.keys(given)) {
       if (table.byName.has(name)) continue;
       const advice = suggest(name, table.byName.keys());
-      this.problems.push(`${joinPath(path, name)} is not a field. ${advice}`);
+      this.problems.push(`${joinPath(path, secretKeys ? HIDDEN_KEY : name)} is not a field. ${advice}`);
     }
   }
 
-  /** With `secret`, no sentence quotes the value. */
-  value(field: Field, value: unknown, path: string, secret: boolean): void {
+  /** With `secret`, no sentence quotes the value. With `secretKeys`, no path has a key from it. */
+  value(field: Field, value: unknown, path: string, secret: boolean, secretKeys = false): void {
     if (isNil(value) || isAbsent(value)) {
       if (field.required) this.problems.push(`${path} is required.`);
       else if (field.identity && isAbsent(value))
@@ -69,13 +80,14 @@ export class Validator {
     }
     if (isOutput(value) || isUnknown(value)) return;
     secret ||= field.secret === true;
+    secretKeys ||= field.secret === true && !['map', 'object'].includes(field.type.kind);
     if (field.output) {
       this.problems.push(`${path} is an output: it is read from the system and cannot be set.`);
       return;
     }
     const type = concrete(field.type, value);
     if (!isContainer(type)) this.#leaf(field, type, value, path, secret);
-    else if (fits(type, value) && !isReference(value)) this.#container(type, value, path, secret);
+    else if (fits(type, value) && !isReference(value)) this.#container(type, value, path, secret, secretKeys);
     else this.problems.push(`${path} must be ${SHAPES[type.kind]}${this.#got(value, secret)}.`);
   }
 
@@ -97,19 +109,22 @@ export class Validator {
     }
   }
 
-  #container(type: ContainerType, value: object, path: string, secret: boolean): void {
+  #container(type: ContainerType, value: object, path: string, secret: boolean, secretKeys: boolean): void {
     checkDepth(this.#ancestors, value, path);
     this.#ancestors.push(value);
     const defaults = type.kind === 'object' ? type.table().defaults() : undefined;
-    if (type.kind === 'object' && isPlainObject(value)) this.names(type.table(), value, path);
+    if (type.kind === 'object' && isPlainObject(value)) this.names(type.table(), value, path, secretKeys);
     for (const part of partsOf(type, value)) {
-      const at = partPath(path, type, part.key);
+      const at = partPath(path, type, secretKeys && type.kind === 'map' ? HIDDEN_KEY : part.key);
       const item = part.value === undefined && defaults ? getKey(defaults, part.key) : part.value;
       if (holdsItems(type) && (isAbsent(item) || (isNil(item) && type.kind !== 'list'))) {
         this.problems.push(
           `${at} cannot be ${isNil(item) ? 'nil' : 'ABSENT'}. Leave the item out.`,
         );
-      } else this.value(part.field, item, at, secret);
+      } else {
+        const hidden = secretKeys || this.#isSecretPart?.(value, part.key);
+        this.value(part.field, item, at, secret, hidden);
+      }
     }
     if (type.kind === 'keyed') this.#keys(type, value as unknown[], path, secret);
     this.#ancestors.pop();

@@ -21,7 +21,7 @@ export function resolveTask(
   { node: { task: declared }, schema }: SelectedTask,
 ): ResolvedValues {
   const expected = resolveExpected(schema.table, declared, resolver);
-  for (const value of expected.secrets) redactor.learn(value);
+  redactor.learnResolved(expected);
   refuseSecretIdentity(schema, expected);
   const { values } = expected;
   const isFlat = Object.values(values).every((value) => !isObject(value) || isContent(value));
@@ -74,6 +74,8 @@ export function loadDeclared(
   const learn = (content: Content): void => {
     if (content.secret) redactor.learn(content, true);
   };
+  // A large download is not kept, so it has to be learned as it passes.
+  for (const value of secrets) if (isContent(value) && value.onDownload) redactor.learn(value, true);
   const queue = contents.values();
   const loadRest = (): Promise<void> | undefined => {
     // Leaving a loop over an array's iterator does not close it, so the next call goes on from here.

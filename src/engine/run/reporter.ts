@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { messageOf, TrueupError } from '../../core/errors.js';
 import { byText } from '../../core/objects.js';
 import { onAbort } from '../../core/timers.js';
+import { guardEscapedErrors } from './escaped-errors.js';
 import { logEvent } from './log-events.js';
 import type { RunOptions } from '../options.js';
 import { Redactor } from './redactor.js';
@@ -28,6 +29,7 @@ export class Reporter {
     this.#unsubscribe = [
       onAbort(options.signal, () => this.abort(cancelled())),
       onAbort(options.drain, () => this.cancel()),
+      guardEscapedErrors(this.redactor),
     ];
   }
 

@@ -9,6 +9,7 @@ import type { RunOptions, PlanOptions } from '../options.js';
 import { EntryMatcher } from '../ownership/entry-matcher.js';
 import type { InventoryView } from '../ownership/inventory-view.js';
 import { Connections, type ConnectionPool } from './connections.js';
+import { learnDeclaredSecrets } from './declared-secrets.js';
 import { Failures } from './failures.js';
 import type { Redactor } from './redactor.js';
 import type { Reporter } from './reporter.js';
@@ -72,6 +73,7 @@ export async function withRun<T>(setup: RunSetup, use: (run: Run) => Promise<T>)
 
 function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup }: RunSetup): Run {
   const { stack, graph, planOptions, options, reporter, inventory } = setup;
+  reporter.redactor.postpone(() => learnDeclaredSecrets(reporter.redactor, stack, graph));
   const selected = nodes ?? selectNodes(graph, planOptions.target, planOptions.exclude);
   const tasks = selectTasks(graph, selected, planOptions.lifecycles);
   const connections = new Connections({
