@@ -53,6 +53,7 @@ function parse(command: Command, spec: CommandSpec): CommandLine {
   const args = [...command.args];
   const file = spec.stack && !usesManifests(flags) ? args.shift() : undefined;
   const line = { command: spec.name, file, args, flags };
-  const message = (spec.stack && stackUsageError(spec, line)) ?? spec.usageError?.(line) ?? strayValueError(line);
+  const message =
+    (spec.stack && stackUsageError(spec, line)) ?? spec.usageError?.(line) ?? strayValueError(line);
   return message ? command.error(`error: ${message}`) : line;
 }

@@ -60,7 +60,8 @@ export function strayValueError({ command, file, args, flags }: CommandLine): st
 export function doubtfulWords({ args, flags }: CommandLine): string[] {
   const { var: assignments = [], ...others } = flags;
   const misplaced = [...args, ...Object.values(others).flat()].filter(
-    (word): word is string => typeof word === 'string' && ASSIGNMENT.test(word) && !existsSync(word),
+    (word): word is string =>
+      typeof word === 'string' && ASSIGNMENT.test(word) && !existsSync(word),
   );
   // In a value that lacks its name, such as base64 with padding, the start passes for the name.
   const nameless = assignments.flatMap((one) => {

@@ -51,7 +51,8 @@ export function maskedFields(
   const shown: Data = {};
   for (const { name } of table.fields) {
     const value = getKey(source, name);
-    if (!isNil(value)) shown[name] = touchesSecret(table, secrets, [name]) ? MASKED : withoutText(value);
+    if (!isNil(value))
+      shown[name] = touchesSecret(table, secrets, [name]) ? MASKED : withoutText(value);
   }
   return shown;
 }

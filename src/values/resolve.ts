@@ -108,13 +108,9 @@ class Resolver implements Resolved {
       values[name] = this.#value(field, given, joinPath('', name), undefined);
       if (this.#wasSecret) addTo((this.secretParts ??= new Map<object, string[]>()), values, name);
       if (this.#declared && this.#outputsSeen > outputs) {
-        (validator ??= new Validator({ isSecretPart: (holder, key) => this.secretParts?.get(holder)?.includes(key) === true })).value(
-          field,
-          values[name],
-          name,
-          this.#secretsSeen > secrets,
-          this.#wasSecret,
-        );
+        (validator ??= new Validator({
+          isSecretPart: (holder, key) => this.secretParts?.get(holder)?.includes(key) === true,
+        })).value(field, values[name], name, this.#secretsSeen > secrets, this.#wasSecret);
       }
     }
     if (validator?.problems.length)
@@ -263,7 +259,8 @@ function compute(
   try {
     const value = transform(inputs);
     if (value instanceof Promise) throw new Error('.map() takes a synchronous function');
-    if (holdsObjectAsText(value) && !inputs.some(hadObjectAsText) && inputs.some(isObject)) throw objectAsText(path);
+    if (holdsObjectAsText(value) && !inputs.some(hadObjectAsText) && inputs.some(isObject))
+      throw objectAsText(path);
     return value;
   } catch (cause) {
     if (cause instanceof TrueupError) throw cause;

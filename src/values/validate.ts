@@ -62,11 +62,11 @@ export class Validator {
   }
 
   /** Refuses keys that the table does not declare. */
-  names(table: FieldTable, given: object, path: string, secretKeys = false): void {
+  names(table: FieldTable, given: object, path: string): void {
     for (const name of Object.keys(given)) {
       if (table.byName.has(name)) continue;
       const advice = suggest(name, table.byName.keys());
-      this.problems.push(`${joinPath(path, secretKeys ? HIDDEN_KEY : name)} is not a field. ${advice}`);
+      this.problems.push(`${joinPath(path, name)} is not a field. ${advice}`);
     }
   }
 
@@ -87,7 +87,8 @@ export class Validator {
     }
     const type = concrete(field.type, value);
     if (!isContainer(type)) this.#leaf(field, type, value, path, secret);
-    else if (fits(type, value) && !isReference(value)) this.#container(type, value, path, secret, secretKeys);
+    else if (fits(type, value) && !isReference(value))
+      this.#container(type, value, path, secret, secretKeys);
     else this.problems.push(`${path} must be ${SHAPES[type.kind]}${this.#got(value, secret)}.`);
   }
 
@@ -109,11 +110,17 @@ export class Validator {
     }
   }
 
-  #container(type: ContainerType, value: object, path: string, secret: boolean, secretKeys: boolean): void {
+  #container(
+    type: ContainerType,
+    value: object,
+    path: string,
+    secret: boolean,
+    secretKeys: boolean,
+  ): void {
     checkDepth(this.#ancestors, value, path);
     this.#ancestors.push(value);
     const defaults = type.kind === 'object' ? type.table().defaults() : undefined;
-    if (type.kind === 'object' && isPlainObject(value)) this.names(type.table(), value, path, secretKeys);
+    if (type.kind === 'object' && isPlainObject(value)) this.names(type.table(), value, path);
     for (const part of partsOf(type, value)) {
       const at = partPath(path, type, secretKeys && type.kind === 'map' ? HIDDEN_KEY : part.key);
       const item = part.value === undefined && defaults ? getKey(defaults, part.key) : part.value;

@@ -74,7 +74,9 @@ describe('a mistyped command line', () => {
   ];
   for (const [args, words] of rows) {
     it(`is not repeated: ${args}`, async () => {
-      const app = project({ 's.js': `import { Stack } from 'trueup'; export default new Stack('s');` });
+      const app = project({
+        's.js': `import { Stack } from 'trueup'; export default new Stack('s');`,
+      });
       expectMasked(await app.trueup(args), words);
     });
   }

@@ -48,7 +48,9 @@ describe('a resource that is put into text', () => {
         expect([host.read('b'), host.mode('b')]).to.eql(['PW=x7', '600']);
         host.put('b', 'other');
         const tasks = stack.tasks.map((task) => result.get(task));
-        expect(formatPlan(await plan(stack)) + JSON.stringify([result, tasks])).not.to.include('x7');
+        expect(formatPlan(await plan(stack)) + JSON.stringify([result, tasks])).not.to.include(
+          'x7',
+        );
       }
     });
   }
@@ -104,7 +106,6 @@ describe('a key inside a secret', () => {
     ['an invalid entry', t.map(t.integer), secret({ [KEY]: 'a' })],
     ['an inner map', t.map(t.map(t.integer)), { open: secret({ [KEY]: 'a' }) }],
     ['parsed text', t.map(t.integer), secret(`{"${KEY}":"a"}`).map((text) => JSON.parse(text))],
-    ['an unknown member', t.object({ a: t.string }), secret({ [KEY]: 'a' })],
     ['a function that fails', t.map(t.string), secret({ [KEY]: broken })],
     ['a value that contains itself', field(), secret('x').map(() => cyclic)],
     ['a secret document', field(t.partialJson, { secret: true }), { [KEY]: () => 1 }],

@@ -75,7 +75,8 @@ export function loadDeclared(
     if (content.secret) redactor.learn(content, true);
   };
   // A large download is not kept, so it has to be learned as it passes.
-  for (const value of secrets) if (isContent(value) && value.onDownload) redactor.learn(value, true);
+  for (const value of secrets)
+    if (isContent(value) && value.onDownload) redactor.learn(value, true);
   const queue = contents.values();
   const loadRest = (): Promise<void> | undefined => {
     // Leaving a loop over an array's iterator does not close it, so the next call goes on from here.

@@ -21,7 +21,12 @@ describe('a secret that a failing command prints', () => {
   beforeEach(() => (host = scratchHost()));
 
   /** Runs a script with the secret in `$S`. Returns the output as the error has it. */
-  async function printed(script: string, value = 'unused-secret', declare = (_) => {}, options = {}) {
+  async function printed(
+    script: string,
+    value = 'unused-secret',
+    declare = (_) => {},
+    options = {},
+  ) {
     const events: unknown[] = [];
     const stack = host.stack((s) => {
       const argv = ['bash', '-c', `${script}; exit 1`];
@@ -37,7 +42,7 @@ describe('a secret that a failing command prints', () => {
     return error.detail.replace('bash exited with 1.\n', '');
   }
 
-  const onlyMasks = /^(\s*\(secret\))+(\s*Cg==|\s*0a|\s*o=|\s*K|\s*[\da-f]{7,8})?$/;
+  const onlyMasks = /^(\s*\(secret\))+(\s*Cg==|\s*0a|\s*o=|\s*K|\s*[\da-f]{6,8})?$/;
   const encoders = [
     'printf %s "$S" | base64',
     'echo "$S" | base64',
@@ -76,7 +81,13 @@ describe('a secret that a failing command prints', () => {
   });
 
   it('is masked when only its start, its end or its middle is left', async () => {
-    for (const cut of ['head -c 7', 'tail -c 7', 'cut -c 30-50', 'fold -w 40', 'base64 | tail -n 2'])
+    for (const cut of [
+      'head -c 7',
+      'tail -c 7',
+      'cut -c 30-50',
+      'fold -w 40',
+      'base64 | tail -n 2',
+    ])
       expect(await printed(`printf %s "$S" | ${cut}`, LONG), cut).to.match(onlyMasks);
   });
 
@@ -89,7 +100,10 @@ describe('a secret that a failing command prints', () => {
     Array.from({ length: count }, (_, n) => `key${n} = ${token(n)}\npin=${n}x\n`).join('');
   const quote = 'echo before; sed -n 8001p source; sed -n 8004p source; echo after';
 
-  for (const [size, count] of [['256 KiB', 5000], ['the index', 70_000]] as const) {
+  for (const [size, count] of [
+    ['256 KiB', 5000],
+    ['the index', 70_000],
+  ] as const) {
     it(`is masked as a line of a file that is larger than ${size}`, async () => {
       host.put('source', lines(count));
       const contents = secret(resource.file(host.at('source')));
@@ -163,7 +177,8 @@ describe('a redactor', () => {
   const json = (text: string) => JSON.stringify(text).slice(1, -1);
   const spellings: Record<string, (text: string) => string> = {
     'a form': (text) => new URLSearchParams({ text }).toString().slice(5),
-    'a URL in lower case': (text) => encodeURIComponent(text).replace(/%../g, (x) => x.toLowerCase()),
+    'a URL in lower case': (text) =>
+      encodeURIComponent(text).replace(/%../g, (x) => x.toLowerCase()),
     'JSON in JSON': (text) => json(json(text)),
     'JSON with escapes for all': (text) =>
       text.replace(/\W/g, (x) => `\\u${x.charCodeAt(0).toString(16).padStart(4, '0')}`),

@@ -61,7 +61,10 @@ export class KnownSecrets {
 
   mask(text: string): string {
     const bytes = toBytes(text);
-    const indexes = [this.#indexed(), ...(this.#large.isEmpty ? [] : [this.#large.quotedIn(bytes)])];
+    const indexes = [
+      this.#indexed(),
+      ...(this.#large.isEmpty ? [] : [this.#large.quotedIn(bytes)]),
+    ];
     const ranges: Range[] = [];
     for (const view of viewsOf(bytes)) {
       for (const range of indexes.flatMap((index) => index.search(view)))

@@ -164,8 +164,11 @@ const ELIDED = new RegExp(ELLIPSIS);
 function isCutOff(text: Bytes, range: Range, kind: number): boolean {
   const [before, after] = around(text, range);
   const isCut =
-    ((kind & HEAD) !== 0 && CUT_AFTER.test(after)) || ((kind & TAIL) !== 0 && CUT_BEFORE.test(before));
+    ((kind & HEAD) !== 0 && CUT_AFTER.test(after)) ||
+    ((kind & TAIL) !== 0 && CUT_BEFORE.test(before));
   if (!isCut || !/^ ?[A-Z]?[a-z ]+$/.test(text.slice(...range))) return isCut;
   // To mask the word in "wrong password" would only tell that the secret starts with it.
-  return ELIDED.test(`${before} ${after}`) || (BREAK_BEFORE.test(before) && BREAK_AFTER.test(after));
+  return (
+    ELIDED.test(`${before} ${after}`) || (BREAK_BEFORE.test(before) && BREAK_AFTER.test(after))
+  );
 }

@@ -50,7 +50,9 @@ function decodeBackslash(escape: string): Bytes {
   const body = escape.slice(1);
   if (/^[0-7]/.test(body)) return byte(body, 8);
   if (body.length === 1) return CONTROLS[body] ?? body;
-  return body.startsWith('x') ? byte(body.slice(1), 16) : toBytes(JSON.parse(`"${escape}"`) as string);
+  return body.startsWith('x')
+    ? byte(body.slice(1), 16)
+    : toBytes(JSON.parse(`"${escape}"`) as string);
 }
 
 function decodeEntity(escape: string): Bytes {
@@ -108,10 +110,7 @@ function collect(source: View, pattern: RegExp, read: (match: RegExpExecArray) =
   return {
     digits,
     origin: ([start, end]) =>
-      source.origin([
-        starts[lastAtMost(positions, start)]!,
-        ends[lastAtMost(positions, end - 1)]!,
-      ]),
+      source.origin([starts[lastAtMost(positions, start)]!, ends[lastAtMost(positions, end - 1)]!]),
   };
 }
 
@@ -149,7 +148,7 @@ function* dumpViews(source: View): Iterable<View> {
   );
   yield* decoded(hex, 'hex');
   // By default, hexdump and `od -x` print little-endian words.
-  const words = collect(source, /^[\da-f]{7}((?: [\da-f]{4}){1,8})$/gm, ([, line]) =>
+  const words = collect(source, /^[\da-f]{7}((?: [\da-f]{4}){1,8}) *$/gm, ([, line]) =>
     line!.replace(/ (..)(..)/g, '$2$1'),
   );
   yield* decoded(words, 'hex');
