@@ -10,6 +10,9 @@ for (const stream of [process.stdout, process.stderr]) {
 
 const code = await runProgram(process.argv);
 
+// Node reports a rejection that nothing handled only at the next turn of its event loop.
+await new Promise(setImmediate);
+
 // Flush and exit explicitly, since a hook that timed out may keep the process alive for ever.
 await Promise.all(
   [process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))),

@@ -189,6 +189,7 @@ describe('a redactor', () => {
     'base64 in a URL': (text) => encodeURIComponent(Buffer.from(text).toString('base64')),
     'wrapped base64 in JSON': (text) =>
       json(execFileSync('base64', ['-w', '10'], { input: text }).toString().trim()),
+    'an array in C': (text) => [...Buffer.from(text)].map((x) => `0x${x.toString(16)}`).join(', '),
     'hex with colons': (text) => Buffer.from(text).toString('hex').replace(/..\B/g, '$&:'),
   };
   for (const [name, spell] of Object.entries(spellings)) {

@@ -1,6 +1,6 @@
 import { statSync, type Stats } from 'node:fs';
 import { LargeSecrets, readBytes } from './large-secrets.js';
-import { isSpace, SecretIndex, trimmed } from './secret-index.js';
+import { DISTINCTIVE, isSpace, SecretIndex, trimmed } from './secret-index.js';
 import { toBytes, viewsOf, type Bytes, type Range } from './views.js';
 
 export const MASK = '(secret)';
@@ -14,8 +14,8 @@ const SMALL = 4096;
 /** The secrets of a run, as bytes. None is indexed until there is a text to search. */
 export class KnownSecrets {
   readonly #all = new Set<Bytes>();
-  readonly #pending: (() => void)[] = [];
-  readonly #index = new SecretIndex();
+  readonly #pending: ((index: SecretIndex) => void)[] = [];
+  #index: SecretIndex | undefined;
   readonly #large = new LargeSecrets();
   readonly #files = new Set<string>();
   #budget = INDEX_BUDGET;
@@ -32,13 +32,13 @@ export class KnownSecrets {
   add(secret: Bytes, pieces = true): void {
     if (this.#all.has(secret) || trimmed(secret) === '') return;
     this.#all.add(secret);
-    this.#pending.push(() => this.#index.add(secret));
+    this.#pending.push((index) => index.add(secret));
     if (!pieces) return;
     if (secret.length > SMALL) {
       if (secret.length > this.#budget) return this.#large.addText(secret);
       this.#budget -= secret.length;
     }
-    this.#pending.push(() => this.#index.addPieces(secret));
+    this.#pending.push((index) => index.addPieces(secret));
   }
 
   /** It is read now if it fits, since a run may be about to overwrite it. */
@@ -54,8 +54,10 @@ export class KnownSecrets {
 
   /** Whether the text holds a whole secret that is too long to be there by chance. */
   occurIn(text: string): boolean {
+    const bytes = toBytes(text);
+    if (bytes.length < DISTINCTIVE) return false;
     const index = this.#indexed();
-    for (const view of viewsOf(toBytes(text))) if (index.holdsSecret(view)) return true;
+    for (const view of viewsOf(bytes)) if (index.holdsSecret(view)) return true;
     return false;
   }
 
@@ -82,7 +84,8 @@ export class KnownSecrets {
   }
 
   #indexed(): SecretIndex {
-    for (const index of this.#pending.splice(0)) index();
+    this.#index ??= new SecretIndex();
+    for (const addTo of this.#pending.splice(0)) addTo(this.#index);
     return this.#index;
   }
 }

@@ -5,7 +5,7 @@ import { WindowSet } from './window-set.js';
 export const SHORTEST = 4;
 
 /** A shorter secret is masked in messages, but does not hide a value of a plan. */
-const DISTINCTIVE = 8;
+export const DISTINCTIVE = 8;
 
 /** So many bytes in a row of a secret are masked. For one of several lines, which has ordinary words too, more. */
 const PIECE = 12;
@@ -36,11 +36,15 @@ const keyAt = (text: Bytes, at: number): number =>
   (text.charCodeAt(at + 2) << 8) |
   text.charCodeAt(at + 3);
 
+const shortHash = (key: number): number => Math.imul(key, 0x9e3779b1) >>> 16;
+
 /** Finds secrets, their lines and pieces of them in a view. */
 export class SecretIndex {
   readonly #phrases = new Map<Bytes, number>();
   /** The lengths of the phrases that start with the same four bytes. */
   readonly #lengths = new Map<number, Set<number>>();
+  /** Rules out most keys much faster than that map does. */
+  readonly #maybeKeys = new Uint8Array(2 ** 16);
   readonly #tiny = new Set<Bytes>();
   readonly #pieces = new WindowSet(PIECE);
   readonly #piecesOfLines = new WindowSet(PIECE_OF_LINES);
@@ -79,6 +83,7 @@ export class SecretIndex {
     if (phrase.length < SHORTEST) return void this.#tiny.add(phrase);
     this.#phrases.set(phrase, (this.#phrases.get(phrase) ?? 0) | kind);
     const key = keyAt(phrase, 0);
+    this.#maybeKeys[shortHash(key)] = 1;
     this.#lengths.set(key, (this.#lengths.get(key) ?? new Set<number>()).add(phrase.length));
   }
 
@@ -123,7 +128,8 @@ export class SecretIndex {
   #searchPhrases(text: Bytes, accept: (range: Range, kind: number) => boolean): void {
     let coveredTo = 0;
     for (let at = 0; at + SHORTEST <= text.length; at++) {
-      const lengths = this.#lengths.get(keyAt(text, at));
+      const key = keyAt(text, at);
+      const lengths = this.#maybeKeys[shortHash(key)] && this.#lengths.get(key);
       if (!lengths) continue;
       for (const length of lengths) {
         // Comparing a long phrase at each byte of a match would be quadratic in text that repeats.

@@ -127,26 +127,30 @@ function* decoded({ digits, origin }: Digits, encoding: 'base64' | 'hex'): Itera
   }
 }
 
-const base64Views = (source: View): Iterable<View> =>
-  decoded(
-    collect(source, /([\w+/-]+)=*/g, (match) => match[1]!),
-    'base64',
-  );
+/** As `collect` for words that are nothing but digits. It is quicker: few texts need their origin. */
+function collectWords(source: View, word: RegExp, gap: RegExp): Digits {
+  let words: Digits | undefined;
+  return {
+    digits: source.bytes.replace(gap, ''),
+    origin: (range) => (words ??= collect(source, word, ([, digits = '']) => digits)).origin(range),
+  };
+}
 
-/** A line of xxd, hexdump or od, with its offset and its column of text; else bare digits. */
-const HEX =
-  /^[\da-f]{6,8}:?((?: {1,2}(?:[\da-f]{2}){1,2}(?!\S)){1,16}).*|(?:0x)?((?:[\da-f]{2})+[\da-f]?)/gim;
+const base64Views = (source: View): Iterable<View> =>
+  decoded(collectWords(source, /([\w+/-]+)=*/g, /[^\w+/-]+/g), 'base64');
+
+/** A line of xxd, hexdump or od, with its offset and its column of text. */
+const DUMP = /^[\da-f]{6,8}:?((?: {1,2}(?:[\da-f]{2}){1,2}(?!\S)){1,16}).*/gim;
 
 /** A line of `od -c`. */
 const CHARACTERS = /^\d{7}((?: {3}.| {2}\\.| [0-3][0-7]{2}){1,16})/gm;
 
 function* dumpViews(source: View): Iterable<View> {
-  const hex = collect(
-    source,
-    HEX,
-    ([, line, bare]) => bare ?? line!.replaceAll(' ', '').slice(0, 32),
-  );
-  yield* decoded(hex, 'hex');
+  const bare = collectWords(source, /(?:0x)?([\da-f]+(?!(?<=0)x))|0x/gi, /0x|[^\da-f]+/gi);
+  yield* decoded(bare, 'hex');
+  if (!/^[\da-f]{6}/im.test(source.bytes)) return;
+  const lines = collect(source, DUMP, ([, line]) => line!.replaceAll(' ', '').slice(0, 32));
+  yield* decoded(lines, 'hex');
   // By default, hexdump and `od -x` print little-endian words.
   const words = collect(source, /^[\da-f]{7}((?: [\da-f]{4}){1,8}) *$/gm, ([, line]) =>
     line!.replace(/ (..)(..)/g, '$2$1'),
