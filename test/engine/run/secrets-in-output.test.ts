@@ -56,6 +56,7 @@ describe('a secret that a failing command prints', () => {
     'printf %s "$S" | od -x',
     'printf %s "$S" | od -c',
     'printf %q "$S"',
+    'printf %s "$S" | fold -w 5',
   ];
   for (const script of encoders) {
     it(`is masked after ${script}`, async () => {
@@ -190,6 +191,7 @@ describe('a redactor', () => {
     'wrapped base64 in JSON': (text) =>
       json(execFileSync('base64', ['-w', '10'], { input: text }).toString().trim()),
     'an array in C': (text) => [...Buffer.from(text)].map((x) => `0x${x.toString(16)}`).join(', '),
+    'coloured text': (text) => text.replace(/w0|\+/g, '\x1b[01;31m$&\x1b[m'),
     'hex with colons': (text) => Buffer.from(text).toString('hex').replace(/..\B/g, '$&:'),
   };
   for (const [name, spell] of Object.entries(spellings)) {

@@ -73,6 +73,8 @@ const OTHER_ESCAPINGS: readonly Escaping[] = [
   [/'\\''|'"'"'|''/g, () => "'"],
   [/""/g, () => '"'],
   [/&(?:amp|lt|gt|quot|apos|#\d{1,6}|#x[\da-fA-F]{1,5});/g, decodeEntity],
+  // A terminal's colours, and the breaks of wrapped lines.
+  [/\p{Cc}\[[\d;]*[mK]|\r?\n[ \t]*/gu, () => ''],
 ];
 
 /** Undefined if there is nothing to undo. */
@@ -95,7 +97,7 @@ function unescaped(source: View, [pattern, decode]: Escaping): View | undefined 
 interface Digits {
   readonly digits: string;
   /** Widens to whole words or lines, since the digits at the edge of a secret hold bits of it. */
-  origin(range: Range): Range;
+  readonly origin: (range: Range) => Range;
 }
 
 function collect(source: View, pattern: RegExp, read: (match: RegExpExecArray) => string): Digits {
