@@ -33,6 +33,7 @@ export { ABSENT, type Absent } from './core/markers.js';
 export { interpolate, secret, type Output } from './values/output.js';
 export { resource } from './values/resources.js';
 export type { Resource } from './values/resource.js';
+export { localAddress } from './core/local-address.js';
 export { decodeText } from './core/decode.js';
 export { isKnown } from './values/scan.js';
 

@@ -10,12 +10,16 @@ const valita = lazyPackage<Valita>('@badrap/valita');
 /**
  * Makes a check for parsed JSON. The check returns the path of the first fault, such as
  * `put.0.owned`, or `''` for the value itself, or undefined if there is none. The library is loaded
- * and `define` is called on the first use.
+ * and `define` is called on the first use. With `open`, a member that it does not know is no fault.
  */
-export function faultFinder(define: (v: Valita) => Type): (value: unknown) => string | undefined {
+export function faultFinder(
+  define: (v: Valita) => Type,
+): (value: unknown, open?: boolean) => string | undefined {
   let type: Type | undefined;
-  return (value) => {
-    const result = (type ??= define(valita())).try(value);
+  return (value, open = false) => {
+    const result = (type ??= define(valita())).try(value, {
+      mode: open ? 'passthrough' : 'strict',
+    });
     if (result.ok) return undefined;
     const issue = result.issues[0]!;
     const unknownKey = issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];

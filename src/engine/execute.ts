@@ -2,12 +2,15 @@ import { combine, toTrueupError, type TrueupError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { ApplyOptions } from './apply/execution.js';
 import { outcomesOfPlanning } from './apply/outcome.js';
+import { recordProtection } from './apply/standing-records.js';
 import type { WritingRun } from './apply/writing-context.js';
 import type { Operation, Outcomes } from './operations.js';
+import { digestsOfFormat1 } from './plan/digests.js';
 import type { ExecutionPlan } from './plan/execution-plan.js';
 import { isDeleted } from './plan/orphans/orphan.js';
 import { originOf, publicPlan } from './plan/public-plan.js';
-import { checkNotStale, type ComparablePlan } from './plan/stale.js';
+import { FORMAT } from './plan/saved-plan.js';
+import { checkNotStale } from './plan/stale.js';
 import type { Report } from './result/result.js';
 import type { Run } from './run/run.js';
 import type { Plan } from './types.js';
@@ -29,12 +32,13 @@ export async function execute(
   const { recorder, ...readOnly } = run;
   const masked = (error: unknown): TrueupError => run.redactor.error(toTrueupError(error));
   const planning = await operation.plan(readOnly);
-  const notStarted = (error: unknown): Report & { error: TrueupError } => ({
-    started: false,
-    tasks: outcomesOfPlanning(run.tasks, planning),
-    orphans: untouched(planning.plan),
-    error: masked(error),
-  });
+  const protects = recordProtection(run, planning);
+  const notStarted = async (error: unknown): Promise<Report & { error: TrueupError }> => {
+    const errors = separate(masked(error));
+    if (protects) await recorder.finish().catch((thrown) => errors.push(masked(thrown)));
+    const tasks = outcomesOfPlanning(run.tasks, planning);
+    return { started: false, tasks, orphans: untouched(planning.plan), error: combine(errors) };
+  };
   if (!planning.plan) return notStarted(planning.error);
   try {
     approve(readOnly, planning.plan, reviewed);
@@ -42,7 +46,9 @@ export async function execute(
     return notStarted(error);
   }
 
-  const options = { readiness, reviewed: reviewed !== undefined };
+  const shown = reviewed && originOf(reviewed).saved?.format === 1 ? [] : planning.plan.followUps;
+  const followUps = new Map(shown.map((one) => [one.task, one]));
+  const options = { readiness, reviewed: reviewed !== undefined, followUps };
   const { error, ...outcomes } = await operation.carryOut(run, planning, options);
   const errors = error === undefined ? [] : separate(masked(error));
   await recorder.finish().catch((thrown) => {
@@ -61,6 +67,7 @@ const untouched = (plan: ExecutionPlan | undefined): Outcomes['orphans'] =>
     orphan,
     planned: isDeleted(orphan),
     deleted: false,
+    written: undefined,
     failure: undefined,
   }));
 
@@ -68,7 +75,11 @@ const untouched = (plan: ExecutionPlan | undefined): Outcomes['orphans'] =>
 function approve(run: Run, plan: ExecutionPlan, reviewed: Plan | undefined): void {
   const now = publicPlan(run, plan);
   if (reviewed) {
-    checkNotStale(comparable(reviewed), comparable(now));
+    const { saved, digests } = originOf(reviewed);
+    const format = saved?.format ?? FORMAT;
+    const declared =
+      format === 1 ? digestsOfFormat1(run.redactor, plan.tasks) : originOf(now).digests();
+    checkNotStale({ ...reviewed, format, declared: digests() }, { ...now, format, declared });
     const needed = new Set(now.steps.map(({ task }) => task));
     const dropped = reviewed.steps
       .filter(({ task }) => !needed.has(task))
@@ -79,8 +90,3 @@ function approve(run: Run, plan: ExecutionPlan, reviewed: Plan | undefined): voi
   run.reporter.emit({ type: 'plan', plan: now });
   run.failures.throwIfAny();
 }
-
-const comparable = (plan: Plan): ComparablePlan => ({
-  ...plan,
-  declared: originOf(plan).digests(),
-});

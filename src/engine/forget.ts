@@ -3,8 +3,11 @@ import { checkOptionNames } from '../core/options.js';
 import { matchPattern } from '../graph/select.js';
 import type { InventoryEntry } from '../inventory/entry.js';
 import type { Stack } from '../model/stack.js';
+import { findType } from '../model/task-type.js';
+import type { Task } from '../model/task.js';
 import { checkStack } from './api.js';
 import { withLock } from './locking.js';
+import { hasMarkers } from './observe/marker.js';
 import type { RunOptions } from './options.js';
 import { Reporter } from './run/reporter.js';
 
@@ -40,13 +43,17 @@ export async function forget(
     name,
   });
   return withLock(stack, options, reporter, async (recorder) => {
+    const recorded = recorder.view.entries.filter(({ released }) => !released);
     const entries = wanted.flatMap((pattern) =>
-      matchPattern(recorder.view.entries, namesOf, pattern, 'In the inventory,'),
+      matchPattern(recorded, namesOf, pattern, 'In the inventory,'),
     );
     const keys = [...new Set(entries.map(({ task }) => task))].sort();
     if (options.confirm && !(await options.confirm(keys))) return [];
-    for (const { slot, task } of entries) {
-      recorder.release(slot);
+    for (const { slot, task, type } of entries) {
+      // A type that is not loaded may have markers.
+      const prototype = findType(type)?.Class.prototype as Task | undefined;
+      const hasMarker = !prototype || hasMarkers(prototype);
+      recorder.letGo(slot, 'forgotten', { hasMarker, isContained: true });
       recorder.clearRefreshes(task);
     }
     await recorder.finish();

@@ -3,6 +3,7 @@ import type { Stack } from '../model/stack.js';
 import { applyTasks } from './apply/apply-tasks.js';
 import { Execution, type ApplyOptions } from './apply/execution.js';
 import { outcomesOfPlanning, type TaskOutcome } from './apply/outcome.js';
+import { recordFindings } from './apply/standing-records.js';
 import type { WritingRun } from './apply/writing-context.js';
 import type { PlanOptions } from './options.js';
 import { buildDestroyPlan } from './plan/build-destroy-plan.js';
@@ -44,12 +45,14 @@ export const RECONCILE: Operation = {
     const pruner = new Pruner(run, plan);
     const tasks = plan.tasks.map((task) => new Execution(task));
     const error = await errorOf(async () => {
-      await pruner.deleteBlocking();
-      await applyTasks(run, plan, tasks, options);
+      recordFindings(run, plan);
+      await applyTasks(run, plan, tasks, pruner.earlyDeletions(), options);
       run.failures.throwIfAny(tasks.some(({ status }) => status !== 'applied'));
       // A successor has to be ready before the object that it takes over from is deleted.
       if (tasks.some(({ notReady }) => notReady !== undefined)) return;
-      if (tasks.some(({ writtenAt }) => writtenAt > 0)) await pruner.replan(tasks);
+      if (tasks.some(({ writtenAt, plannedStep }) => writtenAt > 0 || plannedStep))
+        await pruner.replan(tasks);
+      pruner.keepPredecessorsOf(tasks.filter(({ lastNotReady }) => lastNotReady !== undefined));
       await pruner.prune(tasks);
     });
     return { tasks, orphans: pruner.outcomes, error };
@@ -71,7 +74,8 @@ export const DESTROY: Operation = {
       await pruner.prune(plan.tasks);
     });
     const isReleased = ({ node: { key } }: TaskOutcome): boolean =>
-      inventory.slotOf(key) !== undefined && !inventory.entryOf(key);
+      inventory.slotOf(key) !== undefined &&
+      (inventory.entryOf(key)?.released ?? !inventory.entryOf(key)) !== false;
     const tasks = outcomesOfPlanning(run.tasks, planning).map((task) =>
       isReleased(task) ? { ...task, observation: undefined } : task,
     );

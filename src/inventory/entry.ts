@@ -26,10 +26,19 @@ export interface InventoryEntry extends StoredTask {
   readonly uses?: readonly string[] | undefined;
   /** The slots of the objects that it depends on. */
   readonly dependsOn?: readonly number[] | undefined;
+  /** Those of `dependsOn` that its identity or an immutable field points at. It goes with them. */
+  readonly within?: readonly number[] | undefined;
   /**
    * Why the stack may delete the object. Missing for one that it only found, which is never pruned.
    */
   readonly owned?: 'created' | 'adopted' | undefined;
+  /** The object's marker was seen to name this very installation. */
+  readonly marked?: true | undefined;
+  /**
+   * The stack has let go of the object, and only adoption takes it back. Such an entry is kept so
+   * that a marker does not count, secrets stay masked, and what the object is `within` stays.
+   */
+  readonly released?: 'forgotten' | 'foreign' | undefined;
   readonly protect?: true | undefined;
   /** The managed paths: the fields and map keys that the stack set. */
   readonly paths?: readonly string[] | undefined;
@@ -39,11 +48,21 @@ export interface InventoryEntry extends StoredTask {
   readonly unsettled?: true | undefined;
   /** The idempotency token of a creation that may or may not have happened. */
   readonly creating?: string | undefined;
+  /** Digests of what that creation declared, by which its object can be told from a foreign one. */
+  readonly expects?: ValueDigests | undefined;
+  /** That creation is known to have happened. */
+  readonly confirmed?: true | undefined;
+  /** Its deletion was begun, so parts of it may be gone. */
+  readonly deleting?: true | undefined;
   /** The slot of the object that this one replaces, until this one is verified. */
   readonly replaces?: number | undefined;
   /** The object's replacement exists, and the object has yet to be deleted. */
   readonly replaced?: true | undefined;
 }
+
+/** A value with a digest in place of each leaf. */
+export type ValueDigests =
+  string | readonly ValueDigests[] | { readonly [key: string]: ValueDigests };
 
 export interface StoredTarget {
   readonly id: string;
@@ -58,6 +77,46 @@ export interface Patch {
   readonly targets?: Readonly<Record<string, StoredTarget | null>>;
   /** By task key: the tasks whose change it has yet to be refreshed for. */
   readonly owed?: Readonly<Record<string, readonly string[] | null>>;
+  /** By task key: tasks to add to those. */
+  readonly alsoOwed?: Readonly<Record<string, readonly string[]>>;
   /** By task type: the module that defines it. */
   readonly modules?: Readonly<Record<string, string | null>>;
 }
+
+const MEMBERS: Readonly<Record<keyof InventoryEntry, true>> = {
+  slot: true,
+  task: true,
+  type: true,
+  name: true,
+  identity: true,
+  id: true,
+  canonical: true,
+  address: true,
+  connection: true,
+  uses: true,
+  dependsOn: true,
+  within: true,
+  owned: true,
+  marked: true,
+  released: true,
+  protect: true,
+  paths: true,
+  secrets: true,
+  unsettled: true,
+  creating: true,
+  expects: true,
+  confirmed: true,
+  deleting: true,
+  replaces: true,
+  replaced: true,
+};
+
+/** The members that a later release has given an entry, if any. */
+export function laterMembers(entry: InventoryEntry): object | undefined {
+  if (Object.keys(entry).every((key) => Object.hasOwn(MEMBERS, key))) return undefined;
+  return Object.fromEntries(Object.entries(entry).filter(([key]) => !Object.hasOwn(MEMBERS, key)));
+}
+
+/** A creation that was announced, and of which the inventory cannot say that it happened. */
+export const isUnconfirmed = ({ creating, confirmed, id }: InventoryEntry): boolean =>
+  creating !== undefined && !confirmed && id === undefined;

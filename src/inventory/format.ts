@@ -10,10 +10,20 @@ import type { Patch } from './entry.js';
  * An inventory is JSON Lines: a header, the number of lines that it announces, and then any lines
  * that a run appended. Each line after the header is a `Patch`. docs/inventory.md has the details.
  */
-const FORMAT = 1;
+const FORMAT = 2;
+
+interface Header {
+  readonly format: number;
+  readonly stack: string;
+  readonly lines: number;
+}
 
 const faultInHeader = faultFinder((v) =>
-  v.object({ format: v.literal(FORMAT), stack: v.string(), lines: wholeNumber(v) }),
+  v.object({
+    format: v.union(v.literal(1), v.literal(FORMAT)),
+    stack: v.string(),
+    lines: wholeNumber(v),
+  }),
 );
 
 const faultInPatch = faultFinder((v) => {
@@ -29,6 +39,7 @@ const faultInPatch = faultFinder((v) => {
     identity: v.record(storedValue).optional(),
     id: v.union(text, v.number().assert(Number.isFinite)).optional(),
   });
+  const digests: Type = v.lazy(() => v.union(text, v.array(digests), v.record(digests)));
   const entry = storedTask.extend({
     slot,
     task: text,
@@ -37,6 +48,12 @@ const faultInPatch = faultFinder((v) => {
     connection: text.optional(),
     uses: texts.optional(),
     dependsOn: v.array(slot).optional(),
+    within: v.array(slot).optional(),
+    marked: flag,
+    released: v.union(v.literal('forgotten'), v.literal('foreign')).optional(),
+    expects: digests.optional(),
+    confirmed: flag,
+    deleting: flag,
     owned: v.union(v.literal('created'), v.literal('adopted')).optional(),
     protect: flag,
     paths: paths.optional(),
@@ -51,6 +68,7 @@ const faultInPatch = faultFinder((v) => {
     drop: v.array(slot).optional(),
     targets: table(v.object({ id: text, label: text })),
     owed: table(texts),
+    alsoOwed: v.record(texts).optional(),
     modules: table(text),
   });
 });
@@ -67,7 +85,8 @@ export const formatLine = (line: object): string => `${JSON.stringify(line)}\n`;
 
 export function formatInventory(stack: string, inventory: Inventory): string {
   const patches = inventory.snapshot();
-  return [{ format: FORMAT, stack, lines: patches.length }, ...patches].map(formatLine).join('');
+  const header = { format: FORMAT, stack, lines: patches.length, ...inventory.laterHeader };
+  return [header, ...patches].map(formatLine).join('');
 }
 
 /** `location` names the store in errors. */
@@ -84,6 +103,8 @@ export function parseInventory(stack: string, text: string, location: string): I
   const inventory = new Inventory();
   // How many of the lines that the header announces are still to come. Undefined before the header.
   let linesLeft: number | undefined;
+  // Nothing is ever added to format 1, so there an unknown member is damage.
+  let open = false;
   for (const [index, line] of lines.entries()) {
     if (line.trim() === '') continue;
     let value: unknown;
@@ -94,14 +115,18 @@ export function parseInventory(stack: string, text: string, location: string): I
       if (index === lines.length - 1 && linesLeft !== undefined && linesLeft <= 0) break;
       throw damaged(index + 1, 'it is not JSON');
     }
-    if (linesLeft === undefined) refuseNewer(value, location);
-    const fault = (linesLeft === undefined ? faultInHeader : faultInPatch)(value);
+    if (linesLeft === undefined) {
+      refuseNewer(value, location);
+      open = isObject(value) && value.format === FORMAT;
+    }
+    const fault = (linesLeft === undefined ? faultInHeader : faultInPatch)(value, open);
     if (fault !== undefined)
       throw damaged(index + 1, `${fault || 'the line'} is not as the format has it`);
     if (linesLeft === undefined) {
-      const head = value as { stack: string; lines: number };
-      if (head.stack !== stack) throw damaged(index + 1, `it belongs to the stack ${head.stack}`);
-      linesLeft = head.lines;
+      const { format: _, stack: name, lines: count, ...later } = value as Header;
+      if (name !== stack) throw damaged(index + 1, `it belongs to the stack ${name}`);
+      inventory.laterHeader = later;
+      linesLeft = count;
     } else {
       inventory.load(value as Patch);
       linesLeft--;
@@ -110,6 +135,15 @@ export function parseInventory(stack: string, text: string, location: string): I
   if (linesLeft === undefined) throw damaged(1, 'it is empty');
   if (linesLeft > 0) throw damaged(lines.length, 'it ends too soon');
   return inventory;
+}
+
+/** Whether the text begins as this stack's inventory does. A copy under another name does not. */
+export function isInventoryOf(stack: string, text: string): boolean {
+  try {
+    return (JSON.parse(text.trimStart().split('\n', 1)[0] ?? '') as Header).stack === stack;
+  } catch {
+    return false;
+  }
 }
 
 function refuseNewer(head: unknown, location: string): void {

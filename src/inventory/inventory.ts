@@ -1,62 +1,17 @@
-import { isDeepStrictEqual } from 'node:util';
 import { byText } from '../core/objects.js';
-import type { InventoryEntry, Patch, StoredTarget } from './entry.js';
-
-/** A map that remembers which keys have really changed. */
-class TrackedMap<K, V> {
-  readonly #values = new Map<K, V>();
-  readonly #changed = new Set<K>();
-
-  get size(): number {
-    return this.#values.size;
-  }
-
-  get dirty(): boolean {
-    return this.#changed.size > 0;
-  }
-
-  get(key: K): V | undefined {
-    return this.#values.get(key);
-  }
-
-  set(key: K, value: V | undefined): void {
-    if (isDeepStrictEqual(this.#values.get(key), value)) return;
-    if (value === undefined) this.#values.delete(key);
-    else this.#values.set(key, value);
-    this.#changed.add(key);
-  }
-
-  /** Sets a value that the store already has, without marking it as changed. */
-  load(key: K, value: V | null): void {
-    if (value === null) this.#values.delete(key);
-    else this.#values.set(key, value);
-  }
-
-  values(): V[] {
-    return [...this.#values.values()];
-  }
-
-  all(): [K, V][] {
-    return [...this.#values];
-  }
-
-  /** The changes since the last call, with null for a removal. */
-  take(): [K, V | null][] {
-    const changes = [...this.#changed].map((key): [K, V | null] => [
-      key,
-      this.#values.get(key) ?? null,
-    ]);
-    this.#changed.clear();
-    return changes;
-  }
-}
+import { laterMembers, type InventoryEntry, type Patch, type StoredTarget } from './entry.js';
+import { PendingRefreshes } from './pending-refreshes.js';
+import { TrackedMap } from './tracked-map.js';
 
 /** A stack's inventory in memory. Changes reach the store only through a `Journal`. */
 export class Inventory {
   readonly targets = new TrackedMap<string, StoredTarget>();
-  readonly pendingRefreshes = new TrackedMap<string, readonly string[]>();
+  readonly pendingRefreshes = new PendingRefreshes();
   readonly modules = new TrackedMap<string, string>();
   readonly #entries = new TrackedMap<number, InventoryEntry>();
+  /** What a later release has put in the header, and in patches. It is written back as it is. */
+  laterHeader: object = {};
+  readonly #laterPatches: object[] = [];
   #lastSlot = 0;
 
   get dirty(): boolean {
@@ -66,7 +21,7 @@ export class Inventory {
   }
 
   get isEmpty(): boolean {
-    return this.#entries.size === 0 && this.pendingRefreshes.size === 0;
+    return this.#entries.size + this.pendingRefreshes.size + this.#laterPatches.length === 0;
   }
 
   get entries(): InventoryEntry[] {
@@ -83,7 +38,7 @@ export class Inventory {
   }
 
   put(entry: InventoryEntry): void {
-    const compact: Record<string, unknown> = {};
+    const compact: Record<string, unknown> = { ...laterMembers(entry) };
     for (const key in entry) {
       const value = entry[key as keyof InventoryEntry];
       if (value !== undefined && !(Array.isArray(value) && value.length === 0))
@@ -108,27 +63,30 @@ export class Inventory {
   }
 
   /** Applies a stored line, without marking anything as changed. */
-  load({ put, drop, targets, owed, modules }: Patch): void {
+  load({ put, drop, targets, owed, alsoOwed, modules, ...later }: Patch): void {
+    if (Object.keys(later).length > 0) this.#laterPatches.push(later);
     for (const entry of put ?? []) {
       this.#entries.load(entry.slot, entry);
       this.#reserve(entry);
     }
     for (const slot of drop ?? []) this.#entries.load(slot, null);
     for (const key in targets) this.targets.load(key, targets[key] ?? null);
-    for (const key in owed) this.pendingRefreshes.load(key, owed[key] ?? null);
+    if (owed || alsoOwed) this.pendingRefreshes.load(owed, alsoOwed);
     for (const key in modules) this.modules.load(key, modules[key] ?? null);
   }
 
   /** The changes since the last call. */
   takePatch(): Patch {
     const entries = this.#entries.take();
+    const { cleared, added } = this.pendingRefreshes.take();
     const put = entries.flatMap(([, entry]) => entry ?? []);
     const drop = entries.flatMap(([slot, entry]) => (entry ? [] : slot));
     return {
       ...(put.length > 0 && { put }),
       ...(drop.length > 0 && { drop }),
       ...section('targets', this.targets.take()),
-      ...section('owed', this.pendingRefreshes.take()),
+      ...section('owed', cleared),
+      ...section('alsoOwed', added),
       ...section('modules', this.modules.take()),
     };
   }
@@ -142,12 +100,17 @@ export class Inventory {
     };
     return [
       tables,
+      ...this.#laterPatches,
       ...this.entries.sort((a, b) => a.slot - b.slot).map((entry) => ({ put: [entry] })),
     ];
   }
 
-  /** Forgets the targets and modules that no entry needs any more. */
+  /** Forgets the entries, targets and modules that have nothing to say any more. */
   tidy(): void {
+    for (const { slot, released, secrets, within } of this.entries) {
+      if (released === 'foreign' && !secrets && !within?.some((other) => this.get(other)?.owned))
+        this.drop(slot);
+    }
     const { entries } = this;
     const used = new Set(entries.flatMap((entry) => entry.uses ?? []));
     const types = new Set(entries.map((entry) => entry.type));

@@ -3,7 +3,7 @@ import { checkOptionNames } from '../core/options.js';
 import { plural, printable, shorten } from '../core/text.js';
 import type { Action, Plan } from '../engine/types.js';
 import { codeSpan } from './markdown.js';
-import { changeLines, heading, remarks, summaryLine } from './plan-text.js';
+import { changeLines, followUpLines, heading, remarks, summaryLine } from './plan-text.js';
 import type { Paint } from './style.js';
 
 /** The options of `formatPlanMarkdown`. */
@@ -63,7 +63,10 @@ function headOf(plan: Plan): string {
     .slice(0, MAX_TARGETS)
     .map(({ connection, label }) => codeSpan(shorten(printable(`${connection} ${label}`), 120)));
   if (targets.length > shown.length) shown.push(`${targets.length - shown.length} more`);
-  const lost = summary.delete + summary.replace;
+  const lost =
+    summary.delete +
+    summary.replace +
+    plan.followUps.filter(({ action }) => action === 'delete').length;
   return [
     `### Plan for ${codeSpan(plan.stack)}`,
     `**${summaryLine(plan)}**${shown.length > 0 ? ` on ${shown.join(', ')}` : ''}`,
@@ -84,7 +87,7 @@ const markColored: Paint = (style, text) =>
 const forDiff = (line: string): string =>
   shorten(line.replace(/^ ([^\0]*)\0([+-])/, '$2$1 '), MAX_LINE);
 
-function sectionsOf(plan: Plan): Record<Action | 'notices' | 'kept', Section> {
+function sectionsOf(plan: Plan): Record<Action | 'followUps' | 'notices' | 'kept', Section> {
   const section = (label: string, items: Item[]): Section => ({
     label,
     items,
@@ -102,7 +105,9 @@ function sectionsOf(plan: Plan): Record<Action | 'notices' | 'kept', Section> {
             return forDiff(heading(step, 0, changing, markColored));
           },
           details:
-            step.changes.length > 0 ? () => changeLines(step, markColored).map(forDiff) : undefined,
+            step.changes.length > 0 || step.identity || step.settings
+              ? () => changeLines(step, markColored).map(forDiff)
+              : undefined,
         })),
     );
   const [[, ...kept] = [], noticeLines = []] = remarks(plan, markColored);
@@ -114,6 +119,7 @@ function sectionsOf(plan: Plan): Record<Action | 'notices' | 'kept', Section> {
     update: steps('update'),
     create: steps('create'),
     refresh: steps('refresh'),
+    followUps: section('that may follow', lines(followUpLines(plan, markColored).slice(1))),
     kept: section('kept, though no longer declared', lines(kept)),
     notices: section(noticeLines.length === 1 ? 'notice' : 'notices', lines(noticeLines)),
   };
@@ -138,17 +144,17 @@ function allot(sections: ReturnType<typeof sectionsOf>, room: number): void {
       room -= cost;
     }
   };
-  const { delete: deleted, replace, update, create, refresh, kept, notices } = sections;
+  const { delete: deleted, replace, update, create, refresh, followUps, kept, notices } = sections;
   name(deleted, 0.5);
   [replace, deleted].forEach((section) => name(section));
   if ([deleted, replace].some(({ named, items }) => named < items.length)) return;
   [replace, deleted].forEach(detail);
   // At first no list may crowd out the others, or the details of updates.
-  const rest = [notices, update, refresh, kept, create];
+  const rest = [followUps, notices, update, refresh, kept, create];
   rest.forEach((section) => name(section, 0.25));
   detail(update);
   rest.forEach((section) => name(section));
-  detail(create);
+  [refresh, create].forEach(detail);
 }
 
 function omissions(sections: readonly Section[]): string[] {

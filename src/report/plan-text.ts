@@ -1,9 +1,18 @@
+import { addTo } from '../core/objects.js';
 import { formatSite } from '../core/site.js';
 import { listSome, plural, printable } from '../core/text.js';
 import { describeValue } from '../diff/display/describe.js';
 import { specialOf } from '../diff/display/plain.js';
 import type { ChangeKind } from '../model/changes.js';
-import type { Action, Notice, Plan, PlannedChange, Step, Undeclared } from '../engine/types.js';
+import type {
+  Action,
+  Notice,
+  OwnershipChange,
+  Plan,
+  PlannedChange,
+  Step,
+  Undeclared,
+} from '../engine/types.js';
 import { painter, type FormatOptions, type Paint } from './style.js';
 import { textDiff } from './text-diff.js';
 
@@ -55,17 +64,59 @@ export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
   return paragraphs(
     [paint('bold', `Stack ${plan.stack}`) + targets.join('')],
     steps,
+    followUpLines(plan, paint),
     ...remarks(plan, paint),
     [paint('bold', summaryLine(plan))],
   );
 }
 
-export function summaryLine({ summary, hasChanges }: Plan): string {
+export function summaryLine({ summary, hasChanges, ownership, followUps }: Plan): string {
   const counts = ACTIONS.filter((action) => summary[action] > 0).map(
     (action) => `${summary[action]} to ${action}`,
   );
+  const kinds = countKinds(ownership).map(([kind, count]) => `${count} to ${kind}`);
+  const deletions = followUps.filter(({ action }) => action === 'delete').length;
+  const possible = deletions > 0 ? [`${deletions} to delete if there`] : [];
   const unchanged = summary.unchanged > 0 ? [`${summary.unchanged} unchanged`] : [];
-  return [...(hasChanges ? counts : ['No changes']), ...unchanged].join(', ');
+  return [...(hasChanges ? [...counts, ...possible, ...kinds] : ['No changes']), ...unchanged].join(
+    ', ',
+  );
+}
+
+export const countKinds = (
+  changes: readonly OwnershipChange[],
+): [OwnershipChange['kind'], number][] =>
+  (['adopt', 'unprotect', 'release'] as const).flatMap((kind) => {
+    const count = changes.filter((change) => change.kind === kind).length;
+    return count > 0 ? [[kind, count]] : [];
+  });
+
+const namesOf = (keys: readonly string[], limit: number): string =>
+  listSome(
+    keys.map((key) => splitKey(key).join(' ')),
+    limit,
+  );
+
+/** One line for each deletion that may follow, and one for all the updates that share a cause. */
+export function followUpLines({ followUps }: Pick<Plan, 'followUps'>, paint: Paint): string[] {
+  const lines: string[] = [];
+  const updates = new Map<string, string[]>();
+  for (const { task, action, after, identity } of followUps) {
+    const cause = namesOf(after, 3);
+    if (action !== 'delete') {
+      addTo(updates, cause, task);
+      continue;
+    }
+    const object = [...splitKey(task), ...(identity ? [describeValue(identity)] : [])].join('  ');
+    lines.push(
+      `  ${paint('red', `- ${object}`)}  ${paint('dim', `if it is there after ${cause}`)}`,
+    );
+  }
+  for (const [cause, tasks] of updates)
+    lines.push(
+      `  ${paint('yellow', '~')} ${namesOf(tasks, 10)}  ${paint('dim', `set as declared, if changed by ${cause}`)}`,
+    );
+  return lines.length > 0 ? ['May follow:', ...lines] : [];
 }
 
 export const paragraphs = (...blocks: readonly (readonly string[])[]): string =>
@@ -117,12 +168,16 @@ function refreshCause(
   return `${action === 'refresh' ? '' : 'refreshed '}because ${names} ${verb}`;
 }
 
-export function changeLines({ action, changes }: Step, paint: Paint): string[] {
+export function changeLines(step: Step, paint: Paint): string[] {
+  const { action, changes } = step;
   const shown = changes.slice(0, MAX_CHANGES);
+  const facts = Object.entries({ ...step.identity, ...step.settings });
   const width = Math.max(
     8,
     widest(
-      shown.map(({ path }) => printable(path)),
+      [...facts.map(([path]) => path), ...shown.map(({ path }) => path)].map((path) =>
+        printable(path),
+      ),
       48,
     ),
   );
@@ -136,6 +191,9 @@ export function changeLines({ action, changes }: Step, paint: Paint): string[] {
     const head = `${printable(change.path).padEnd(width)}  ${first}${why && paint('dim', `  (${printable(why)})`)}`;
     return [head, ...rest.map((line) => ' '.repeat(width + 2) + line)];
   });
+  lines.unshift(
+    ...facts.map(([path, value]) => `${printable(path).padEnd(width)}  ${describeValue(value)}`),
+  );
   if (changes.length > shown.length)
     lines.push(paint('dim', `… ${plural(changes.length - shown.length, 'more change')}`));
   return lines.map((line) => `      ${line}`);

@@ -1,10 +1,12 @@
 import { mayWrite } from '../../model/task-options.js';
 import { diff } from '../observe/diff.js';
+import { markerOn } from '../observe/marker.js';
 import { isSkipped, type Observation } from '../observe/observation.js';
 import { afterDenial, tolerateDenial } from '../observe/observe.js';
-import { isHandedOver, recordOf } from '../plan/bookkeeping.js';
+import { isHandedOver, ownershipChangesOf, recordOf } from '../plan/bookkeeping.js';
 import type { Decision } from '../plan/planned-task.js';
-import { pick } from '../run/selected-task.js';
+import { sideEffectsOf } from '../plan/follow-ups.js';
+import { adopt, needsMarking } from './adopt.js';
 import { deleteObject } from './delete.js';
 import type { ApplyRun, Execution } from './execution.js';
 import { clearRefreshes, refresh, requestRefreshes } from './refresh.js';
@@ -21,31 +23,33 @@ export async function applyTask(
   ctx: WritingContext,
 ): Promise<void> {
   const started = performance.now();
-  const { key: task, prerequisites } = execution.node;
-  for (const { writtenAt, notReady, deferred } of pick(run.executions, prerequisites)) {
-    execution.writtenAt = Math.max(execution.writtenAt, writtenAt);
-    execution.deferred ||= deferred || notReady !== undefined;
-  }
+  const task = execution.node.key;
   if (execution.deferred) return void (execution.status = 'applied');
-  ctx.requireFreshReads(execution.writtenAt);
   try {
-    const decision = isOutdated(execution) ? await replan(run, execution, ctx) : execution.planned;
-    const { step } = decision;
-    if (execution.isResolved() && !isSkipped(execution.observation)) {
-      if (decision.action && step) {
-        run.reporter.emit({ type: 'start', task, action: step.action });
-        await perform(run, execution, decision, ctx);
-        execution.performedStep = step;
-        execution.writtenAt = run.shared.now();
-      } else {
+    for (let outdated = isOutdated(execution); ; outdated = true) {
+      let decision = outdated ? await replan(run, execution, ctx) : execution.planned;
+      if (!execution.isResolved() || isSkipped(execution.observation)) break;
+      execution.ownership ??= ownershipChangesOf(execution.observation);
+      if (needsMarking(decision)) decision = await adopt(run, execution, ctx);
+      if (!decision.action || !decision.step) {
         recordUnchanged(run, execution.observation);
-        if (mustBeReady(run, execution.observation)) await awaitReady(run, execution, ctx);
+        if (mustBeReady(run, execution)) await awaitReady(run, execution, ctx);
+        break;
       }
+      if (!execution.startedStep)
+        run.reporter.emit({ type: 'start', task, action: decision.action });
+      // What is left of a replacement whose successor has turned up by itself is still that step.
+      execution.startedStep = execution.oldObjectDeleted ? execution.plannedStep : decision.step;
+      if (!(await perform(run, execution, decision, ctx))) continue;
+      execution.performedStep = execution.startedStep;
+      break;
     }
+    if (execution.written) noteWritten(run, execution);
   } catch (error) {
     // A replacement that stops halfway may have deleted the old object, so a denial fails it.
     if (execution.action === 'replace' || !tolerateDenial(execution.observation, ctx, error))
       throw error;
+    if (execution.written === 'yes') noteWritten(run, execution);
     execution.action = execution.changes = undefined;
     execution.observation = afterDenial(run, execution.observation, ctx);
   }
@@ -58,8 +62,21 @@ export async function applyTask(
   );
 }
 
-const mustBeReady = ({ readiness }: ApplyRun, { instance, node }: Observation): boolean =>
-  readiness !== 'ignore' && !node.options.absent && instance.isReady !== undefined;
+function noteWritten({ shared }: ApplyRun, execution: Execution): void {
+  execution.performedStep ??= execution.startedStep ?? execution.plannedStep;
+  execution.writtenAt = shared.now();
+  execution.mayHaveSideEffects ||= sideEffectsOf(execution.node.task) !== false;
+}
+
+/** A run that does not wait still asks once, if an old object is to go once this one is ready. */
+function mustBeReady(
+  { readiness, hasPredecessor }: ApplyRun,
+  { observation }: Execution<Observation>,
+): boolean {
+  const { instance, node, key } = observation;
+  if (node.options.absent || !instance.isReady) return false;
+  return readiness !== 'ignore' || hasPredecessor.has(key);
+}
 
 /** Brings the inventory up to date for a task that needs no write. */
 function recordUnchanged(run: ApplyRun, observation: Observation): void {
@@ -75,34 +92,41 @@ function recordUnchanged(run: ApplyRun, observation: Observation): void {
 
 type Acting = Exclude<Decision, { action: undefined }>;
 
+/** Resolves to false, with nothing created, if the object has turned up meanwhile. */
 async function perform(
   run: ApplyRun,
   execution: Execution<Observation>,
   decision: Acting,
   ctx: WritingContext,
-): Promise<void> {
-  if (decision.action === 'delete') return remove(run, execution, decision, ctx);
+): Promise<boolean> {
+  if (decision.action === 'delete') return remove(run, execution, decision, ctx).then(() => true);
   const { recorder } = run;
   const { node } = execution;
   let { changes } = decision;
   let replaces: number | undefined;
   if (decision.action === 'replace') {
-    if (node.options.replace === 'createFirst') replaces = retireOldObject(run, execution);
+    if (decision.order === 'createFirst') replaces = retireOldObject(run, execution);
     else if (!execution.oldObjectDeleted)
       await deleteOldObject(run, execution, decision.observation, ctx);
     changes = execution.changes = await diff(run.redactor, execution.observation, ctx);
   }
 
   if (decision.action === 'refresh') recorder.announce(recordOf(run, execution.observation));
-  const returned =
-    decision.action === 'refresh' ? undefined : await write(run, execution, changes, ctx, replaces);
+  const outcome =
+    decision.action === 'refresh' ? {} : await write(run, execution, changes, ctx, replaces);
+  if (outcome === 'overtaken') return false;
+  const { returned } = outcome;
   // A new object starts from the current state of its triggers, so it needs no refresh.
-  if (changes.actual && decision.refreshedBy.length > 0)
-    await refresh(recorder, execution.observation, ctx);
+  if (changes.actual && decision.refreshedBy.length > 0) await refresh(recorder, execution, ctx);
   else clearRefreshes(recorder, node);
 
   execution.unverified = !(await verify(run, execution, changes, ctx, returned));
-  if (execution.unverified) return void recorder.announce(recordOf(run, execution.observation));
+  const { instance, actual } = execution.observation;
+  if (actual) execution.update({ marker: markerOn(instance, actual, ctx) });
+  if (execution.unverified) {
+    recorder.announce(recordOf(run, execution.observation));
+    return true;
+  }
   // An earlier secret is gone from a new object, and from each path that was just overwritten.
   const written = new Set(changes.fields.map(({ path }) => path));
   const { wasSecret } = execution.observation;
@@ -110,6 +134,7 @@ async function perform(
     wasSecret: changes.actual ? wasSecret.filter((one) => !written.has(one)) : [],
   });
   recorder.settle(recordOf(run, execution.observation));
+  return true;
 }
 
 /** Deletes the object of a task that is declared absent. */
@@ -122,7 +147,8 @@ async function remove(
   const { recorder, inventory, plan } = run;
   const slot = inventory.slotOf(observation.key);
   requestRefreshes(recorder, observation.node);
-  await deleteObject(run, observation, slot, ctx, plan.deletions.addresses);
+  ctx.requireFreshReads(Math.max(execution.writtenAt, run.startedAt));
+  await deleteObject(run, observation, slot, ctx, plan.deletions.addresses, execution);
   if (slot !== undefined) recorder.release(slot);
   clearRefreshes(recorder, observation.node);
   execution.update({ actual: undefined });

@@ -1,46 +1,124 @@
+import { TrueupError } from '../../core/errors.js';
 import type { Node } from '../../graph/graph.js';
 import type { AnyObservation } from '../observe/observation.js';
 import { createResolver, type OutputSource } from '../observe/task-resolver.js';
-import type { ExecutionPlan } from '../plan/execution-plan.js';
+import type { ExecutionPlan, Turn } from '../plan/execution-plan.js';
 import { pick } from '../run/selected-task.js';
-import { subjectOf } from '../run/task-context.js';
+import type { Failure } from '../run/failures.js';
+import { subjectOf, type Subject } from '../run/task-context.js';
 import { applyTask } from './apply-task.js';
-import type { ApplyOptions, ApplyRun, Execution } from './execution.js';
-import { visitToWrite, type WritingRun } from './writing-context.js';
+import { Execution, type ApplyOptions, type ApplyRun } from './execution.js';
+import { visitToWrite, type WritingContext, type WritingRun } from './writing-context.js';
 
-/** Applies each task once its prerequisites are applied. A failure is recorded, not thrown. */
+/** An orphan that has to be deleted before some task is applied. */
+export interface EarlyDeletion {
+  readonly slot: number;
+  readonly subject: Subject;
+  perform(ctx: WritingContext): Promise<void>;
+  fail(failure: Failure): void;
+}
+
+type Item = Execution | EarlyDeletion;
+
+/** What a turn passes on to those that wait for it. */
+type Progress = Pick<Execution, 'writtenAt' | 'deferred' | 'mayHaveSideEffects'> &
+  Partial<Pick<Execution, 'notReady'>>;
+
+/** Applies each task once all that it waits for is done. A failure is recorded, not thrown. */
 export async function applyTasks(
   writing: WritingRun,
   plan: ExecutionPlan,
-  items: readonly Execution[],
+  tasks: readonly Execution[],
+  deletions: readonly EarlyDeletion[],
   options: ApplyOptions,
 ): Promise<void> {
-  const executions = new Map(items.map((execution) => [execution.node, execution]));
+  const executions = new Map(tasks.map((execution) => [execution.node, execution]));
+  const run = applyRunOf(writing, plan, executions, options);
+  const early = new Map(deletions.map((deletion) => [deletion.slot, deletion]));
+  const itemOf = (turn: Turn): Item | Item[] =>
+    (typeof turn === 'number' ? early.get(turn) : executions.get(turn)) ?? [];
+  const waitsFor = (item: Item): readonly Item[] => {
+    const isTask = item instanceof Execution;
+    const prerequisites = isTask ? pick(executions, item.node.prerequisites) : [];
+    const more = plan.deletions.waits.get(isTask ? item.node : item.slot);
+    return more ? [...prerequisites, ...more.flatMap(itemOf)] : prerequisites;
+  };
+  const progress = new Map<Item, Progress>(
+    deletions.map((one) => [one, { writtenAt: 0, deferred: false, mayHaveSideEffects: false }]),
+  );
+  const progressOf = (item: Item): Progress => progress.get(item) ?? (item as Execution);
+
+  run.reporter.emit({ type: 'phase', phase: 'apply', total: tasks.length + deletions.length });
+  await visitToWrite<Item>(run, {
+    items: [...deletions, ...tasks],
+    subjectOf: (item) =>
+      item instanceof Execution ? subjectOf(item.node, item.connections) : item.subject,
+    waitsFor,
+    needs: run.needs,
+    work: (item, ctx) => {
+      const own = progressOf(item);
+      for (const before of waitsFor(item).map(progressOf)) {
+        own.writtenAt = Math.max(own.writtenAt, before.writtenAt);
+        own.deferred ||= before.deferred || before.notReady !== undefined;
+        own.mayHaveSideEffects ||= before.mayHaveSideEffects;
+      }
+      ctx.requireFreshReads(own.writtenAt);
+      if (item instanceof Execution) return takeTurn(run, item, ctx);
+      if (own.deferred) return Promise.resolve();
+      ctx.requireFreshReads(Math.max(own.writtenAt, run.startedAt));
+      return item.perform(ctx).then(() => void (own.writtenAt = run.shared.now()));
+    },
+    onFailure: (item, failure) => {
+      if (!(item instanceof Execution)) return item.fail(failure);
+      item.status = failure.status;
+      item.error = failure.error;
+    },
+  });
+}
+
+/** A replacement's turn never overlaps with the early deletion of its old object. */
+function takeTurn(run: ApplyRun, execution: Execution, ctx: WritingContext): Promise<void> {
+  if (execution.action !== 'replace') return applyTask(run, execution, ctx);
+  const early = execution.oldObjectTurn;
+  const turn = (early ? ctx.idle(early) : Promise.resolve()).then(() => {
+    if (early && !execution.oldObjectDeleted) throw notDeleted();
+    return applyTask(run, execution, ctx);
+  });
+  execution.oldObjectTurn ??= turn.catch(() => {});
+  return turn;
+}
+
+const notDeleted = (): TrueupError =>
+  new TrueupError(
+    'DELETE_REFUSED',
+    'It was not replaced, because its old object could not be deleted.',
+  );
+
+function applyRunOf(
+  writing: WritingRun,
+  plan: ExecutionPlan,
+  executions: ReadonlyMap<Node, Execution>,
+  options: ApplyOptions,
+): ApplyRun {
   const sourceOf = (node: Node): OutputSource | undefined => {
     const execution = executions.get(node);
     // An absent task is applied after those that refer to it, so they go by how it was planned.
     if (node.options.absent) return execution?.planned;
     return execution?.status === 'applied' ? execution : undefined;
   };
-  const observations = (): AnyObservation[] => items.map(({ observation }) => observation);
-  const run: ApplyRun = {
+  const observations = (): AnyObservation[] =>
+    Array.from(executions.values(), ({ observation }) => observation);
+  return {
     ...writing,
     ...options,
     plan,
     executions,
     resolver: createResolver(writing, sourceOf),
     needs: plan.needs.withTasks(observations),
+    startedAt: writing.shared.now(),
+    unplanned: [],
+    hasPredecessor: new Set(
+      plan.orphans.flatMap(({ replaced, entry }) => (replaced ? entry.task : [])),
+    ),
   };
-  run.reporter.emit({ type: 'phase', phase: 'apply', total: items.length });
-  await visitToWrite(run, {
-    items,
-    subjectOf: ({ node, connections }) => subjectOf(node, connections),
-    waitsFor: ({ node }) => pick(executions, node.prerequisites),
-    needs: run.needs,
-    work: (execution, ctx) => applyTask(run, execution, ctx),
-    onFailure: (execution, { status, error }) => {
-      execution.status = status;
-      execution.error = error;
-    },
-  });
 }

@@ -8,7 +8,7 @@ import type { OutputSource } from '../observe/task-resolver.js';
 import type { ExecutionPlan } from '../plan/execution-plan.js';
 import type { Needs } from '../plan/orphans/needs.js';
 import type { PlannedTask } from '../plan/planned-task.js';
-import type { Action, Step } from '../types.js';
+import type { Action, FollowUp, Step } from '../types.js';
 import type { TaskOutcome } from './outcome.js';
 import type { WritingRun } from './writing-context.js';
 
@@ -16,6 +16,8 @@ import type { WritingRun } from './writing-context.js';
 export interface ApplyOptions {
   /** Someone has agreed to the plan, so nothing outside it may be done. */
   readonly reviewed: boolean;
+  /** By key, the follow-ups that the plan has shown. */
+  readonly followUps: ReadonlyMap<string, FollowUp>;
   /**
    * What to do about a task that is not ready: `wait` for it, `ignore` that, or `defer` the tasks
    * that depend on it to a later run.
@@ -29,6 +31,12 @@ export interface ApplyRun extends WritingRun, ApplyOptions {
   readonly executions: ReadonlyMap<Node, Execution>;
   readonly resolver: TaskResolver;
   readonly needs: Needs;
+  /** By the clock of the shared work: when planning ended. */
+  readonly startedAt: number;
+  /** The deletions that the plan did not show. They count against `maxDeletes` too. */
+  readonly unplanned: Step[];
+  /** The keys of the tasks that an earlier run has left a replaced object of. */
+  readonly hasPredecessor: ReadonlySet<string>;
 }
 
 /** One task while it is applied. It starts from the planned task, and only apply changes it. */
@@ -47,12 +55,23 @@ export class Execution<O extends AnyObservation = AnyObservation>
   status: TaskOutcome['status'] = 'pending';
   error: TrueupError | undefined;
   performedStep: Step | undefined;
+  startedStep: Step | undefined;
+  written: TaskOutcome['written'];
+  ownership: TaskOutcome['ownership'];
+  lastNotReady: string | undefined;
   notReady: string | undefined;
   deferred = false;
   unverified = false;
   oldObjectDeleted = false;
-  /** The deletion of its old object, if the replacement of a dependency had to start with that. */
-  earlyDeletion: Promise<void> | undefined;
+  /** An object has turned up where it was about to create one. */
+  overtaken = false;
+  /** It, or a task before it, was written, and does not rule out side effects. */
+  mayHaveSideEffects = false;
+  /**
+   * For a replacement: what deals with its old object. That is its own turn, or the turn of a task
+   * that had to start by deleting it.
+   */
+  oldObjectTurn: Promise<unknown> | undefined;
   /** By the clock of the shared work: the last write to it or to a dependency, or 0 if none. */
   writtenAt = 0;
 

@@ -4,7 +4,7 @@ import type { Node } from '../../graph/graph.js';
 import type { AnyObservation } from '../observe/observation.js';
 import type { Planning } from '../plan/execution-plan.js';
 import type { SelectedTask } from '../run/selected-task.js';
-import type { Action, Step } from '../types.js';
+import type { Action, OwnershipChange, Step, StepResult } from '../types.js';
 
 /** How far a run got with one task. */
 export interface TaskOutcome {
@@ -19,6 +19,14 @@ export interface TaskOutcome {
   readonly plannedStep: Step | undefined;
   /** What was really done. */
   readonly performedStep?: Step | undefined;
+  /** The step that was begun, which replanning may have changed. */
+  readonly startedStep?: Step | undefined;
+  /** Whether that step has changed the object, finished or not. */
+  readonly written?: StepResult['written'];
+  /** The changes of ownership that were made. */
+  readonly ownership?: readonly OwnershipChange[] | undefined;
+  /** The last answer of `isReady`, unless it was yes. */
+  readonly lastNotReady?: string | undefined;
   /** Why it is not ready, where the run defers instead of waiting. */
   readonly notReady?: string | undefined;
   /** It was left for a later run, because a dependency is not ready. */

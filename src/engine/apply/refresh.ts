@@ -2,6 +2,8 @@ import { formerKey, type Node } from '../../graph/graph.js';
 import { mayWrite } from '../../model/task-options.js';
 import type { Observation } from '../observe/observation.js';
 import type { Recorder } from '../ownership/recorder.js';
+import type { Execution } from './execution.js';
+import { writeAndTrack } from './written.js';
 import type { WritingContext } from './writing-context.js';
 
 /** Call this before a write to `trigger`, so that its subscribers are refreshed even after a crash. */
@@ -21,14 +23,15 @@ export function clearRefreshes(recorder: Recorder, node: Node): void {
 /** Calls `onRefresh` until it succeeds, and then records at once that it need not be repeated. */
 export async function refresh(
   recorder: Recorder,
-  { node, instance }: Observation,
+  execution: Execution<Observation>,
   ctx: WritingContext,
 ): Promise<void> {
+  const { node, instance } = execution.observation;
   requestRefreshes(recorder, node);
   for (;;) {
     await recorder.commit();
     try {
-      await ctx.write(async () => instance.onRefresh?.(ctx));
+      await writeAndTrack(ctx, execution, async () => instance.onRefresh?.(ctx));
       break;
     } catch (error) {
       await ctx.backOff(error);

@@ -19,6 +19,7 @@ export async function deleteOldObject(
   const { deletions } = run.plan;
   const dependants = deletions.dependants.get(old.node) ?? [];
   if (dependants.length > 0) await ctx.idle(deleteDependants(run, dependants));
+  // One that has had its turn and was not replaced after all may be in the way still.
   const remaining = dependants.find(
     ({ observation }) => !run.executions.get(observation.node)?.oldObjectDeleted,
   );
@@ -31,24 +32,33 @@ export async function deleteOldObject(
   }
   requestRefreshes(run.recorder, old.node);
   setInstanceId(old, rawIdIn(old, old.actual));
-  await deleteObject(run, old, run.inventory.slotOf(old.key), ctx, deletions.addresses);
+  const slot = run.inventory.slotOf(old.key);
+  // A type that cannot delete only configures a part of its container, and goes with that.
+  if (old.instance.delete) {
+    ctx.requireFreshReads(
+      dependants.length > 0 ? undefined : Math.max(execution.writtenAt, run.startedAt),
+    );
+    await deleteObject(run, old, slot, ctx, deletions.addresses, execution);
+    if (slot !== undefined) run.recorder.disown(slot);
+  }
   execution.oldObjectDeleted = true;
   passOverOldObject(execution, old);
 }
 
 /**
- * Deletes the old objects of tasks whose turn has not come, which leaves their status as it is.
+ * Deletes the old objects of tasks whose turn has not come, and waits for those whose turn has.
  * Each deletion is a promise of its own, since several dependencies may wait for the same one.
  */
 function deleteDependants(run: ApplyRun, dependants: readonly Replacement[]): Promise<unknown> {
   const deleteOne = async ({ observation }: Replacement): Promise<void> => {
     const execution = run.executions.get(observation.node);
     if (!execution) return;
-    await (execution.earlyDeletion ??= visitToWrite(run, {
+    await (execution.oldObjectTurn ??= visitToWrite(run, {
       items: [execution],
       subjectOf: ({ node, connections }) => subjectOf(node, connections),
       needs: run.needs,
       work: (_, ctx) => deleteOldObject(run, execution, observation, ctx),
+      onFailure: (_, { status, error }) => Object.assign(execution, { status, error }),
     }));
   };
   const queues: Promise<void>[] = [];

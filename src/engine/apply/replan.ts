@@ -4,9 +4,11 @@ import { diff, isCompared } from '../observe/diff.js';
 import { observe } from '../observe/observe.js';
 import { loadDeclared, resolveTask } from '../observe/resolve-task.js';
 import { decide } from '../plan/decide.js';
-import type { Decision } from '../plan/planned-task.js';
+import { refuseIfAnotherOwns } from '../plan/other-owners.js';
+import { checkDeleteLimit } from '../plan/plan-builder.js';
+import { destroys, type Decision } from '../plan/planned-task.js';
 import { pendingRefreshes } from '../plan/refreshes.js';
-import { differencesFromReviewed } from '../plan/stale.js';
+import { allows, differencesFromReviewed } from '../plan/stale.js';
 import { stepOf } from '../plan/steps.js';
 import { pick } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
@@ -19,7 +21,7 @@ export const isOutdated = ({ planned, writtenAt, oldObjectDeleted }: Execution):
 
 /**
  * Decides again, now that the values that the task was planned on are final. It throws `PLAN_STALE`
- * for a step that goes beyond a reviewed plan, and for a replacement that goes beyond any plan.
+ * for a step that goes beyond a reviewed plan, and for a deletion that goes beyond any plan.
  */
 export async function replan(
   run: ApplyRun,
@@ -28,7 +30,7 @@ export async function replan(
 ): Promise<Decision & { readonly step: Step | undefined }> {
   const { redactor, resolver } = run;
   const previous = execution.observation;
-  if (execution.oldObjectDeleted) {
+  if (execution.oldObjectDeleted && !execution.overtaken) {
     // There is nothing left to read, and the replacement has to be finished.
     const values = resolveTask(redactor, resolver, previous);
     execution.update(values);
@@ -54,26 +56,48 @@ export async function replan(
   const decision = decide(redactor, { observation, changes, refreshedBy }, ctx);
   execution.action = decision.action;
   const step = stepOf(redactor, decision);
-  if (step && (run.reviewed || step.action === 'replace')) refuseIfBeyondPlan(run, execution, step);
+  if (step && (run.reviewed || destroys(step))) refuseIfBeyondPlan(run, execution, step);
+  if (destroys(decision)) await refuseIfAnotherOwns(run, decision.observation);
   return { step, ...decision };
 }
 
-function refuseIfBeyondPlan({ executions }: ApplyRun, execution: Execution, step: Step): void {
-  const { plannedStep, node } = execution;
-  // A dependency has created it, as a package does its files. The plan showed every value.
-  if (plannedStep?.action === 'create' && step.action === 'update') return;
+function refuseIfBeyondPlan(run: ApplyRun, execution: Execution, step: Step): void {
+  const { plannedStep, overtaken } = execution;
+  const differences = differencesFromReviewed(step, plannedStep, true);
+  if (differences.length === 0 && !overtaken) return;
+  if (mayFollow(run, execution, step)) return;
+  const detail =
+    overtaken || (plannedStep?.action === 'create' && step.action !== 'create')
+      ? 'Something else has created it since the plan was made.'
+      : `Applying its dependencies moved it beyond the plan: ${differences.join('; ')}.`;
+  throw new TrueupError('PLAN_STALE', detail, {
+    hint: 'It was not written. Plan and apply again. If another task changes it, name that one in after, and give its type sideEffects = true.',
+  });
+}
+
+/** Whether the step is one that the tasks before it were known to be able to call for. */
+function mayFollow(run: ApplyRun, execution: Execution, step: Step): boolean {
+  const { plannedStep, planned, node, mayHaveSideEffects, observation } = execution;
+  const followUp = run.followUps.get(node.key);
+  if (followUp && allows(followUp, step)) return true;
+  if (step.action === 'replace') return false;
+  if (step.action === 'delete') {
+    if (run.reviewed || !mayHaveSideEffects) return false;
+    run.unplanned.push(step);
+    const { steps, followUps } = run.plan;
+    checkDeleteLimit([...steps, ...followUps, ...run.unplanned], run.options.maxDeletes);
+    return true;
+  }
+  // The plan showed every value, and could not know whether there would be an object.
+  if (plannedStep?.action === 'create' || execution.oldObjectDeleted)
+    return (
+      mayHaveSideEffects ||
+      planned.observation.unread === 'unknown' ||
+      observation.marker.isOwn === true
+    );
   // It disappeared with a dependency that was made anew, and creating it again overwrites nothing.
-  const dependencyIsNew = pick(executions, node.dependencies).some(({ performedStep }) =>
+  const dependencyIsNew = pick(run.executions, node.dependencies).some(({ performedStep }) =>
     ['replace', 'create'].includes(performedStep?.action ?? ''),
   );
-  if (dependencyIsNew && step.action === 'create') return;
-  const differences = differencesFromReviewed(step, plannedStep, true);
-  if (differences.length === 0) return;
-  throw new TrueupError(
-    'PLAN_STALE',
-    `Applying its dependencies moved it beyond the plan: ${differences.join('; ')}.`,
-    {
-      hint: 'It was not written. Plan and apply again.',
-    },
-  );
+  return dependencyIsNew && step.action === 'create';
 }

@@ -11,8 +11,9 @@ import { findObject } from '../observe/find.js';
 import type { Observation } from '../observe/observation.js';
 import { describeDifferences } from '../plan/decide.js';
 import type { TaskContext } from '../run/task-context.js';
+import { confirmCreation } from './creation.js';
 import type { ApplyRun, Execution } from './execution.js';
-import { confirmCreation, write } from './write.js';
+import { write } from './write.js';
 import type { WritingContext } from './writing-context.js';
 
 /** Polls `isReady`, or asks it once if the run does not wait. Resolves to the last answer. */
@@ -30,8 +31,9 @@ export async function awaitReady(
     const answer = values
       ? await ctx.read(() => instance.isReady?.(ctx, values))
       : 'it cannot be found';
-    if (answer === true || run.readiness === 'ignore') return answer === true;
-    const reason = run.redactor.text(answer || 'it is not ready');
+    const reason = answer === true ? undefined : run.redactor.text(answer || 'it is not ready');
+    execution.lastNotReady = reason;
+    if (reason === undefined || run.readiness === 'ignore') return reason === undefined;
     if (run.readiness === 'defer') {
       execution.notReady = reason;
       return false;

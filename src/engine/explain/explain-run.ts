@@ -40,7 +40,7 @@ export async function explainRun(
   return {
     stack: run.stack.name,
     task: key,
-    ...(task ? explainTask(run, planning, task, reveal) : explainOrphans(orphans)),
+    ...(task ? explainTask(run, planning, task, reveal) : explainOrphans(run, orphans)),
     notices: [
       ...run.reporter.notices.flatMap((notice) => (notice.task === key ? notice.message : [])),
       ...former.map((orphan) => `Its former object ${describeFate(orphan)}.`),
@@ -60,8 +60,8 @@ function keyOf({ stack, graph, inventory }: Run, selector: Selector): string {
     throw new TrueupError('INVALID_OPTION', 'explain takes a stack, and then a task or a pattern.');
   const named = [
     ...graph.nodes.map(({ key, type, task }) => ({ key, type, name: task.name })),
-    ...inventory.entries.flatMap(({ task: key, type, name }) =>
-      graph.byKey.has(key) ? [] : { key, type, name },
+    ...inventory.entries.flatMap(({ task: key, type, name, released }) =>
+      released || graph.byKey.has(key) ? [] : { key, type, name },
     ),
   ];
   const matches = matchPattern(named, (one) => one, selector, 'explain');
@@ -90,10 +90,10 @@ const FATES = { delete: 'goes', keep: 'stays', release: 'stays', gone: 'is gone 
 const describeFate = ({ fate, reason }: Orphan): string => FATES[fate] + (reason && `: ${reason}`);
 
 /** Of several objects under one key, it explains one that is deleted. */
-function explainOrphans(orphans: readonly Orphan[]): ExplanationBody {
+function explainOrphans({ redactor }: Run, orphans: readonly Orphan[]): ExplanationBody {
   const deleted = orphans.find(isDeleted);
   const orphan = deleted ?? orphans[0];
-  const changes = deleted ? stepOfOrphan(deleted).changes : [];
+  const changes = deleted ? stepOfOrphan(redactor, deleted).changes : [];
   return {
     action: deleted ? 'delete' : 'none',
     reason: orphan

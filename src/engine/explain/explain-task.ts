@@ -62,7 +62,8 @@ function describeLink(link: Link, type: string): string {
   return `${link.by} names it`;
 }
 
-function reasonFor({ action, changes, observation }: PlannedTask): string {
+function reasonFor(task: PlannedTask): string {
+  const { action, changes, observation } = task;
   const { actual, unread, node, lifecycle } = observation;
   const count = changes?.fields.length ?? 0;
   const differences = plural(count, 'difference');
@@ -74,6 +75,8 @@ function reasonFor({ action, changes, observation }: PlannedTask): string {
   if (unread === 'unknown')
     return 'What names it is known only after apply, so it was not looked for.';
   if (!actual) return `It does not exist${forbidden}.`;
+  if (task.action === 'replace' && task.changes.immutable.length === 0)
+    return `It is lost with ${task.lostWith.map(({ key }) => key).join(', ')}, which is deleted first.`;
   if (action === 'replace')
     return `A field that cannot be changed differs, and replace is ${node.options.replace}.`;
   if (action === 'refresh') return 'It is as declared, but is owed a refresh.';

@@ -1,10 +1,11 @@
 import { isNil } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
-import type { InventoryEntry } from '../../inventory/entry.js';
+import { isUnconfirmed, type InventoryEntry } from '../../inventory/entry.js';
 import { mayWrite } from '../../model/task-options.js';
 import { needsMarker } from '../ownership/entry-matcher.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { FindServices } from './find.js';
+import { markerOn, NO_MARKER, type Marker } from './marker.js';
 import { rawIdIn, type Observation, type Ownership, type Unresolved } from './observation.js';
 
 /** An observation that is yet to be matched with the inventory. */
@@ -16,6 +17,10 @@ const NONE: readonly string[] = [];
 export const NO_OWNERSHIP: Ownership = {
   entry: undefined,
   owned: undefined,
+  marker: NO_MARKER,
+  adopts: false,
+  forgotten: false,
+  supersedes: undefined,
   isProtected: false,
   protectedPart: undefined,
   wasSecret: NONE,
@@ -30,13 +35,18 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
   const others = services.matcher.overlapping(read);
   const protectedOthers = others.filter(({ protect }) => protect);
 
-  const marked = actual && instance?.isMarked?.(ctx, actual.values);
-  // After a rename the marker is still that of the former task, so a missing one proves nothing.
-  const disproved = marked === false && entry?.task === key && needsMarker(entry);
-  const recorded = disproved ? undefined : entry?.owned;
+  const marker = actual && instance ? markerOn(instance, actual, ctx) : NO_MARKER;
+  // A new object under the name of one that was let go is the stack's own.
+  const forgotten = entry?.released === 'forgotten' && (actual ?? read.unread) !== undefined;
+  const held = forgotten || marker.other ? undefined : ownershipBy(entry, marker, key);
+  const adopts = !held && mayAdopt(read);
   return {
     entry,
-    owned: recorded ?? (marked ? 'created' : actual && node.options.adopt ? 'adopted' : undefined),
+    owned: adopts ? 'adopted' : held,
+    marker,
+    adopts,
+    forgotten: forgotten && !adopts,
+    supersedes: undefined,
     isProtected:
       node.options.protect ??
       entry?.protect ??
@@ -45,6 +55,20 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
     wasSecret: entry?.secrets ?? NONE,
     maybeSecret: actual && others.some(({ secrets }) => secrets) ? textFieldsOf(read) : NONE,
   };
+}
+
+export const mayAdopt = ({ actual, node, lifecycle }: Unmatched): boolean =>
+  actual !== undefined && node.options.adopt === true && mayWrite(lifecycle);
+
+function ownershipBy(
+  entry: InventoryEntry | undefined,
+  { isOwn }: Marker,
+  key: string,
+): Ownership['owned'] {
+  // After a rename the marker is still that of the former task, so a missing one proves nothing.
+  const disproved =
+    isOwn === false && entry && needsMarker(entry) && (entry.task === key || isUnconfirmed(entry));
+  return (disproved ? undefined : entry?.owned) ?? (isOwn ? 'created' : undefined);
 }
 
 /** The fields that could show a secret. */
@@ -62,8 +86,11 @@ function chooseEntry({ matcher }: FindServices, read: Unmatched): InventoryEntry
   const named = matcher.byName(read).filter(isUsable);
   const id = actual && (rawIdIn(read, actual) ?? givenId);
   let entry: InventoryEntry | undefined;
-  if (isNil(id)) entry = named.find(({ creating }) => creating !== undefined) ?? named[0];
-  else {
+  if (isNil(id)) {
+    // An object that was let go may still be there under its ID.
+    const free = named.filter((one) => actual || !one.released || one.id === undefined);
+    entry = free.find(({ creating }) => creating !== undefined) ?? free[0];
+  } else {
     // An entry without an ID announces a creation. A declared ID names some other object.
     const announced = givenId === undefined ? named.find((one) => one.id === undefined) : undefined;
     entry = matcher.byId(read, id) ?? announced;

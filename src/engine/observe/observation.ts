@@ -6,6 +6,7 @@ import { classOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { SelectedTask } from '../run/selected-task.js';
+import type { Marker } from './marker.js';
 
 /** A task's declared values, with outputs and references resolved. */
 export interface ResolvedValues {
@@ -24,6 +25,13 @@ export interface Ownership {
   readonly entry: InventoryEntry | undefined;
   /** Set if the stack may delete the object. */
   readonly owned: InventoryEntry['owned'];
+  readonly marker: Marker;
+  /** The stack takes the object as its own in this run. */
+  readonly adopts: boolean;
+  /** The stack was told to forget the object, and has not adopted it since. */
+  readonly forgotten: boolean;
+  /** Where the task goes back to an object that it had replaced: the slot of the successor. */
+  readonly supersedes: number | undefined;
   /** Protection lasts from when it is declared until `protect: false` is. */
   readonly isProtected: boolean;
   /** The key of a protected task whose object is a part of this one. */
@@ -52,6 +60,8 @@ export interface Lookup extends SelectedTask, ResolvedValues {
 export interface Observation extends Lookup, Ownership {
   /** Undefined if the object does not exist, or is `unread`. */
   readonly actual: Resolved | undefined;
+  /** The error that says that something of another kind is in the object's place. */
+  readonly occupied?: unknown;
 }
 
 /** The observation of an object that exists. */

@@ -1,17 +1,27 @@
 import { codeOf, messageOf } from '../../core/errors.js';
 import { isUnknown } from '../../core/markers.js';
+import { isUnconfirmed, type InventoryEntry } from '../../inventory/entry.js';
 import { identityOf } from '../../model/identity.js';
 import { mayWrite } from '../../model/task-options.js';
 import type { Resolved, TaskResolver } from '../../values/resolve.js';
 import type { Run } from '../run/run.js';
 import type { SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
-import { claimEntry, NO_OWNERSHIP } from './claim-entry.js';
+import { claimEntry, mayAdopt, NO_OWNERSHIP } from './claim-entry.js';
 import { ConsistencyWait } from './consistency.js';
-import { callFind, findByRecordedId, objectIn, setInstanceId, type FindServices } from './find.js';
+import { isAsDeclared } from './creation-proof.js';
+import {
+  callFind,
+  findAll,
+  findByRecordedId,
+  objectIn,
+  setInstanceId,
+  type FindServices,
+} from './find.js';
 import {
   rawIdIn,
   type AnyObservation,
+  type Existing,
   type Lookup,
   type Observation,
   type ResolvedValues,
@@ -79,11 +89,34 @@ export async function observe(
     if (codeOf(error) === 'UNKNOWN_VALUE' && mayBeUnknown)
       return observed(services, lookup, ctx, 'unknown');
     if (codeOf(error) === 'OCCUPIED' && options.occupiedIsMissing)
-      return { ...lookup, actual: undefined, ...NO_OWNERSHIP };
+      return { ...lookup, actual: undefined, occupied: error, ...NO_OWNERSHIP };
     if (options.requireAccess || !tolerateDenial(task, ctx, error)) throw error;
     return observed(services, lookup, ctx, 'denied');
   }
-  return observed(services, lookup, ctx, undefined, actual);
+  const observation = observed(services, lookup, ctx, undefined, actual);
+  if (!restsOnAnnouncement(observation) || (await isAsDeclared(redactor, observation, ctx)))
+    return observation;
+  const adopts = mayAdopt(observation);
+  return { ...observation, adopts, owned: adopts ? 'adopted' : undefined };
+}
+
+/** Whether only an unconfirmed creation says that the object is the stack's. */
+function restsOnAnnouncement(observation: Observation): observation is Existing {
+  const { actual, entry, owned, marker } = observation;
+  return !!actual && !!entry && owned === 'created' && !marker.isOwn && isUnconfirmed(entry);
+}
+
+/** Observes, for the same task, the object of another entry. Undefined if it is gone. */
+export async function observeRecorded(
+  services: FindServices,
+  observation: Observation,
+  { id }: InventoryEntry,
+  ctx: TaskContext,
+): Promise<Observation | undefined> {
+  setInstanceId(observation, id);
+  const [found] = await findAll(services.redactor, observation.instance, ctx);
+  if (!found || rawIdIn(observation, found) === undefined) return undefined;
+  return observed(services, observation, ctx, undefined, found);
 }
 
 /** Whether the task's lifecycle turns this error into a warning. If so, the warning is given. */
@@ -169,7 +202,9 @@ function agreesWithInventory(
   found: Resolved | undefined,
   existed: boolean,
 ): boolean {
-  const entries = [...matcher.byName(lookup), ...matcher.byKey(lookup)];
+  const entries = [...matcher.byName(lookup), ...matcher.byKey(lookup)].filter(
+    ({ released }) => found || !released,
+  );
   if (entries.some((entry) => entry.unsettled)) return false;
   if (!found) return entries.length === 0 && !existed;
   if (existed || !mayWrite(lookup.lifecycle) || lookup.givenId !== undefined) return true;

@@ -4,6 +4,7 @@ import type { Inventory } from '../../inventory/inventory.js';
 import { installationOf } from '../../inventory/installation.js';
 import { readInventory } from '../../inventory/journal.js';
 import type { Installation } from '../../model/ownership.js';
+import { OtherInventories } from './other-inventories.js';
 
 /**
  * The inventory as one run sees it, and which task has claimed which entry. Nothing here changes
@@ -14,17 +15,29 @@ export class InventoryView {
   readonly #abandoned = new Set<number>();
   readonly #keyBySlot = new Map<number, string>();
   readonly #slotByKey = new Map<string, number>();
+  #others: Promise<OtherInventories> | undefined;
 
   constructor(
     inventory: Inventory,
     readonly installation: Installation,
+    private readonly store: InventoryStore,
   ) {
     this.#inventory = inventory;
   }
 
   static async read(store: InventoryStore, stack: string): Promise<InventoryView> {
     const inventory = await readInventory(store, stack);
-    return new InventoryView(inventory, await installationOf(store, stack));
+    return new InventoryView(inventory, await installationOf(store, stack), store);
+  }
+
+  /** The store's other inventories. They are read on first use, which only a deletion makes. */
+  others(): Promise<OtherInventories> {
+    return (this.#others ??= OtherInventories.read(this.store, this.installation.stack));
+  }
+
+  /** Has `others` read them again. */
+  expireOthers(): void {
+    this.#others = undefined;
   }
 
   get entries(): InventoryEntry[] {
@@ -54,7 +67,7 @@ export class InventoryView {
 
   /** The tasks whose change the task with this key has yet to be refreshed for. */
   pendingRefreshes(key: string): readonly string[] {
-    return this.#inventory.pendingRefreshes.get(key) ?? [];
+    return this.#inventory.pendingRefreshes.get(key);
   }
 
   /** Ties a task to one entry, or to none. No other task can then match that entry. */

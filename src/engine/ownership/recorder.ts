@@ -1,5 +1,5 @@
 import type { InventoryStore } from '../../core/store.js';
-import type { InventoryEntry } from '../../inventory/entry.js';
+import { laterMembers, type InventoryEntry } from '../../inventory/entry.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { installationOf } from '../../inventory/installation.js';
 import { Journal, readInventory } from '../../inventory/journal.js';
@@ -16,6 +16,7 @@ export interface Creation {
   readonly token: string;
   /** The slot of the object that the new one takes over from. */
   readonly replaces: number | undefined;
+  readonly expects: InventoryEntry['expects'];
 }
 
 const union = <T>(a: readonly T[] = [], b: readonly T[] = []): T[] =>
@@ -42,7 +43,7 @@ export class Recorder {
     lock: Lock,
     installation: Installation,
   ) {
-    this.view = new InventoryView(inventory, installation);
+    this.view = new InventoryView(inventory, installation, store);
     this.#stack = stack;
     this.#inventory = inventory;
     this.#journal = new Journal(store, stack.name, inventory, lock);
@@ -59,30 +60,51 @@ export class Recorder {
    * or its new one, so the entry keeps the old dependencies and paths beside the new.
    */
   announce(record: ObjectRecord, creation?: Creation): InventoryEntry {
-    const { task, dependsOn, paths } = record.contents;
+    const { task, dependsOn, within, paths } = record.contents;
     const before = this.view.entryOf(task);
     return this.#put(record, {
       dependsOn: union(dependsOn, before?.dependsOn),
+      within: union(within, creation ? [] : before?.within),
       paths: union(paths, before?.paths),
       unsettled: true,
       replaces: creation?.replaces ?? before?.replaces,
       creating: creation?.token,
+      expects: creation?.expects,
     });
   }
 
   /** Says that the object in this slot is about to be deleted. */
   announceDeletion(slot: number): void {
-    this.#inventory.amend(slot, { unsettled: true });
+    this.#inventory.amend(slot, { unsettled: true, deleting: true });
   }
 
-  /** Stores the ID that an announced creation got, so that a later run knows the object by it. */
-  confirm(slot: number, id: string | number): void {
-    this.#inventory.amend(slot, { id });
+  /** Says that an announced creation has happened. A later run knows the object by `id`, if any. */
+  confirm(slot: number, id: string | number | undefined): void {
+    const confirmed = { confirmed: true, expects: undefined } as const;
+    this.#inventory.amend(slot, id === undefined ? confirmed : { ...confirmed, id });
   }
 
-  /** Takes back the ownership that an announced creation claimed. The announcement itself stays. */
+  /** Says that the entry has no object, so that one which turns up under its name is not owned. */
   disown(slot: number): void {
-    this.#inventory.amend(slot, { owned: undefined });
+    this.#inventory.amend(slot, { owned: undefined, marked: undefined });
+  }
+
+  /** Says that the object now carries this installation's marker. */
+  adopt(slot: number): void {
+    this.#inventory.amend(slot, { owned: 'adopted', released: undefined });
+  }
+
+  /** Protects an entry's object, whatever else the run gets to do. */
+  protect(slot: number): void {
+    this.#inventory.amend(slot, { protect: true });
+  }
+
+  /** Has a task go back to the object in `slot`, which then takes over from its own successor. */
+  reinstate(slot: number, successor: number): void {
+    const predecessor = this.#inventory.get(successor)?.replaces;
+    if (predecessor !== undefined && predecessor !== slot) this.#markReplaced(predecessor);
+    this.#inventory.amend(successor, { replaces: undefined });
+    this.#inventory.amend(slot, { replaced: undefined, replaces: successor });
   }
 
   /** Says that the object is as declared. One that it takes over from is then due to be deleted. */
@@ -113,11 +135,31 @@ export class Recorder {
     this.#inventory.drop(slot);
   }
 
+  /**
+   * Lets go of an object that stays. The entry is kept, as `released`, if it still has something to
+   * say: `hasMarker` that the object may carry the stack's marker, `isContained` that deleting what
+   * it lies within would take it along, or else where its secrets are.
+   */
+  letGo(
+    slot: number,
+    released: NonNullable<InventoryEntry['released']>,
+    { hasMarker = false, isContained = false },
+  ): void {
+    const entry = this.#inventory.get(slot);
+    if (!entry) return;
+    const within = isContained ? entry.within : undefined;
+    if (!hasMarker && !within && !entry.secrets) return this.release(slot);
+    this.#clearRefreshesIfUndeclared(entry.task);
+    const { task, type, name, identity, id, canonical, address, connection, uses, secrets } = entry;
+    const object = { type, name, identity, id, canonical, address, connection, uses };
+    this.#inventory.put({ slot, task, ...object, dependsOn: within, within, secrets, released });
+  }
+
   /** Ends the stack's ownership. The entry stays only to remember protection or where secrets are. */
   handOver({ contents, targets }: ObjectRecord): void {
     const unowned = { ...contents, owned: undefined, paths: undefined };
-    const { slot, protect, secrets } = this.settle({ contents: unowned, targets });
-    if (!protect && !secrets?.length) this.release(slot);
+    const { slot, protect, secrets, released } = this.settle({ contents: unowned, targets });
+    if (!protect && !secrets?.length && !released) this.release(slot);
   }
 
   /** Enters an object that the stack created, and whose entry was lost. */
@@ -127,12 +169,11 @@ export class Recorder {
 
   /** Notes that the task `key` has to be refreshed because `trigger` changes. */
   requestRefresh(key: string, trigger: string): void {
-    const { pendingRefreshes } = this.#inventory;
-    pendingRefreshes.set(key, union(pendingRefreshes.get(key), [trigger]));
+    this.#inventory.pendingRefreshes.add(key, trigger);
   }
 
   clearRefreshes(key: string): void {
-    this.#inventory.pendingRefreshes.set(key, undefined);
+    this.#inventory.pendingRefreshes.clear(key);
   }
 
   clearAllRefreshes(): void {
@@ -166,8 +207,13 @@ export class Recorder {
       ...contents,
       uses: union(uses, before?.connection === connection ? before?.uses : []),
       ...extra,
+      ...(before && !extra?.creating && laterMembers(before)),
     };
-    for (const [key, target] of targets) this.#inventory.targets.set(key, target);
+    const stored = this.#inventory.targets;
+    for (const [key, target] of targets) {
+      const former = stored.get(key);
+      stored.set(key, former?.id === target.id ? { ...former, ...target } : target);
+    }
     this.#recordModule(type);
     this.#inventory.put(entry);
     this.view.claim(task, entry.slot);

@@ -3,15 +3,19 @@ import { listSome } from '../../core/text.js';
 import { secretPathsOf } from '../../diff/build-changes.js';
 import type { Changes } from '../../diff/change-set.js';
 import { managedPaths } from '../../diff/managed-paths.js';
+import { formerKey, type Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
 import { storeTask } from '../../inventory/stored-tasks.js';
 import { identityOf } from '../../model/identity.js';
+import { describeInstallation } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
-import { exists, type Observation } from '../observe/observation.js';
+import { exists, type AnyObservation, type Observation } from '../observe/observation.js';
 import type { ObjectRecord } from '../ownership/object-record.js';
 import type { Run } from '../run/run.js';
 import type { SelectedTask } from '../run/selected-task.js';
+import type { OwnershipChange } from '../types.js';
 import type { Decision } from './planned-task.js';
+import { declaredReferences, foundReferences } from './references.js';
 
 const sortedSet = <T>(items: readonly T[]): T[] => [...new Set(items)].sort();
 
@@ -20,10 +24,11 @@ const pathsOf = ({ schema, expected, node }: Observation): string[] =>
 
 /** What the inventory should say about an observed object. */
 export function recordOf(
-  { connections, inventory }: Pick<Run, 'connections' | 'inventory'>,
+  run: Pick<Run, 'connections' | 'inventory' | 'graph'>,
   observation: Observation,
 ): ObjectRecord {
-  const { key, node, schema, instance, expected, actual } = observation;
+  const { connections } = run;
+  const { key, node, schema, instance, expected, actual, owned } = observation;
   const targets = observation.connections.flatMap((connection) => {
     const name = connections.keyOf(connection);
     const target = connections.isVerified(connection) && connections.targetOf(name);
@@ -36,8 +41,10 @@ export function recordOf(
     address: observation.address,
     connection: node.connection,
     uses: targets.map(([name]) => name),
-    dependsOn: sortedSet(node.dependencies.flatMap((other) => inventory.slotOf(other.key) ?? [])),
-    owned: observation.owned,
+    ...dependenciesOf(run, observation),
+    owned,
+    marked: (owned && observation.marker.isProof) || undefined,
+    released: observation.forgotten ? ('forgotten' as const) : undefined,
     protect: observation.isProtected || undefined,
     paths: sortedSet(pathsOf(observation)),
     secrets: sortedSet([...secretPathsOf(expected), ...observation.wasSecret]),
@@ -45,26 +52,75 @@ export function recordOf(
   return { contents, targets };
 }
 
+/** What the task depends on, and what it once did if its object still refers to that. */
+function dependenciesOf(
+  { inventory, graph }: Pick<Run, 'inventory' | 'graph'>,
+  { key, node, schema, actual }: Observation,
+): Pick<InventoryEntry, 'dependsOn' | 'within'> {
+  const slotsOf = (nodes: readonly Node[]): number[] =>
+    nodes.flatMap((other) => inventory.slotOf(other.key) ?? []);
+  const declared = declaredReferences(graph, node);
+  const dependsOn = new Set(slotsOf(node.dependencies));
+  const within = slotsOf(declared.flatMap((one) => (one.fixed ? one.node : [])));
+  const former = inventory.entryOf(key)?.dependsOn?.filter((slot) => !dependsOn.has(slot)) ?? [];
+  const found =
+    actual && former.length > 0 ? foundReferences(schema.table, actual.values, declared) : [];
+  for (const entry of former.flatMap((slot) => inventory.get(slot) ?? [])) {
+    const id = String(entry.id ?? entry.canonical?.join('/') ?? entry.name);
+    for (const { fixed } of found.filter((one) => one.id === id)) {
+      dependsOn.add(entry.slot);
+      if (fixed) within.push(entry.slot);
+    }
+  }
+  return { dependsOn: sortedSet([...dependsOn]), within: sortedSet(within) };
+}
+
 /** Whether the declaration itself, not just this run, says that someone else manages the object. */
 export const isHandedOver = ({ node }: SelectedTask): boolean =>
   node.options.lifecycle === 'ExistsAndValidates' ||
   node.options.lifecycle === 'ExistsAndWarnIfChanges';
 
-/** Notices for what an apply would change in the inventory alone. */
-export function bookkeepingNotices({ observation, changes }: Decision): string[] {
-  const { entry, owned, key, node, lifecycle } = observation;
+/** How applying the task changes what the stack may delete. */
+export function ownershipChangesOf(observation: AnyObservation): OwnershipChange[] {
+  const { key: task, node, lifecycle, entry, adopts, marker, isProtected } = observation;
   if (!exists(observation) || node.options.absent) return [];
-  if (!mayWrite(lifecycle)) {
-    return entry?.owned && isHandedOver(observation)
-      ? ['Its lifecycle now only reads, so this stack gives up owning it.']
-      : [];
+  const changes: OwnershipChange[] = [];
+  if (adopts) changes.push({ task, kind: 'adopt', ...(marker.other && { from: marker.other }) });
+  const handsOver = !mayWrite(lifecycle) && isHandedOver(observation);
+  if (handsOver && entry?.owned) changes.push({ task, kind: 'release' });
+  if (entry?.protect && !isProtected && (mayWrite(lifecycle) || handsOver))
+    changes.push({ task, kind: 'unprotect' });
+  return changes;
+}
+
+function describeOwnershipChange({ kind, from }: OwnershipChange): string {
+  if (kind === 'unprotect') return 'No longer protected.';
+  if (kind === 'release') return 'Its lifecycle now only reads, so this stack gives up owning it.';
+  const whose = from ? ` from ${describeInstallation(from)}` : '';
+  return `Adopted${whose}: from now on this stack may prune or replace it.`;
+}
+
+/** Notices about who owns the object, and what an apply would change in the inventory alone. */
+export function bookkeepingNotices(
+  { matcher }: Pick<Run, 'matcher'>,
+  { observation, changes, action }: Decision,
+): string[] {
+  const { entry, key, node, lifecycle, marker, adopts, supersedes } = observation;
+  const former = action === 'create' && !entry ? formerKey(node) : undefined;
+  if (former !== undefined && matcher.byKey(observation).length === 0)
+    return [`renamedFrom names ${former}, of which nothing is recorded, so this one is created.`];
+  if (!exists(observation) || node.options.absent) return [];
+  const notices = ownershipChangesOf(observation).map(describeOwnershipChange);
+  if (!mayWrite(lifecycle)) return notices;
+  if (marker.other && !adopts) {
+    notices.push(
+      `It belongs to ${describeInstallation(marker.other)}, so this stack never deletes it. To take it over, add { adopt: true }.`,
+    );
   }
-  const notices: string[] = [];
-  if (owned === 'adopted' && !entry?.owned)
-    notices.push('Adopted: from now on this stack may prune or replace it.');
+  if (supersedes !== undefined) notices.push('Goes back to the object that was being replaced.');
   if (!entry) return notices;
-  if (entry.task !== key) notices.push(`Takes over the object of ${entry.task}.`);
-  if (entry.protect && !observation.isProtected) notices.push('No longer protected.');
+  if (entry.task !== key && !entry.released)
+    notices.push(`Takes over the object of ${entry.task}.`);
   const paths = unmanagedPaths(entry, pathsOf(observation), changes);
   if (paths.length > 0)
     notices.push(`No longer managed, and left as it is: ${listSome(paths, 10)}.`);

@@ -40,10 +40,11 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
       },
     );
     const orphans = await keepWhatIsNeeded(run, tasks, judged, needs);
-    const steps = builder.finishSteps(orphans);
+    const { steps } = builder.finishSteps(orphans);
     const summary = summarize(steps, 0);
-    const deletions = { addresses: new Set<string>(), dependants: new Map() };
-    return { tasks, steps, summary, orphans, blockingOrphans: [], deletions, needs, recovered };
+    const deletions = { addresses: new Set<string>(), dependants: new Map(), waits: new Map() };
+    const nothingElse = { followUps: [], ownership: [] };
+    return { tasks, steps, summary, orphans, deletions, needs, recovered, ...nothingElse };
   });
 }
 

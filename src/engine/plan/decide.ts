@@ -2,9 +2,12 @@ import { TrueupError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
 import type { Changes } from '../../diff/change-set.js';
 import { describeValue } from '../../diff/display/describe.js';
+import type { Node } from '../../graph/graph.js';
 import type { FieldChange } from '../../model/changes.js';
 import type { Context } from '../../model/base-classes.js';
+import { describeInstallation } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
+import { classOf, schemaOf } from '../../model/task-type.js';
 import { isKnown } from '../../values/scan.js';
 import {
   exists,
@@ -14,18 +17,21 @@ import {
   type Observation,
 } from '../observe/observation.js';
 import type { Redactor } from '../run/redactor.js';
-import { noAction, type Decision } from './planned-task.js';
+import { noAction, type Decision, type Replacement } from './planned-task.js';
 import { plannedChange } from './steps.js';
 
 /** What a decision is made from. */
-export type DecisionInput = Pick<Decision, 'observation' | 'changes' | 'refreshedBy'>;
+export type DecisionInput = Pick<Decision, 'observation' | 'changes' | 'refreshedBy'> & {
+  /** The tasks whose old objects are deleted first, and take this one's along. */
+  readonly lostWith?: readonly Node[];
+};
 
 type DecisionContext = Pick<Context, 'provisional' | 'notice'>;
 
 /** What to do about an observed task. Throws if that is not allowed. It reads and writes nothing. */
 export function decide(
   redactor: Redactor,
-  { observation, changes, refreshedBy }: DecisionInput,
+  { observation, changes, refreshedBy, lostWith = [] }: DecisionInput,
   ctx: DecisionContext,
 ): Decision {
   const nothing = noAction(observation, changes, refreshedBy);
@@ -42,9 +48,9 @@ export function decide(
   if (!changes) return nothing;
   if (!exists(observation))
     return { action: actionIfMissing(observation), observation, changes, refreshedBy };
-  if (changes.immutable.length > 0) {
-    checkReplacement(redactor, observation, changes.immutable);
-    return { action: 'replace', observation, changes, refreshedBy };
+  if (changes.immutable.length > 0 || lostWith.length > 0) {
+    const order = checkReplacement(redactor, observation, changes.immutable, lostWith);
+    return { action: 'replace', observation, changes, refreshedBy, order, lostWith };
   }
   if (changes.changed) return { action: 'update', observation, changes, refreshedBy };
   return refreshedBy.length > 0
@@ -126,42 +132,55 @@ function refuseIfProtected(
   });
 }
 
+/** Throws unless the object may be replaced, and returns in which order. */
 function checkReplacement(
   redactor: Redactor,
   observation: Observation,
   immutable: readonly FieldChange[],
-): void {
+  lostWith: readonly Node[],
+): Replacement['order'] {
+  const containers = listSome(lostWith.map(({ key }) => key));
   const sentences = immutable.slice(0, 10).map((change) => {
     const [actual, expected] = describeSides(redactor, change);
     return `${change.path} cannot change from ${actual} to ${expected}.\n`;
   });
-  const why = sentences.join('');
-  const { schema, node, givenId, owned } = observation;
-  if (!node.options.replace || givenId !== undefined) {
-    const order = schema.id && !schema.uniqueName ? 'createFirst' : 'deleteFirst';
+  const why =
+    sentences.join('') || `It would be lost with ${containers}, which is deleted first.\n`;
+  const { schema, node, givenId, owned, marker } = observation;
+  // The consent for an object covers what is in it only if that comes back as it was declared.
+  const pointsAtNewId = lostWith.some(({ task }) => schemaOf(classOf(task)).id);
+  const order = immutable.length > 0 || pointsAtNewId ? node.options.replace : 'deleteFirst';
+  if (!order || givenId !== undefined) {
+    const usual = schema.id && !schema.uniqueName && !containers ? 'createFirst' : 'deleteFirst';
     const replaceable = givenId === undefined && node.task.delete !== undefined;
     const cure = immutable.every(({ expected }) => isKnown(expected))
       ? 'Restore the value'
       : 'Apply what it depends on first, with target';
     throw new TrueupError('IMMUTABLE_FIELD', why.trim(), {
       hint: replaceable
-        ? `${cure}, or allow replacement with { replace: '${order}' }.`
+        ? `${cure}, or allow replacement with { replace: '${usual}' }.`
         : `${cure}.`,
     });
   }
-  if (schema.uniqueName && node.options.replace === 'createFirst') {
-    throw new TrueupError('INVALID_OPTION', `${why}Its successor cannot exist beside it.`, {
-      hint: "Use { replace: 'deleteFirst' }.",
+  if (order === 'createFirst' && (schema.uniqueName || containers)) {
+    const detail = containers
+      ? `It cannot be created first: it has to go before ${containers}, which is deleted first.`
+      : `${why}Its successor cannot exist beside it.`;
+    throw new TrueupError('INVALID_OPTION', detail, {
+      hint: containers ? 'Give both the same replace order.' : "Use { replace: 'deleteFirst' }.",
     });
   }
   refuseIfProtected(observation, 'replaced', why);
-  if (owned) return;
+  // A type that cannot delete only configures a part of its container, which nobody owns apart.
+  if (owned || !node.task.delete) return order;
   const paths = listSome(immutable.map(({ path }) => path));
-  throw new TrueupError(
-    'NOT_OWNED',
-    `The change to ${paths} needs replacement, but this stack did not create the object.`,
-    {
-      hint: "If it is this stack's to delete, add { adopt: true }.",
-    },
-  );
+  const cause = paths ? `The change to ${paths} needs replacement` : why.replace(/\.\n$/, '');
+  const whose = marker.other
+    ? `it belongs to ${describeInstallation(marker.other)}`
+    : observation.forgotten
+      ? 'this stack has forgotten the object'
+      : 'this stack did not create the object';
+  throw new TrueupError('NOT_OWNED', `${cause}, but ${whose}.`, {
+    hint: "If it is this stack's to delete, add { adopt: true }.",
+  });
 }

@@ -1,3 +1,4 @@
+import { FIND_BLOCKERS } from '../../model/ownership.js';
 import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { TaskContext } from '../run/task-context.js';
@@ -20,3 +21,7 @@ export async function checkDelete(
   if (instance.checkDelete)
     await ctx.read(() => instance.checkDelete?.(ctx, actual.values, addresses));
 }
+
+/** Whether the type knows best which foreign objects its deletion may harm. */
+export const guardsItself = (task: Task): boolean =>
+  task.checkDelete !== undefined || task[FIND_BLOCKERS] !== undefined;

@@ -1,18 +1,17 @@
-import { createHash } from 'node:crypto';
 import { byText, isNil } from '../../core/objects.js';
 import { toPlain } from '../../diff/display/plain.js';
 import { present } from '../../diff/display/present.js';
 import { visitField } from '../../graph/graph.js';
 import type { Redactor } from '../run/redactor.js';
+import { digestOf } from './bindings.js';
 import type { PlannedTask } from './planned-task.js';
 import type { Digests } from './saved-plan.js';
 
 /**
- * Digests of the declared fields of the tasks that will be written. They are taken of the values as
- * a plan would show them, so they say nothing of a secret. Fields that take from other
- * tasks are left out.
+ * The digests that a saved plan of format 1 has in place of bindings, so this must never change.
+ * They leave out options, fields that take from other tasks, and text that holds a secret.
  */
-export function digestsOf(redactor: Redactor, tasks: readonly PlannedTask[]): Digests {
+export function digestsOfFormat1(redactor: Redactor, tasks: readonly PlannedTask[]): Digests {
   const digests = new Map<string, Record<string, string>>();
   for (const { action, observation, changes } of tasks) {
     if (!action || !changes) continue;
@@ -23,7 +22,7 @@ export function digestsOf(redactor: Redactor, tasks: readonly PlannedTask[]): Di
       if (usesTask || isNil(field.expected)) continue;
       const shown = toPlain(present(field, field.expected));
       const text = redactor.occursIn(shown) ? '' : JSON.stringify(shown);
-      fields[field.key as string] = createHash('sha256').update(text).digest('hex').slice(0, 16);
+      fields[field.key as string] = digestOf(text);
     }
     digests.set(observation.key, fields);
   }

@@ -2,17 +2,22 @@ import type { TrueupError } from '../../core/errors.js';
 import type { Node } from '../../graph/graph.js';
 import type { RecoveredRecord } from '../ownership/object-record.js';
 import type { Failure } from '../run/failures.js';
-import type { Step, Summary } from '../types.js';
+import type { FollowUp, OwnershipChange, Step, Summary } from '../types.js';
 import type { Needs } from './orphans/needs.js';
 import type { Orphan } from './orphans/orphan.js';
 import type { PlannedTask, Replacement } from './planned-task.js';
 
-/** What the deletions of declared tasks' objects go by. */
+/** What an apply visits before the prune: a task, or an orphan, by its slot. */
+export type Turn = Node | number;
+
+/** What the deletions before the prune go by. */
 export interface DeletionPlan {
   /** The addresses of the objects that are deleted before the prune, for `checkDelete`. */
   readonly addresses: ReadonlySet<string>;
   /** For a task whose old object is deleted first: the replacements whose old objects go before it. */
   readonly dependants: ReadonlyMap<Node, readonly Replacement[]>;
+  /** What a turn waits for, beyond its prerequisites. An orphan that is waited for has a turn. */
+  readonly waits: ReadonlyMap<Turn, readonly Turn[]>;
 }
 
 /** All that an apply goes by. Applying it does not change it. */
@@ -21,10 +26,10 @@ export interface ExecutionPlan {
   readonly tasks: readonly PlannedTask[];
   /** Those of tasks and of orphans, sorted by key. */
   readonly steps: readonly Step[];
+  readonly followUps: readonly FollowUp[];
+  readonly ownership: readonly OwnershipChange[];
   readonly summary: Summary;
   readonly orphans: readonly Orphan[];
-  /** The orphans that have to be deleted before anything else is written. */
-  readonly blockingOrphans: readonly Orphan[];
   readonly deletions: DeletionPlan;
   readonly needs: Needs;
   /** Entries to put back in the inventory before anything is deleted. */

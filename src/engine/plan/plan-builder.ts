@@ -12,6 +12,7 @@ import { subjectOf, type TaskContext } from '../run/task-context.js';
 import type { Step } from '../types.js';
 import { findDuplicateObjects } from './duplicates.js';
 import type { ExecutionPlan, Planning } from './execution-plan.js';
+import { causesOf, followUpOf, isFollowUp } from './follow-ups.js';
 import { isDeleted, stepOfOrphan, type Orphan } from './orphans/orphan.js';
 import { destroys, type Decision, type PlannedTask } from './planned-task.js';
 import { byTask, stepOf } from './steps.js';
@@ -79,14 +80,16 @@ export class PlanBuilder {
     const { key, node, expected, actual } = observation;
     const hasUnknowns = changes?.records.some(({ shown }) => !isKnown(shown.expected)) ?? false;
     const isMissing = !actual && !isSkipped(observation);
-    this.#tasks.set(node, {
+    const task: PlannedTask = {
       provisional: waitsForChanges || hasUnknowns,
       outputsPending: isMissing || (action !== undefined && action !== 'delete'),
+      follows: causesOf(decision, this.#tasks),
       step: undefined,
       ...decision,
-    });
+    };
+    this.#tasks.set(node, task);
     // Content that will not be written need not stay in memory.
-    if (!action)
+    if (!action && task.follows.length === 0)
       for (const side of [expected, actual])
         for (const [, content] of side?.contents ?? []) content.release?.();
     this.run.reporter.emit({ type: 'checked', task: key });
@@ -94,7 +97,7 @@ export class PlanBuilder {
 
   /** Keeps what was observed of a task that is about to fail, so that it can be explained. */
   addUndecided(decision: Decision): void {
-    const flags = { provisional: false, outputsPending: false, step: undefined };
+    const flags = { provisional: false, outputsPending: false, follows: [], step: undefined };
     this.#tasks.set(decision.observation.node, { ...decision, ...flags });
   }
 
@@ -107,13 +110,13 @@ export class PlanBuilder {
   }
 
   /**
-   * Gives each task that has an action its step, and returns all steps. It comes last, since only
-   * then does the redactor know every secret that a step could show.
+   * Gives each task that has an action its step, and returns all that the plan shows. It comes
+   * last, since only then does the redactor know every secret that a step could show.
    */
-  finishSteps(orphans: readonly Orphan[]): Step[] {
+  finishSteps(orphans: readonly Orphan[]): Pick<ExecutionPlan, 'steps' | 'followUps'> {
     const { redactor, reporter, options } = this.run;
     for (const { fate, reason, entry } of orphans) {
-      if (fate === 'release')
+      if (fate === 'release' && reason)
         reporter.notice(`${reason.charAt(0).toUpperCase()}${reason.slice(1)}.`, entry.task);
     }
     const steps: Step[] = [];
@@ -123,13 +126,17 @@ export class PlanBuilder {
       this.#tasks.set(task.observation.node, { ...task, step });
       steps.push(step);
     }
-    for (const orphan of orphans) if (isDeleted(orphan)) steps.push(stepOfOrphan(orphan));
-    checkDeleteLimit(steps.sort(byTask), options.maxDeletes);
-    return steps;
+    for (const orphan of orphans) if (isDeleted(orphan)) steps.push(stepOfOrphan(redactor, orphan));
+    const followUps = this.planned.filter(isFollowUp).map((task) => followUpOf(redactor, task));
+    checkDeleteLimit([...steps.sort(byTask), ...followUps.sort(byTask)], options.maxDeletes);
+    return { steps, followUps };
   }
 }
 
-function checkDeleteLimit(steps: readonly Step[], limit: number | undefined): void {
+export function checkDeleteLimit(
+  steps: readonly Pick<Step, 'task' | 'action'>[],
+  limit: number | undefined,
+): void {
   const keys = steps.filter(destroys).map(({ task }) => task);
   if (limit === undefined || keys.length <= limit) return;
   throw new TrueupError(

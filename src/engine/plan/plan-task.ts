@@ -1,8 +1,9 @@
-import type { Changes } from '../../diff/change-set.js';
-import { listOf } from '../../model/task-options.js';
+import type { ChangeRecord, Changes } from '../../diff/change-set.js';
+import { FIND_HOLDINGS } from '../../model/ownership.js';
+import { listOf, mayWrite } from '../../model/task-options.js';
 import { readUntil } from '../observe/consistency.js';
 import { diff, isCompared } from '../observe/diff.js';
-import type { AnyObservation } from '../observe/observation.js';
+import { exists, type AnyObservation } from '../observe/observation.js';
 import { afterDenial, observe, tolerateDenial } from '../observe/observe.js';
 import type { Run } from '../run/run.js';
 import { pick, type SelectedTask } from '../run/selected-task.js';
@@ -10,8 +11,11 @@ import type { TaskContext } from '../run/task-context.js';
 import { bookkeepingNotices } from './bookkeeping.js';
 import { decide } from './decide.js';
 import type { PlanBuilder } from './plan-builder.js';
-import { noAction, type Decision } from './planned-task.js';
+import { refuseIfAnotherOwns } from './other-owners.js';
+import { destroys, noAction, type Decision } from './planned-task.js';
 import { pendingRefreshes } from './refreshes.js';
+import { findContainersLost } from './replacements.js';
+import { findPredecessor } from './revert.js';
 
 /** Observes one task, compares it and decides, once all that it depends on is planned. */
 export async function planTask(
@@ -25,11 +29,14 @@ export async function planTask(
   ctx.provisional = pick(builder.tasks, task.node.dependencies).some(
     ({ action, provisional }) => action !== undefined || provisional,
   );
-  let observation = await observe(run, task, ctx, { resolver });
+  // What is in the way may be about to go. `planDeletions` fails the task if it is not.
+  const occupiedIsMissing = FIND_HOLDINGS in task.node.task && isWritten(task);
+  let observation = await observe(run, task, ctx, { resolver, occupiedIsMissing });
   let changes: Changes | undefined;
   let refreshedBy: readonly string[] | undefined;
   let decision: Decision;
   try {
+    if (observation.occupied) ctx.provisional = true;
     if (isCompared(observation)) changes = await diff(redactor, observation, ctx);
     const since = run.confirmReadsSince;
     // Read again until the consistency window ends, so that a stale read cannot cause a replacement.
@@ -41,8 +48,15 @@ export async function planTask(
       };
       await readUntil(ctx, since, readAgain, ({ unread }) => unread === 'denied');
     }
+    if (exists(observation) && isWritten(task) && changes?.records.some(isImmutable))
+      ({ observation, changes } = (await findPredecessor(run, observation, ctx)) ?? {
+        observation,
+        changes,
+      });
     refreshedBy = refreshCauses(run, builder, task);
-    decision = decide(redactor, { observation, changes, refreshedBy }, ctx);
+    const lostWith = findContainersLost(run.graph, builder.tasks, observation, changes);
+    decision = decide(redactor, { observation, changes, refreshedBy, lostWith }, ctx);
+    if (destroys(decision)) await refuseIfAnotherOwns(run, decision.observation);
     // If `checkChanges` would refuse to create the new object, that must show before the old one goes.
     if (decision.action === 'replace')
       await diff(redactor, { ...decision.observation, actual: undefined }, ctx);
@@ -53,9 +67,14 @@ export async function planTask(
     }
     decision = noAction(afterDenial(run, observation, ctx));
   }
-  for (const message of bookkeepingNotices(decision)) ctx.notice(message);
+  for (const message of bookkeepingNotices(run, decision)) ctx.notice(message);
   builder.add(decision, ctx.provisional);
 }
+
+const isWritten = ({ lifecycle, node }: SelectedTask): boolean =>
+  mayWrite(lifecycle) && !node.options.absent;
+
+const isImmutable = ({ immutable }: ChangeRecord): boolean => immutable;
 
 const mayReplace = ({ node }: SelectedTask, changes: Changes | undefined): boolean =>
   node.options.replace !== undefined && changes !== undefined && changes.immutable.length > 0;

@@ -1,4 +1,5 @@
 import type { Changes } from '../../diff/change-set.js';
+import type { Node } from '../../graph/graph.js';
 import type { AnyObservation, Existing, Observation } from '../observe/observation.js';
 import type { Step } from '../types.js';
 
@@ -18,7 +19,14 @@ export type Decision = {
       readonly observation: Observation;
       readonly changes: Changes;
     }
-  | { readonly action: 'replace'; readonly observation: Existing; readonly changes: Changes }
+  | {
+      readonly action: 'replace';
+      readonly observation: Existing;
+      readonly changes: Changes;
+      readonly order: 'createFirst' | 'deleteFirst';
+      /** The tasks whose old objects take this one's along. */
+      readonly lostWith: readonly Node[];
+    }
   | { readonly action: 'delete'; readonly observation: Existing; readonly changes: undefined }
 );
 
@@ -28,6 +36,8 @@ export type PlannedTask = Decision & {
   readonly provisional: boolean;
   /** Its outputs are not final until it has been applied. */
   readonly outputsPending: boolean;
+  /** The keys of some of the tasks whose writing may change its object. */
+  readonly follows: readonly string[];
   /** The decision as users see it. Undefined without an action, or if planning failed. */
   readonly step: Step | undefined;
 };
@@ -47,3 +57,9 @@ export const destroys = <D extends Pick<Decision, 'action'>>(
   decision: D,
 ): decision is D & { readonly action: 'delete' | 'replace' } =>
   decision.action === 'delete' || decision.action === 'replace';
+
+/** Whether it deletes the old object in its own turn, and makes another. */
+export const replacesInPlace = <D extends Pick<Decision, 'action'>>(
+  decision: D | undefined,
+): decision is D & Replacement =>
+  decision?.action === 'replace' && (decision as Partial<Replacement>).order === 'deleteFirst';

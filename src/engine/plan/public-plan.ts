@@ -5,10 +5,10 @@ import type { Stack } from '../../model/stack.js';
 import type { RunOptions, PlanOptions } from '../options.js';
 import type { PinnedContent, Run } from '../run/run.js';
 import type { Plan, PlanJson, PlannedChange, StepJson } from '../types.js';
-import { digestsOf } from './digests.js';
+import { bindingsOf } from './bindings.js';
 import type { ExecutionPlan } from './execution-plan.js';
 import { undeclaredIn } from './orphans/orphan.js';
-import type { Digests, SavedPlan } from './saved-plan.js';
+import { FORMAT, type Digests, type SavedPlan } from './saved-plan.js';
 import { withSite } from './steps.js';
 
 /** What a `Plan` carries out of sight, so that it can be applied. */
@@ -19,6 +19,8 @@ export interface PlanOrigin {
   readonly options: RunOptions;
   readonly pinned: PinnedContent;
   readonly digests: () => Digests;
+  /** What it was loaded from, if it was. It is saved again as that, with all its members. */
+  readonly saved?: SavedPlan;
 }
 
 const ORIGIN = Symbol.for('trueup.origin');
@@ -30,29 +32,16 @@ export const originOf = (plan: Plan): PlanOrigin =>
 type Contents = Omit<Plan, typeof KIND | 'stack' | 'hasChanges' | 'toJSON' | 'serialize'>;
 
 /** The plan as callers get it. Its digests are taken on first use, so it refers to all that was read. */
-export function publicPlan(run: Run, { steps, summary, orphans, tasks }: ExecutionPlan): Plan {
-  const { stack, planOptions, pinned, reporter, redactor, connections } = run;
+export function publicPlan(run: Run, plan: ExecutionPlan): Plan {
+  const { steps, summary, followUps, ownership, orphans, tasks } = plan;
+  const { stack, planOptions, pinned, reporter, connections } = run;
   const { logger, concurrency, maxDeletes, wait, lockTimeout } = run.options;
   const options = { logger, concurrency, maxDeletes, wait, lockTimeout };
-  const { notices } = reporter;
+  const [{ notices }, { targets }, undeclared] = [reporter, connections, undeclaredIn(orphans)];
   let digests: Digests | undefined;
   return makePlan(
-    {
-      summary,
-      steps,
-      followUps: [],
-      ownership: [],
-      undeclared: undeclaredIn(orphans),
-      notices,
-      targets: connections.targets,
-    },
-    {
-      stack,
-      planOptions,
-      pinned,
-      options,
-      digests: () => (digests ??= digestsOf(redactor, tasks)),
-    },
+    { summary, steps, followUps, ownership, undeclared, notices, targets },
+    { stack, planOptions, pinned, options, digests: () => (digests ??= bindingsOf(run, tasks)) },
   );
 }
 
@@ -63,22 +52,22 @@ export function detachPlan(plan: Plan): Plan {
 }
 
 export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
-  const { summary, undeclared = [], notices = [], targets, scope, declared } = saved;
+  const { summary, followUps = [], ownership = [], undeclared = [], notices = [] } = saved;
+  const { targets, scope, declared } = saved;
   const tasks = new Map(stack.declarations.map(({ key, task }) => [key, task]));
   const steps = saved.steps.map((step) =>
     withSite(mapChanges(step, hideKind), tasks.get(step.task)),
   );
+  const { prune, destroy, target, exclude, lifecycles, acceptTarget } = scope;
   const origin = {
     stack,
-    planOptions: scope,
+    planOptions: { prune, destroy, target, exclude, lifecycles, acceptTarget },
+    saved,
     options: {},
     pinned: new WeakMap(),
     digests: constant(declared),
   };
-  return makePlan(
-    { summary, steps, followUps: [], ownership: [], undeclared, notices, targets },
-    origin,
-  );
+  return makePlan({ summary, steps, followUps, ownership, undeclared, notices, targets }, origin);
 }
 
 function makePlan(
@@ -91,17 +80,21 @@ function makePlan(
     stack,
     summary,
     steps: steps.map((step) => ({ ...step })),
+    ...(followUps.length > 0 && { followUps }),
+    ...(ownership.length > 0 && { ownership }),
     ...(undeclared.length > 0 && { undeclared }),
     ...(notices.length > 0 && { notices }),
   });
-  const saved = (): SavedPlan => ({
-    ...toJSON(),
-    steps: steps.map((step) => mapChanges(step, showKind)),
-    scope: origin.planOptions,
-    targets,
-    declared: origin.digests(),
-  });
-  const hasChanges = steps.length > 0;
+  const saved = (): SavedPlan =>
+    origin.saved ?? {
+      ...toJSON(),
+      format: FORMAT,
+      steps: steps.map((step) => mapChanges(step, showKind)),
+      scope: origin.planOptions,
+      targets,
+      declared: origin.digests(),
+    };
+  const hasChanges = steps.length + ownership.length > 0;
   const plan = {
     stack,
     hasChanges,

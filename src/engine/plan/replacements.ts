@@ -1,43 +1,51 @@
-import { TrueupError } from '../../core/errors.js';
 import { addTo } from '../../core/objects.js';
 import { visitField, type Graph, type Node } from '../../graph/graph.js';
-import type { DeletionPlan } from './execution-plan.js';
-import type { PlanBuilder } from './plan-builder.js';
-import type { Replacement } from './planned-task.js';
+import { classOf } from '../../model/task-type.js';
+import type { Changes } from '../../diff/change-set.js';
+import { exists, type AnyObservation } from '../observe/observation.js';
+import { replacesInPlace, type PlannedTask, type Replacement } from './planned-task.js';
+import { declaredReferences, foundReferences, mayPointAt, referenceIdOf } from './references.js';
 
 /**
- * Finds the replacements that a `deleteFirst` one forces, through an immutable field that refers to
- * it. Their old objects have to go before its own, so it fails those that are `createFirst`.
+ * The tasks whose old objects are deleted first and take this task's object along, because its
+ * identity or an immutable field points at them.
  */
-export function linkReplacements(graph: Graph, builder: PlanBuilder): DeletionPlan['dependants'] {
-  const dependants = new Map<Node, Replacement[]>();
-  for (const task of builder.planned) {
-    if (task.action !== 'replace') continue;
-    const { node } = task.observation;
-    for (const cause of referredToByImmutableChanges(graph, task)) {
-      if (builder.tasks.get(cause)?.action !== 'replace') continue;
-      if (cause.options.replace !== 'deleteFirst') continue;
-      addTo(dependants, cause, task);
-      if (node.options.replace === 'deleteFirst') continue;
-      const detail = `It cannot be created first: it has to go before ${cause.key}, which is deleted first.`;
-      const hint = 'Give both the same replace order.';
-      builder.fail(node, new TrueupError('INVALID_OPTION', detail, { hint }));
-    }
-  }
-  return dependants;
-}
-
-function referredToByImmutableChanges(
+export function findContainersLost(
   graph: Graph,
-  { observation, changes }: Replacement,
-): Set<Node> {
-  const nodes = new Set<Node>();
-  for (const { immutable, segments } of changes.records) {
+  planned: ReadonlyMap<Node, PlannedTask>,
+  observation: AnyObservation,
+  changes: Changes | undefined,
+): Node[] {
+  const { node, schema } = observation;
+  const isLost = (other: Node): boolean => replacesInPlace(planned.get(other));
+  if (!exists(observation) || !node.dependencies.some(isLost)) return [];
+  const { values } = observation.actual;
+  const declared = declaredReferences(graph, node);
+  const found = foundReferences(schema.table, values, declared);
+  const containers = new Set<Node>();
+  for (const { node: other, field, fixed } of declared) {
+    const container = planned.get(other);
+    if (!fixed || !replacesInPlace(container)) continue;
+    const { instance, actual } = container.observation;
+    const id = referenceIdOf(instance, actual.values);
+    const here = found.filter((one) => one.field === field && mayPointAt(one, classOf(instance)));
+    if (here.length === 0 || here.some((one) => one.id === id)) containers.add(other);
+  }
+  // A field that is worked out from the new object, in whatever way, ties it to the old one too.
+  for (const { immutable, segments } of changes?.records ?? []) {
     if (!immutable) continue;
-    visitField(observation.node.task, String(segments[0]), (task) => {
-      const node = graph.nodeOf(task);
-      if (node) nodes.add(node);
+    visitField(node.task, String(segments[0]), (task) => {
+      const other = graph.nodeOf(task);
+      if (other && isLost(other)) containers.add(other);
     });
   }
-  return nodes;
+  return [...containers];
+}
+
+/** For each task that deletes its old object first, the replacements that it takes along. */
+export function dependantsOf(tasks: readonly PlannedTask[]): Map<Node, Replacement[]> {
+  const dependants = new Map<Node, Replacement[]>();
+  for (const task of tasks)
+    if (task.action === 'replace') for (const node of task.lostWith) addTo(dependants, node, task);
+  return dependants;
 }

@@ -5,19 +5,20 @@ import { faultFinder, syntaxErrorOffset, wholeNumber } from '../../core/stored-j
 import type { ChangeKind } from '../../model/changes.js';
 import { LIFECYCLES } from '../../model/task-options.js';
 import type { PlanOptions } from '../options.js';
-import type { PlanJson, PlannedChange, PlanTarget, StepJson } from '../types.js';
+import type { OwnershipChange, PlanJson, PlannedChange, PlanTarget, StepJson } from '../types.js';
 
 /** By task and field, digests of what was declared. They catch changes that no step shows. */
 export type Digests = Readonly<Record<string, Readonly<Record<string, string>>>>;
 
 /** A plan's JSON, plus what an apply needs to check that the plan is not stale. */
-export interface SavedPlan extends PlanJson {
+export interface SavedPlan extends Omit<PlanJson, 'format'> {
+  readonly format: 1 | 2;
   readonly scope: PlanOptions;
   readonly targets: readonly PlanTarget[];
   readonly declared: Digests;
 }
 
-const FORMAT = 1;
+export const FORMAT = 2;
 
 const ACTIONS = ['create', 'update', 'replace', 'delete', 'refresh'];
 
@@ -25,6 +26,7 @@ const faultInPlan = faultFinder((v) => {
   const text = v.string();
   const texts = v.array(text);
   const oneOf = (choices: readonly string[]): Type => text.assert((one) => choices.includes(one));
+  const values = v.record(v.unknown()).optional();
   const change = v.object({
     path: text,
     actual: v.unknown(),
@@ -41,14 +43,22 @@ const faultInPlan = faultFinder((v) => {
     reason: text.optional(),
     order: oneOf(['createFirst', 'deleteFirst']).optional(),
     refreshedBy: texts.optional(),
+    identity: values,
+    settings: values,
+    lostWith: texts.optional(),
+    before: texts.optional(),
   });
+  const followUp = v.object({ task: text, action: text, after: texts, identity: values });
+  const from = v.object({ stack: text, place: text.optional() }).optional();
   return v.object({
-    format: v.literal(FORMAT),
+    format: v.union(v.literal(1), v.literal(FORMAT)),
     stack: text,
     summary: v.object(
       Object.fromEntries([...ACTIONS, 'unchanged'].map((name) => [name, wholeNumber(v)])),
     ),
     steps: v.array(step),
+    followUps: v.array(followUp).optional(),
+    ownership: v.array(v.object({ task: text, kind: text, from })).optional(),
     undeclared: v.array(v.object({ task: text, reason: text })).optional(),
     notices: v.array(v.object({ task: text.optional(), message: text })).optional(),
     scope: v.object({
@@ -94,6 +104,20 @@ const CHANGES_OF_0_1 = new Map<string, Pick<PlannedChange, 'kind' | 'forcesRepla
   ]),
 );
 
+const OWNERSHIP_OF_0_1 = new Map<string, OwnershipChange['kind']>([
+  ['Adopted: from now on this stack may prune or replace it.', 'adopt'],
+  ['No longer protected.', 'unprotect'],
+  ['Its lifecycle now only reads, so this stack gives up owning it.', 'release'],
+]);
+
+function migrate(saved: SavedPlan): SavedPlan {
+  const ownership = (saved.notices ?? []).flatMap(({ task, message }) => {
+    const kind = OWNERSHIP_OF_0_1.get(message);
+    return kind && task !== undefined ? { task, kind } : [];
+  });
+  return { ownership, ...saved, steps: saved.steps.map(migrateStep) };
+}
+
 function migrateChange(change: PlannedChange): PlannedChange {
   const known = change.kind === undefined && CHANGES_OF_0_1.get(change.reason);
   return { ...change, ...known };
@@ -127,13 +151,13 @@ export function parseSavedPlan(text: string, stack: string): SavedPlan {
       'Upgrade trueup, or plan again.',
     );
   }
-  const fault = faultInPlan(value);
+  const fault = faultInPlan(value, isObject(value) && value.format === FORMAT);
   if (fault === 'scope' && (value as Partial<SavedPlan>).scope === undefined)
     throw invalid('This is a plan as --json prints it, which lacks what applying it takes.');
   if (fault !== undefined)
     throw invalid(`This is not a saved plan: ${fault || 'it'} is not as the format has it.`);
   const saved = value as SavedPlan;
-  if (saved.stack === stack) return { ...saved, steps: saved.steps.map(migrateStep) };
+  if (saved.stack === stack) return saved.format === 1 ? migrate(saved) : saved;
   throw invalid(
     `The saved plan is for the stack ${saved.stack}, not ${stack}.`,
     'Give the stack file that it was made from.',

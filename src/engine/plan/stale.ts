@@ -1,17 +1,20 @@
 import { TrueupError } from '../../core/errors.js';
 import { addTo, isObject } from '../../core/objects.js';
 import { isWithin, parsePath } from '../../core/paths.js';
+import { listSome } from '../../core/text.js';
 import { describeValue } from '../../diff/display/describe.js';
 import { specialOf, type Plain } from '../../diff/display/plain.js';
-import type { Digests } from './saved-plan.js';
-import type { Action, PlannedChange, PlanTarget, StepJson } from '../types.js';
+import type { Action, FollowUp, OwnershipChange, Plan, PlannedChange, StepJson } from '../types.js';
+import { OPTION, sameBinding } from './bindings.js';
+import type { Digests, SavedPlan } from './saved-plan.js';
 
 /** What is compared between a reviewed plan and the one made under the lock. */
-export interface ComparablePlan {
+export interface ComparablePlan extends Pick<Plan, 'targets' | 'followUps' | 'ownership'> {
   readonly steps: readonly StepJson[];
-  readonly targets: readonly PlanTarget[];
   /** By task and field, digests of what was declared. They catch changes that no step shows. */
-  readonly declared?: Digests | undefined;
+  readonly declared: Digests;
+  /** Format 1 shows neither identities nor follow-ups. */
+  readonly format: SavedPlan['format'];
 }
 
 /** Whether `now` is the value that was reviewed. An unknown in that stands for any value. */
@@ -55,7 +58,7 @@ export function differencesFromReviewed(
       `it would now ${step.action}${paths}, and the plan ${reviewed ? `was to ${reviewed.action} it` : 'left it alone'}`,
     ];
   }
-  const found: string[] = [];
+  const found = otherIdentity(step, reviewed, midRun);
   if (step.action === 'replace' && reviewed.order && step.order !== reviewed.order)
     found.push(`now ${step.reason}`);
   if (step.refreshedBy && !reviewed.refreshedBy && reviewed.action !== 'replace')
@@ -82,6 +85,15 @@ export function differencesFromReviewed(
     found.push(describeDifference(change, sameStart[0], here[0]));
   }
   return found;
+}
+
+type Identified = Pick<StepJson, 'identity'>;
+
+function otherIdentity(now: Identified, reviewed: Identified, midRun = false): string[] {
+  if (!now.identity || !reviewed.identity || matches(reviewed.identity, now.identity, midRun))
+    return [];
+  const [is, was] = [now.identity, reviewed.identity].map((one) => describeValue(one, 120));
+  return [`it is now the object ${is}, and the plan was for ${was}`];
 }
 
 function describeDifference(
@@ -111,14 +123,48 @@ export function checkNotStale(reviewed: ComparablePlan, now: ComparablePlan): vo
   // An old object and its successor have one key.
   const reviewedSteps = new Map<string, StepJson[]>();
   for (const step of reviewed.steps) addTo(reviewedSteps, step.task, step);
+  const followUps = new Map(reviewed.followUps.map((one) => [one.task, one]));
+  const toDo = new Set(now.steps.map(({ task }) => task));
+  const differing = new Set<string>();
+  const report = (task: string, differences: readonly string[]): void => {
+    if (differences.length > 0) differing.add(task);
+    for (const difference of differences) problems.push(`${task}: ${difference}.`);
+  };
   for (const step of now.steps) {
-    const options = (reviewedSteps.get(step.task) ?? [undefined]).map((one) =>
+    const candidates = reviewedSteps.get(step.task) ?? [];
+    const options = (candidates.length > 0 ? candidates : [undefined]).map((one) =>
       differencesFromReviewed(step, one),
     );
     const fewest = options.reduce((a, b) => (b.length < a.length ? b : a));
-    const all = fewest.length > 0 ? fewest : redeclared(step.task, reviewed.declared, now.declared);
-    for (const difference of all) problems.push(`${step.task}: ${difference}.`);
+    const followUp = followUps.get(step.task);
+    // An earlier try at this plan has written a task that this one was shown to follow.
+    const hasFollowed = followUp?.after.some((key) => !toDo.has(key)) && allows(followUp, step);
+    if (fewest.length > 0 && !hasFollowed) report(step.task, fewest);
+    // One reviewed deletion is consent for one object.
+    else if (step.action === 'delete' && fewest.length === 0)
+      candidates.splice(options.indexOf(fewest), 1);
   }
+  for (const one of reviewed.format > 1 ? now.followUps : []) {
+    const shown =
+      followUps.get(one.task) ??
+      reviewedSteps.get(one.task)?.find(({ action }) => action === 'delete');
+    if (!shown || !allows(shown, one))
+      report(one.task, [
+        `it may now be ${one.action}d after ${listSome(one.after)}, which the plan did not show`,
+      ]);
+  }
+  const changes = new Set(reviewed.ownership.map(changeKey));
+  for (const change of now.ownership) {
+    const follows =
+      change.kind === 'adopt' && followUps.get(change.task)?.after.some((key) => !toDo.has(key));
+    const isShown =
+      changes.has(changeKey(change)) ||
+      (reviewed.format === 1 && changes.has(changeKey({ task: change.task, kind: change.kind })));
+    if (!isShown && !follows)
+      report(change.task, [`it would now ${WHAT[change.kind]}, which the plan did not show`]);
+  }
+  for (const task of Object.keys(now.declared))
+    if (!differing.has(task)) report(task, redeclared(task, reviewed.declared, now.declared));
   if (problems.length === 0) return;
   const more = problems.length > 20 ? [`And ${problems.length - 20} more.`] : [];
   const detail = [
@@ -131,11 +177,31 @@ export function checkNotStale(reviewed: ComparablePlan, now: ComparablePlan): vo
   });
 }
 
-function redeclared(task: string, before: Digests | undefined, now: Digests | undefined): string[] {
-  const [was, is] = [before?.[task], now?.[task]];
+const WHAT: Readonly<Record<OwnershipChange['kind'], string>> = {
+  adopt: 'be adopted',
+  unprotect: 'lose its protection',
+  release: 'be given up',
+};
+
+const changeKey = ({ task, kind, from }: OwnershipChange): string =>
+  JSON.stringify([task, kind, from?.stack, from?.place]);
+
+/** Whether a step is one that a follow-up has shown to be possible. */
+export const allows = (followUp: FollowUp | StepJson, step: FollowUp | StepJson): boolean =>
+  step.action === 'delete'
+    ? followUp.action === 'delete' && otherIdentity(step, followUp).length === 0
+    : followUp.action === 'update' && step.action !== 'replace';
+
+function redeclared(task: string, before: Digests, now: Digests): string[] {
+  const [was, is] = [before[task], now[task]];
   if (!was || !is) return [];
-  const fields = [...new Set([...Object.keys(was), ...Object.keys(is)])].filter(
-    (field) => was[field] !== is[field],
+  const changed = [...new Set([...Object.keys(was), ...Object.keys(is)])].filter(
+    (name) => !sameBinding(was[name], is[name]),
   );
-  return fields.length > 0 ? [`the declaration of ${fields.join(', ')} has changed`] : [];
+  const fields = changed.filter((name) => !name.startsWith(OPTION));
+  const options = changed.flatMap((name) => (name.startsWith(OPTION) ? name.slice(1) : []));
+  return [
+    ...(fields.length > 0 ? [`the declaration of ${fields.join(', ')} has changed`] : []),
+    ...(options.length > 0 ? [`the option ${options.join(', ')} has changed`] : []),
+  ];
 }

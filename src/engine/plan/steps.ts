@@ -1,9 +1,14 @@
-import { byText } from '../../core/objects.js';
+import { isAbsent } from '../../core/markers.js';
+import { byText, isNil } from '../../core/objects.js';
+import { listSome } from '../../core/text.js';
+import type { Changes } from '../../diff/change-set.js';
 import { specialOf, toPlain, type Plain } from '../../diff/display/plain.js';
+import { present } from '../../diff/display/present.js';
 import { REASONS, withKind } from '../../diff/reasons.js';
 import type { FieldChange } from '../../model/changes.js';
 import { siteOfTask } from '../../model/declare.js';
-import type { Schema } from '../../model/task-type.js';
+import { valueAt } from '../../model/identity.js';
+import { classOf, schemaOf, type Schema } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { Redactor } from '../run/redactor.js';
@@ -44,6 +49,33 @@ export function deletionOf({ id: field }: Schema, { values }: Resolved): Planned
   return [withKind({ path: field.name, ...sides, reason: REASONS.deleted }, 'deleted')];
 }
 
+/** The identity fields of an object that goes, where the task's name does not say which it is. */
+export function identityShown(redactor: Redactor, instance: Task): Pick<StepJson, 'identity'> {
+  const fields = schemaOf(classOf(instance)).identity.flatMap(({ path }) => {
+    const value = path.join() === 'name' ? undefined : valueAt(instance, path);
+    if (isNil(value) || isAbsent(value)) return [];
+    const shown = toPlain(value);
+    return [[path.join('.'), redactor.occursIn(shown) ? SECRET : shown] as const];
+  });
+  return fields.length > 0 ? { identity: Object.fromEntries(fields) } : {};
+}
+
+/** The fields that say what a task's refresh does. */
+function settingsShown(
+  redactor: Redactor,
+  task: Task,
+  changes: Changes,
+): Pick<StepJson, 'settings'> {
+  const { shownOnRefresh } = classOf(task) as typeof Task;
+  const fields = (shownOnRefresh ? changes.fieldNodes() : []).flatMap((node) => {
+    const path = node.key as string;
+    if (!shownOnRefresh?.includes(path) || isNil(node.expected) || changes.has(path)) return [];
+    const change = { path, actual: undefined, expected: present(node, node.expected), reason: '' };
+    return [[path, plannedChange(redactor, change).expected] as const];
+  });
+  return fields.length > 0 ? { settings: Object.fromEntries(fields) } : {};
+}
+
 const ORDERS = {
   createFirst: 'the new one is created first',
   deleteFirst: 'the old one is deleted first',
@@ -61,12 +93,14 @@ function stepJson(redactor: Redactor, decision: Decision): StepJson | undefined 
   if (action === undefined) return undefined;
   if (action === 'delete') {
     const reason = 'declared absent';
-    return { task, action, changes: deletionOf(schema, observation.actual), reason };
+    const identity = identityShown(redactor, observation.instance);
+    return { task, action, changes: deletionOf(schema, observation.actual), reason, ...identity };
   }
   if (action !== 'replace') {
     const listed = sortChanges(changes.fields.map((change) => plannedChange(redactor, change)));
     const refreshes = action !== 'create' && refreshedBy.length > 0;
-    return { task, action, changes: listed, ...(refreshes && { refreshedBy }) };
+    const refresh = refreshes && { refreshedBy, ...settingsShown(redactor, node.task, changes) };
+    return { task, action, changes: listed, ...refresh };
   }
   const immutable = new Set(changes.immutable);
   const listed = changes.fields.map((change) => {
@@ -74,12 +108,17 @@ function stepJson(redactor: Redactor, decision: Decision): StepJson | undefined 
     return immutable.has(change) ? forcingReplacement(planned) : planned;
   });
   const newId = deletionOf(schema, observation.actual).map(asNewId);
-  const order = node.options.replace;
+  const { order } = decision;
+  const lostWith = decision.lostWith.map(({ key }) => key).sort();
+  const isOnlyLost = lostWith.length > 0 && immutable.size === 0;
   return {
     task,
     action,
     changes: sortChanges([...listed, ...newId]),
-    ...(order && { reason: ORDERS[order], order }),
+    reason: isOnlyLost ? `it is lost with ${listSome(lostWith)}` : ORDERS[order],
+    order,
+    ...identityShown(redactor, observation.instance),
+    ...(lostWith.length > 0 && { lostWith }),
   };
 }
 

@@ -1,6 +1,9 @@
 import { withoutCycles } from '../../graph/cycles.js';
+import type { EarlyDeletion } from '../apply/apply-tasks.js';
 import { deleteObject } from '../apply/delete.js';
 import { visitToWrite, type WritingContext, type WritingRun } from '../apply/writing-context.js';
+import type { WriteTracker } from '../apply/written.js';
+import { guardsItself } from '../plan/delete-target.js';
 import type { ExecutionPlan } from '../plan/execution-plan.js';
 import { keepForDependant, keepIfRefused } from '../plan/orphans/keep.js';
 import type { Needs } from '../plan/orphans/needs.js';
@@ -8,6 +11,7 @@ import {
   addressesToDelete,
   dependantsBySlot,
   isDeleted,
+  spare,
   stepOfOrphan,
   subjectOfOrphan,
   type DeclaredTask,
@@ -23,6 +27,7 @@ export interface OrphanOutcome {
   /** Whether the plan had a step that deletes it. One that this run replaced has none. */
   readonly planned: boolean;
   readonly deleted: boolean;
+  readonly written: WriteTracker['written'];
   readonly failure: Failure | undefined;
 }
 
@@ -32,6 +37,7 @@ export class Pruner {
   #orphans: Map<number, Orphan>;
   #needs: Needs;
   readonly #deleted = new Set<number>();
+  readonly #trackers = new Map<number, WriteTracker>();
   readonly #failures = new Map<number, Failure>();
 
   constructor(
@@ -48,16 +54,39 @@ export class Pruner {
       orphan,
       planned: planned.get(slot)?.fate === 'delete',
       deleted: this.#deleted.has(slot),
+      written: this.#trackers.get(slot)?.written,
       failure: this.#failures.get(slot),
     }));
   }
 
-  /** Deletes the orphans that would make a declared task's deletion fail. */
-  async deleteBlocking(): Promise<void> {
-    const { blockingOrphans, tasks } = this.plan;
-    await this.#deleteInOrder(blockingOrphans, tasks);
-    this.run.failures.throwIfAny();
-    if (blockingOrphans.length > 0) this.run.shared.expireReads();
+  /** The deletions that some task has to wait for. A refusal fails one, since that task cannot go on. */
+  earlyDeletions(): EarlyDeletion[] {
+    const { waits, addresses } = this.plan.deletions;
+    return [...new Set([...waits.values()].flat())].flatMap((turn) => {
+      const orphan = typeof turn === 'number' ? this.#orphans.get(turn) : undefined;
+      if (!orphan || !isDeleted(orphan)) return [];
+      const { slot } = orphan.entry;
+      return {
+        slot,
+        subject: subjectOfOrphan(orphan),
+        perform: (ctx) => this.#delete(orphan, ctx, addresses),
+        fail: (failure) => void this.#failures.set(slot, failure),
+      };
+    });
+  }
+
+  /** Keeps the objects that these tasks have replaced, since their successors are not ready. */
+  keepPredecessorsOf(tasks: readonly DeclaredTask[]): void {
+    const keys = new Set(tasks.map(({ observation }) => observation.key));
+    for (const [slot, orphan] of this.#orphans) {
+      if (
+        isDeleted(orphan) &&
+        orphan.replaced &&
+        keys.has(orphan.entry.task) &&
+        !this.#deleted.has(slot)
+      )
+        this.#orphans.set(slot, spare(orphan, 'keep', 'its successor is not ready'));
+    }
   }
 
   /** Judges the orphans again after writes to `tasks`. Call it before `prune` if there were any. */
@@ -74,8 +103,14 @@ export class Pruner {
   async prune(tasks: readonly DeclaredTask[]): Promise<void> {
     const left = (): Orphan[] =>
       [...this.#orphans.values()].filter(({ entry }) => !this.#deleted.has(entry.slot));
-    for (const { entry, fate } of left())
-      if (fate === 'release' || fate === 'gone') this.run.recorder.release(entry.slot);
+    const { recorder } = this.run;
+    for (const orphan of left()) {
+      const { slot, released } = orphan.entry;
+      if (orphan.fate === 'gone') recorder.release(slot);
+      if (orphan.fate !== 'release') continue;
+      const hasMarker = released === 'forgotten';
+      recorder.letGo(slot, released ?? 'foreign', { hasMarker, isContained: orphan.isContained });
+    }
     await this.#deleteInOrder(left(), tasks);
     this.run.failures.throwIfAny(left().some(isDeleted));
   }
@@ -89,6 +124,9 @@ export class Pruner {
     // Entries were recorded at different times, so together they can form a cycle.
     const waitsFor = withoutCycles(orphans, ({ entry }) => dependants.get(entry.slot) ?? []);
     const addresses = addressesToDelete(tasks, orphans);
+    const { shared, redactor, reporter } = this.run;
+    const startedAt = shared.now();
+    const deletedAt = new Map<Orphan, number>();
     await visitToWrite(this.run, {
       items: orphans,
       subjectOf: subjectOfOrphan,
@@ -99,8 +137,20 @@ export class Pruner {
         const kept = waitsFor(orphan).find(
           ({ entry }) => this.#orphans.get(entry.slot)?.fate === 'keep',
         );
-        if (kept) this.#orphans.set(orphan.entry.slot, keepForDependant(orphan, kept.entry));
-        else await this.#delete(orphan, ctx, addresses);
+        const { slot, task } = orphan.entry;
+        if (kept) return void this.#orphans.set(slot, keepForDependant(orphan, kept.entry));
+        // Only a type that looks at its contents has to see that its dependants have gone.
+        const after = guardsItself(orphan.target.instance) ? waitsFor(orphan) : [];
+        ctx.requireFreshReads(
+          after.reduce((time, one) => Math.max(time, deletedAt.get(one) ?? 0), startedAt),
+        );
+        try {
+          await this.#delete(orphan, ctx, addresses);
+          deletedAt.set(orphan, shared.now());
+        } catch (error) {
+          this.#orphans.set(slot, keepIfRefused(redactor, orphan, error));
+          reporter.emit({ type: 'checked', task });
+        }
       },
       onFailure: ({ entry }, failure) => this.#failures.set(entry.slot, failure),
     });
@@ -115,16 +165,13 @@ export class Pruner {
     const { slot, task } = orphan.entry;
     const started = performance.now();
     reporter.emit({ type: 'start', task, action: 'delete' });
-    try {
-      await deleteObject(this.run, orphan.target, slot, ctx, addresses);
-    } catch (error) {
-      this.#orphans.set(slot, keepIfRefused(redactor, orphan, error));
-      return reporter.emit({ type: 'checked', task });
-    }
+    const tracker: WriteTracker = { written: undefined };
+    this.#trackers.set(slot, tracker);
+    await deleteObject(this.run, orphan.target, slot, ctx, addresses, tracker);
     this.#deleted.add(slot);
     recorder.release(slot);
     const ms = performance.now() - started;
-    reporter.emit({ type: 'done', task, step: stepOfOrphan(orphan), ms });
+    reporter.emit({ type: 'done', task, step: stepOfOrphan(redactor, orphan), ms });
   }
 }
 

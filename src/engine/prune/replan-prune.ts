@@ -10,10 +10,17 @@ import type { Run } from '../run/run.js';
  */
 export async function replanPrune(
   run: Run,
-  tasks: readonly DeclaredTask[],
+  applied: readonly DeclaredTask[],
   planned: ReadonlyMap<number, Orphan>,
 ): Promise<JudgedOrphans> {
   run.shared.expireReads();
+  run.inventory.expireOthers();
+  // Each object is now as it will stay. An absent one still counts as deleted by this run.
+  const tasks = applied.map(({ action, observation }) => ({
+    action: action === 'delete' ? action : undefined,
+    observation,
+    changes: undefined,
+  }));
   const { orphans, needs } = await planPrune(run, tasks);
   run.failures.throwIfAny();
   const withinPlan = orphans.map((orphan) => {

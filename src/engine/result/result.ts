@@ -12,6 +12,7 @@ import { secretPathsIn } from '../observe/observation.js';
 import { isDeleted, stepOfOrphan, undeclaredIn } from '../plan/orphans/orphan.js';
 import { byTask, summarize, withSite } from '../plan/steps.js';
 import type { OrphanOutcome } from '../prune/pruner.js';
+import type { Redactor } from '../run/redactor.js';
 import type { Run } from '../run/run.js';
 import type { Result, StepResult } from '../types.js';
 import { resolveOutputs } from './outputs.js';
@@ -31,7 +32,10 @@ export function resultOf(run: Run, report: Report, named: readonly NamedOutput[]
   const outcomeOf = (node: Node): TaskOutcome | undefined =>
     (byNode ??= new Map(tasks.map((task) => [task.node, task]))).get(node);
 
-  const steps = [...tasks.map(taskStep), ...orphans.map(orphanStep)].filter((step) => !!step);
+  const steps = [
+    ...tasks.map(taskStep),
+    ...orphans.map((one) => orphanStep(run.redactor, one)),
+  ].filter((step) => !!step);
   const done = steps.filter(({ status }) => status === 'done');
   const unchanged = tasks.filter((task) => task.status === 'applied' && !task.performedStep);
   const outputs = resolveOutputs(run, named, started ? outcomeOf : undefined);
@@ -39,7 +43,7 @@ export function resultOf(run: Run, report: Report, named: readonly NamedOutput[]
     stack: run.stack.name,
     summary: summarize(done, unchanged.length),
     steps: steps.sort(byTask),
-    ownership: [],
+    ownership: tasks.flatMap(({ ownership = [] }) => ownership).sort(byTask),
     undeclared: undeclaredIn(orphans.map(({ orphan }) => orphan)),
     notices: run.reporter.notices,
     outputs: outputs.shown,
@@ -55,25 +59,30 @@ export function resultOf(run: Run, report: Report, named: readonly NamedOutput[]
 
 function taskStep(outcome: TaskOutcome): StepResult | undefined {
   const { node, status, error, plannedStep, performedStep, oldObjectDeleted } = outcome;
+  const { startedStep, written, lastNotReady } = outcome;
   if (performedStep) return withSite({ ...performedStep, status: 'done' as const }, node.task);
   const stopped = status === 'failed' || status === 'cancelled';
-  if (status === 'applied' || (!plannedStep && !stopped)) return undefined;
+  if (!written && (status === 'applied' || (!plannedStep && !stopped))) return undefined;
   const step: Omit<StepResult, 'site'> = {
-    ...(plannedStep ?? { task: node.key, action: 'none', changes: [] }),
+    ...(startedStep ?? plannedStep ?? { task: node.key, action: 'none', changes: [] }),
     ...(oldObjectDeleted && { reason: 'the old one is already deleted' }),
     status: stopped ? status : 'skipped',
     ...(error && { error }),
+    ...(written && { written }),
+    ...(lastNotReady !== undefined && { notReady: lastNotReady }),
   };
   return withSite(step, node.task);
 }
 
-function orphanStep({ orphan, planned, deleted, failure }: OrphanOutcome): StepResult | undefined {
+function orphanStep(redactor: Redactor, outcome: OrphanOutcome): StepResult | undefined {
+  const { orphan, planned, deleted, written, failure } = outcome;
   // The deletion of an object that this run replaced is part of that task's step.
   if (!isDeleted(orphan) || (deleted && !planned)) return undefined;
   const step: Omit<StepResult, 'site'> = {
-    ...stepOfOrphan(orphan),
+    ...stepOfOrphan(redactor, orphan),
     status: deleted ? 'done' : (failure?.status ?? 'skipped'),
     ...(failure?.error && { error: failure.error }),
+    ...(written && !deleted && { written }),
   };
   return withSite(step, orphan.declaredAs?.node.task);
 }

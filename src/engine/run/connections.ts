@@ -135,7 +135,7 @@ export class Connections {
     const recorded = inventory.targetOf(key);
     const entries = recorded && recorded.id !== target.id ? inventory.entries : [];
     const onOldTarget = entries.filter((entry) => entry.uses?.includes(key));
-    if (recorded && onOldTarget.length > 0) {
+    if (recorded && onOldTarget.some(({ released }) => !released)) {
       const [before, now] = [recorded, target].map(({ id, label }) =>
         recorded.label === target.label ? `${label} [${id}]` : label,
       );
@@ -148,12 +148,12 @@ export class Connections {
           },
         );
       }
-      // An object of the same name on the new system is not the one that this stack created.
-      for (const { slot } of onOldTarget) inventory.abandon(slot);
       notify(
         `The connection ${key} moves from ${before} to ${now}. What was recorded there is forgotten, not deleted.`,
       );
     }
+    // An object of the same name on the new system is not the one that this stack created.
+    for (const { slot } of onOldTarget) inventory.abandon(slot);
     this.#targets.set(key, target);
   }
 

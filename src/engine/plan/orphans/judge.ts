@@ -1,12 +1,26 @@
 import { codeOf, messageOf, TrueupError } from '../../../core/errors.js';
+import { isUnconfirmed, type InventoryEntry } from '../../../inventory/entry.js';
+import { describeInstallation } from '../../../model/ownership.js';
+import { classOf, findType, schemaOf } from '../../../model/task-type.js';
+import type { Task } from '../../../model/task.js';
+import { meetsExpectations } from '../../observe/creation-proof.js';
+import { markerOn, type Marker } from '../../observe/marker.js';
 import type { AnyObservation } from '../../observe/observation.js';
 import { needsMarker } from '../../ownership/entry-matcher.js';
 import type { Run } from '../../run/run.js';
 import type { TaskContext } from '../../run/task-context.js';
+import { guardsItself, type DeleteTarget } from '../delete-target.js';
+import { findOtherOwner } from '../other-owners.js';
 import { DeclaredObjects } from './declared-objects.js';
 import { findRecorded, idsIn, type RecordedIds } from './find-recorded.js';
 import { findNeeds, Needs } from './needs.js';
-import { spare, subjectOfOrphan, type Candidate, type Orphan } from './orphan.js';
+import {
+  spare,
+  subjectOfOrphan,
+  type Candidate,
+  type Orphan,
+  type SparedOrphan,
+} from './orphan.js';
 
 /** How a prune differs from a destroy. */
 export interface OrphanRules {
@@ -16,6 +30,10 @@ export interface OrphanRules {
   readonly staying: readonly AnyObservation[];
   /** An object that one of these tasks names is not deleted. */
   readonly claimants: readonly AnyObservation[];
+  /** The slots of the objects that declared tasks delete. */
+  readonly destroyed?: readonly number[];
+  /** Addresses at which a task makes a new object, so that the old one there is not needed. */
+  readonly vacated?: readonly string[];
 }
 
 export interface JudgedOrphans {
@@ -32,11 +50,17 @@ interface Guards extends Pick<OrphanRules, 'blockedBy'> {
 /** Reads the object of each candidate, and decides its fate. `keepWhatIsNeeded` has to follow. */
 export async function judgeOrphans(
   run: Run,
-  candidates: readonly Candidate[],
-  { blockedBy, staying, claimants }: OrphanRules,
+  all: readonly Candidate[],
+  { blockedBy, staying, claimants, destroyed = [], vacated = [] }: OrphanRules,
 ): Promise<JudgedOrphans> {
+  // An object that was let go is read only if it may stand in the way of a deletion.
+  const doomed = new Set([...destroyed, ...all.map(({ entry }) => entry.slot)]);
+  const candidates = all.filter(
+    ({ entry, declaredAs }) =>
+      !entry.released || declaredAs || entry.within?.some((slot) => doomed.has(slot)),
+  );
   if (candidates.length === 0) return { orphans: [], needs: new Needs(() => staying) };
-  const needs = await findNeeds(run, staying);
+  const needs = await findNeeds(run, staying, vacated);
   const declared = new DeclaredObjects(run.matcher, claimants);
   // A destroy has candidates that are not in the inventory yet.
   const recordedIds = idsIn([...run.inventory.entries, ...candidates.map(({ entry }) => entry)]);
@@ -65,29 +89,43 @@ async function judge(
   const { entry, replaced, declaredAs } = candidate;
   const blockedBy = replaced ? undefined : guards.blockedBy;
   const isProtected = !replaced && (declaredAs?.node.options.protect ?? entry.protect);
-  const isOwned = (entry.owned ?? declaredAs?.owned) !== undefined;
-  const keep = (reason: string): Orphan => spare(candidate, 'keep', reason);
-  const release = (reason: string): Orphan => spare(candidate, 'release', reason);
+  const isOwned = !entry.released && (entry.owned ?? declaredAs?.owned) !== undefined;
+  const mayBeContained = entry.released === 'forgotten' || liesInOwnedObject(run, entry);
+  let target: DeleteTarget | undefined;
+  const keep = (reason: string): Orphan => spare({ ...candidate, target }, 'keep', reason);
+  const release = (reason: string): SparedOrphan =>
+    spare({ ...candidate, target }, 'release', reason);
   const neverDelete = (why: string): Orphan => {
+    const isContained = mayBeContained && (!target || target.instance.delete !== undefined);
+    if (entry.released && !declaredAs) return { ...release(''), isContained };
     // Only the entry remembers the protection, so it is not released.
     if (isProtected) return keep('it is protected');
     return blockedBy
       ? keep(`${why}, so it is never deleted`)
-      : release(`${why}, so it is released, not deleted`);
+      : { ...release(`${why}, so it is released, not deleted`), isContained };
   };
-  if (!isOwned && !blockedBy && !isProtected) return neverDelete('this stack did not create it');
+  const other = declaredAs?.marker.other;
+  const notOurs = other
+    ? `it belongs to ${describeInstallation(other)}`
+    : entry.released === 'forgotten'
+      ? 'it was forgotten'
+      : 'this stack did not create it';
+  if (!isOwned && !blockedBy && !isProtected && !(mayBeContained && entry.within))
+    return neverDelete(notOurs);
 
-  let target: Awaited<ReturnType<typeof findRecorded>>;
   try {
-    target = await findRecorded(run, candidate, guards.recordedIds, ctx);
+    const found = await findRecorded(run, candidate, guards.recordedIds, ctx);
+    if (found === 'moved') return neverDelete('its name now leads to another place');
+    if (found === 'missing') return spare(candidate, 'gone');
+    target = found;
   } catch (error) {
     if (codeOf(error) === 'OCCUPIED') return spare(candidate, 'gone');
-    if (!blockedBy || codeOf(error) === 'WRONG_TARGET' || run.reporter.draining.aborted)
-      throw error;
+    if (codeOf(error) === 'WRONG_TARGET' || run.reporter.draining.aborted) throw error;
+    if (entry.released || (!isOwned && !blockedBy && !isProtected)) return neverDelete(notOurs);
+    if (!blockedBy) throw error;
     return keep(`it cannot be read: ${run.redactor.text(messageOf(error))}`);
   }
-  if (target === 'moved') return neverDelete('its name now leads to another place');
-  if (target === 'missing') return spare(candidate, 'gone');
+  if (entry.released) return neverDelete(notOurs);
 
   const claimant = guards.declared.taskNaming(entry, target);
   if (claimant?.unread) return keep(`${claimant.key} may name the same object`);
@@ -97,9 +135,9 @@ async function judge(
     return release(`the task ${claimant.key} names the same object, so it is not deleted`);
 
   const { instance, actual } = target;
-  const lacksMarker =
-    needsMarker(entry) && !declaredAs?.owned && instance.isMarked?.(ctx, actual.values) === false;
-  if (lacksMarker || !isOwned) return neverDelete('this stack did not create it');
+  const marker = markerOn(instance, actual, ctx);
+  if (marker.other) return neverDelete(`it belongs to ${describeInstallation(marker.other)}`);
+  if (!isOwned || !(await isProven(candidate, target, marker, ctx))) return neverDelete(notOurs);
   if (!instance.delete) return neverDelete(`${entry.type} cannot delete`);
   if (isProtected) {
     if (blockedBy) return keep('it is protected');
@@ -111,8 +149,39 @@ async function judge(
   if (neededBy !== undefined && !replaced) return keep(`${neededBy} needs it`);
   if (blockedBy) return keep(blockedBy);
 
+  const { connections } = ctx;
+  const owner = await findOtherOwner(run, {
+    ...target,
+    marker,
+    address: entry.address,
+    connections,
+  });
+  if (owner) return owner.kind === 'owns' ? neverDelete(owner.reason) : keep(owner.reason);
+
   const undeclared = declaredAs ? 'the stack is destroyed' : 'no longer declared';
   const reason = replaced ? 'it was replaced' : undeclared;
-  const { connections } = ctx;
   return { entry, replaced, declaredAs, fate: 'delete', reason, target, connections };
+}
+
+/** Whether the object is the one that the stack created, where its entry alone cannot say. */
+async function isProven(
+  { entry, declaredAs }: Candidate,
+  { instance, actual }: DeleteTarget,
+  { isOwn }: Marker,
+  ctx: TaskContext,
+): Promise<boolean> {
+  if (declaredAs?.actual) return declaredAs.owned !== undefined;
+  if (isOwn !== undefined) return isOwn || !needsMarker(entry);
+  return (
+    !isUnconfirmed(entry) || meetsExpectations(entry, schemaOf(classOf(instance)), actual, ctx)
+  );
+}
+
+/** Whether the entry lies within an object of the stack whose type does not guard its contents. */
+function liesInOwnedObject({ inventory, types }: Run, { within = [] }: InventoryEntry): boolean {
+  return within.some((slot) => {
+    const { owned, type = '' } = inventory.get(slot) ?? {};
+    const Class = types.declared(type) ?? findType(type)?.Class;
+    return owned && !(Class && guardsItself(Class.prototype as Task));
+  });
 }

@@ -4,7 +4,9 @@ import { mayWrite } from '../../../model/task-options.js';
 import type { InventoryView } from '../../ownership/inventory-view.js';
 import type { Redactor } from '../../run/redactor.js';
 import type { Run } from '../../run/run.js';
-import { checkDelete } from '../delete-target.js';
+import { BlockerIndex, findBlockers, type KnownBlocker } from '../blockers.js';
+import { checkDelete, guardsItself } from '../delete-target.js';
+import { Users, type Use } from '../users.js';
 import type { Needs } from './needs.js';
 import {
   addressesToDelete,
@@ -16,36 +18,60 @@ import {
   type OrphanToDelete,
 } from './orphan.js';
 
+/** By slot. */
+type Orphans = Map<number, Orphan>;
+
 /**
- * Keeps each orphan that its task refuses to delete, or that something which stays depends on.
- * Keeping one can mean keeping another, so it repeats until nothing changes.
+ * Keeps each orphan that its task refuses to delete, or that something which stays depends on, uses
+ * or blocks. Keeping one can mean keeping another, so it repeats until nothing changes.
  */
 export async function keepWhatIsNeeded(
-  run: Pick<Run, 'inventory' | 'runner' | 'failures' | 'redactor'>,
+  run: Run,
   tasks: readonly DeclaredTask[],
   judged: readonly Orphan[],
   needs: Needs,
 ): Promise<Orphan[]> {
-  const orphans = new Map(judged.map((orphan) => [orphan.entry.slot, orphan]));
+  if (!judged.some(isDeleted)) return [...judged];
+  const orphans: Orphans = new Map(judged.map((orphan) => [orphan.entry.slot, orphan]));
   const toDelete = (): OrphanToDelete[] => [...orphans.values()].filter(isDeleted);
+  const [users, index] = [new Users(run, tasks, judged), new BlockerIndex(tasks, judged)];
   for (let before = Infinity; toDelete().length > 0 && toDelete().length < before;) {
+    before = toDelete().length;
+    for (const orphan of toDelete()) keepIfUsed(run.inventory, users, orphan, orphans);
     keepDependencies(run.inventory, tasks, orphans);
     const deleted = toDelete();
     const addresses = addressesToDelete(tasks, deleted);
-    before = deleted.length;
     await run.runner.read({
-      items: deleted.filter(({ target }) => target.instance.checkDelete !== undefined),
+      items: deleted.filter(({ target }) => guardsItself(target.instance)),
       subjectOf: subjectOfOrphan,
       needs,
-      work: (orphan, ctx) =>
-        checkDelete(orphan.target, ctx, addresses).catch((error) => {
+      work: async (orphan, ctx) => {
+        try {
+          await checkDelete(orphan.target, ctx, addresses);
+          const blockers =
+            orphan.blockers ??
+            (await findBlockers(orphan.target, ctx)).flatMap((one) => index.identify(one));
+          const staying = blockers.find((blocker) => !givesWay(blocker, orphans));
+          const reason = staying && `${run.redactor.text(staying.label)} blocks its deletion`;
+          orphans.set(
+            orphan.entry.slot,
+            reason ? spare(orphan, 'keep', reason) : { ...orphan, blockers },
+          );
+        } catch (error) {
           orphans.set(orphan.entry.slot, keepIfRefused(run.redactor, orphan, error));
-        }),
+        }
+      },
     });
     run.failures.throwIfAny();
   }
   return [...orphans.values()];
 }
+
+/** A task that is written may let go of the orphan. The prune asks again after that. */
+const givesWay = ({ task, entry }: KnownBlocker, orphans: Orphans): boolean =>
+  entry
+    ? orphans.get(entry.slot)?.fate === 'delete'
+    : task?.action !== undefined && task.action !== 'refresh';
 
 /** The orphan as kept, if `error` is its task's refusal to delete it. Any other error is thrown. */
 export function keepIfRefused(redactor: Redactor, orphan: Orphan, error: unknown): Orphan {
@@ -57,25 +83,55 @@ export function keepIfRefused(redactor: Redactor, orphan: Orphan, error: unknown
 export const keepForDependant = (orphan: Orphan, dependant: InventoryEntry): Orphan =>
   spare(orphan, 'keep', `${dependant.task} stays, and depends on it`);
 
+function keepIfUsed(
+  inventory: InventoryView,
+  users: Users,
+  orphan: OrphanToDelete,
+  orphans: Orphans,
+): void {
+  const { entry, target, declaredAs } = orphan;
+  const stays = ({ task, entry: other, remains }: Use): boolean => {
+    // In a destroy, a declared task's object is an orphan too.
+    const own = orphans.get((other ? other.slot : inventory.slotOf(task.observation.key)) ?? -1);
+    if (!own || own.fate === 'keep') return remains;
+    return (
+      own.fate === 'release' &&
+      (own.entry.released === 'forgotten' || !guardsItself(target.instance))
+    );
+  };
+  const use = users.of({ ...target, entry, node: declaredAs?.node }).find(stays);
+  if (!use) return;
+  const recorded = use.entry?.dependsOn?.includes(entry.slot) && use.entry;
+  const reason = `${use.key} stays, and its ${use.field} still refers to it`;
+  orphans.set(
+    entry.slot,
+    recorded ? keepForDependant(orphan, recorded) : spare(orphan, 'keep', reason),
+  );
+}
+
 function keepDependencies(
   inventory: InventoryView,
   tasks: readonly DeclaredTask[],
-  orphans: Map<number, Orphan>,
+  orphans: Orphans,
 ): void {
-  // A task that this run may write ends up depending only on what is declared.
+  // A task that this run may write ends up depending only on what it declares or still refers to.
   const rewritten = new Set<string | undefined>(
     tasks.flatMap(({ observation: { key, lifecycle, unread } }) =>
       mayWrite(lifecycle) && !unread ? key : [],
     ),
   );
-  const staying = [
-    ...inventory.entries.filter(
-      ({ slot }) => !orphans.has(slot) && !rewritten.has(inventory.claimantOf(slot)),
-    ),
-    ...[...orphans.values()].filter(({ fate }) => fate === 'keep').map(({ entry }) => entry),
-  ].sort((a, b) => a.slot - b.slot);
+  const isStaying = (entry: InventoryEntry): boolean => {
+    const orphan = orphans.get(entry.slot);
+    if (!orphan) return !rewritten.has(inventory.claimantOf(entry.slot));
+    return orphan.fate === 'keep' || (orphan.fate === 'release' && orphan.isContained === true);
+  };
+  const recovered = [...orphans.values()].filter(({ entry }) => !inventory.get(entry.slot));
+  const staying = [...inventory.entries, ...recovered.map(({ entry }) => entry)]
+    .filter(isStaying)
+    .sort((a, b) => a.slot - b.slot);
   for (const entry of staying) {
-    for (const slot of entry.dependsOn ?? []) {
+    const isLetGo = entry.released ?? orphans.get(entry.slot)?.fate === 'release';
+    for (const slot of (isLetGo ? entry.within : entry.dependsOn) ?? []) {
       const needed = orphans.get(slot);
       if (needed?.fate !== 'delete') continue;
       orphans.set(slot, keepForDependant(needed, entry));

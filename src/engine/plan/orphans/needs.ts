@@ -1,4 +1,5 @@
 import { codeOf } from '../../../core/errors.js';
+import { addressesOnTheWayTo } from '../../../core/local-address.js';
 import type { AnyObservation } from '../../observe/observation.js';
 import type { Run } from '../../run/run.js';
 import { subjectOf } from '../../run/task-context.js';
@@ -35,12 +36,23 @@ export class Needs {
   }
 }
 
-/** Calls each task's `findNeeds`. That may take reads, so do it only if there are orphans. */
+/**
+ * Calls each task's `findNeeds`, and adds the files that its resources are read from. That may take
+ * reads, so do it only if there are orphans.
+ */
 export async function findNeeds(
   { runner, failures }: Pick<Run, 'runner' | 'failures'>,
   staying: readonly AnyObservation[],
+  vacated: readonly string[],
 ): Promise<Needs> {
   const stated = new Map<string, string>();
+  for (const { key, node, expected } of staying) {
+    for (const [, content] of node.options.absent ? [] : (expected?.contents ?? [])) {
+      const source = content.origin?.();
+      if (source && 'file' in source)
+        for (const address of addressesOnTheWayTo(source.file)) stated.set(address, key);
+    }
+  }
   await runner.read({
     items: staying.filter(
       ({ instance, unread, node }) =>
@@ -58,5 +70,6 @@ export async function findNeeds(
     },
   });
   failures.throwIfAny();
+  for (const address of vacated) stated.delete(address);
   return new Needs(() => staying, stated);
 }

@@ -4,11 +4,13 @@ import type { Connection } from '../../../model/connection.js';
 import { classOf, schemaOf } from '../../../model/task-type.js';
 import type { AnyObservation } from '../../observe/observation.js';
 import type { InventoryView } from '../../ownership/inventory-view.js';
+import type { Redactor } from '../../run/redactor.js';
 import { subjectOf, type Subject } from '../../run/task-context.js';
 import type { Step, Undeclared } from '../../types.js';
+import type { KnownBlocker } from '../blockers.js';
 import type { DeleteTarget } from '../delete-target.js';
 import { destroys, type Decision } from '../planned-task.js';
-import { byTask, deletionOf, withSite } from '../steps.js';
+import { byTask, deletionOf, identityShown, withSite } from '../steps.js';
 
 /** An inventory entry whose object may have to go: no task claims it, or the stack is destroyed. */
 export interface Candidate {
@@ -27,6 +29,10 @@ export interface OrphanToDelete extends Candidate {
   readonly target: DeleteTarget;
   /** The connections that the object was found through. */
   readonly connections: readonly Connection[];
+  /** What its type says has to go, or let go of it, first. */
+  readonly blockers?: readonly KnownBlocker[];
+  /** The keys of the tasks that have to wait for its deletion. */
+  readonly before?: readonly string[];
 }
 
 /**
@@ -38,33 +44,51 @@ export interface OrphanToDelete extends Candidate {
 export interface SparedOrphan extends Candidate {
   readonly fate: 'keep' | 'release' | 'gone';
   readonly reason: string;
+  /** The object, if it was read and found. */
+  readonly target: DeleteTarget | undefined;
+  /** It is released, and would be lost with what it lies within, so that has to stay. */
+  readonly isContained?: boolean;
 }
 
 export type Orphan = OrphanToDelete | SparedOrphan;
 
 /** A declared task, as far as the planning of orphans needs it. */
-export type DeclaredTask = Pick<Decision, 'action' | 'observation'>;
+export type DeclaredTask = Pick<Decision, 'action' | 'observation' | 'changes'>;
 
 export const isDeleted = (orphan: Orphan): orphan is OrphanToDelete => orphan.fate === 'delete';
 
 export const spare = (
-  { entry, replaced, declaredAs }: Candidate,
+  {
+    entry,
+    replaced,
+    declaredAs,
+    target,
+  }: Candidate & { readonly target?: DeleteTarget | undefined },
   fate: SparedOrphan['fate'],
   reason = '',
-): SparedOrphan => ({ entry, replaced, declaredAs, fate, reason });
+): SparedOrphan => ({ entry, replaced, declaredAs, target, fate, reason });
 
-/** The entries that none of these tasks claims. */
+/**
+ * The entries that none of these tasks claims. `superseded` are the slots of objects that a task
+ * makes anew under another identity.
+ */
 export function undeclaredEntries(
   inventory: InventoryView,
   observations: readonly AnyObservation[],
+  superseded: readonly number[] = [],
 ): Candidate[] {
   const unclaimed = inventory.entries.filter(
     ({ slot }) => inventory.claimantOf(slot) === undefined,
   );
   if (unclaimed.length === 0) return [];
-  const predecessors = new Set(
-    observations.flatMap(({ actual, key }) => (actual && inventory.entryOf(key)?.replaces) ?? []),
-  );
+  const predecessors = new Set([
+    ...superseded,
+    ...observations.flatMap(({ actual, key, supersedes }) => {
+      // One that is gone back from takes its own predecessor along.
+      const taker = supersedes === undefined ? inventory.entryOf(key) : inventory.get(supersedes);
+      return actual ? [supersedes, taker?.replaces] : [];
+    }),
+  ]);
   return unclaimed.map((entry) => ({
     entry,
     replaced: entry.replaced ?? predecessors.has(entry.slot),
@@ -81,9 +105,12 @@ export function subjectOfOrphan(orphan: Candidate | Orphan): Subject {
     : { key, declared: undefined, connection: entry.connection, timeout: undefined, connections };
 }
 
-export function stepOfOrphan({ entry, target, reason, declaredAs }: OrphanToDelete): Step {
+export function stepOfOrphan(redactor: Redactor, orphan: OrphanToDelete): Step {
+  const { entry, target, reason, declaredAs, before } = orphan;
   const changes = deletionOf(schemaOf(classOf(target.instance)), target.actual);
-  return withSite({ task: entry.task, action: 'delete', changes, reason }, declaredAs?.node.task);
+  const more = { ...identityShown(redactor, target.instance), ...(before && { before }) };
+  const step = { task: entry.task, action: 'delete', changes, reason, ...more } as const;
+  return withSite(step, declaredAs?.node.task);
 }
 
 /** The orphans that stay in the inventory, as plans and results list them. */
@@ -103,11 +130,20 @@ export function addressesToDelete(
   return new Set([...declared, ...undeclared].flatMap(({ address }) => address ?? []));
 }
 
-/** By slot, the orphans that were recorded as depending on it. */
+/** By slot, the orphans that have to go before it: those that depend on it, or block it. */
 export function dependantsBySlot<O extends Orphan>(orphans: readonly O[]): Map<number, O[]> {
   const dependants = new Map<number, O[]>();
+  const bySlot = new Map(orphans.map((orphan) => [orphan.entry.slot, orphan]));
   for (const orphan of orphans) {
-    for (const slot of orphan.entry.dependsOn ?? []) addTo(dependants, slot, orphan);
+    const { entry } = orphan;
+    const blockers = (isDeleted(orphan) ? (orphan.blockers ?? []) : []).flatMap(
+      (blocker) => (blocker.entry && bySlot.get(blocker.entry.slot)) ?? [],
+    );
+    const blocking = new Set(blockers.map((other) => other.entry.slot));
+    for (const other of blockers) addTo(dependants, entry.slot, other);
+    // What a type says of the live objects counts for more than the recorded order.
+    for (const slot of entry.dependsOn ?? [])
+      if (!blocking.has(slot)) addTo(dependants, slot, orphan);
   }
   return dependants;
 }

@@ -1,0 +1,103 @@
+import { TrueupError } from '../../core/errors.js';
+import { addTo } from '../../core/objects.js';
+import type { InventoryStore } from '../../core/store.js';
+import type { InventoryEntry, StoredTarget } from '../../inventory/entry.js';
+import { isInventoryOf, parseInventory } from '../../inventory/format.js';
+import { inStore } from '../../inventory/store-errors.js';
+import { describeInstallation, type Installation } from '../../model/ownership.js';
+
+/** An object, in the terms that inventories share. */
+export interface RecordedObject extends Pick<
+  InventoryEntry,
+  'type' | 'name' | 'canonical' | 'id' | 'address'
+> {
+  /** By connection, the system that it is on. */
+  readonly targets: readonly (readonly [connection: string, target: StoredTarget | undefined])[];
+}
+
+/** What another installation's inventory says about an object. */
+export interface OtherClaim {
+  readonly installation: Installation;
+  readonly entry: InventoryEntry;
+  /** The entry is for a part of the object. */
+  readonly isPart: boolean;
+}
+
+interface Indexed extends Pick<RecordedObject, 'targets'> {
+  readonly installation: Installation;
+  readonly entry: InventoryEntry;
+}
+
+const nameKey = ({ type, name, canonical }: Omit<RecordedObject, 'targets'>): string =>
+  `name ${type} ${JSON.stringify(canonical ?? [name])}`;
+
+const kindOf = (connection: string): string | undefined => connection.split('@')[0];
+
+/** The objects that the other installations in a store own or protect. */
+export class OtherInventories {
+  readonly #index = new Map<string, Indexed[]>();
+
+  static async read(store: InventoryStore, stack: string): Promise<OtherInventories> {
+    const others = new OtherInventories();
+    const read = await inStore(store, stack, 'list the neighbours of', async () => [
+      ...((await store.readOthers?.(stack)) ?? []),
+    ]);
+    for (const { text, stack: name, place } of read)
+      if (isInventoryOf(name, text)) others.#add({ stack: name, place }, text);
+    return others;
+  }
+
+  /** The entries that may be for this object, or for a part of it. */
+  claimsOn(object: RecordedObject): OtherClaim[] {
+    const { type, id, address } = object;
+    const keys = [nameKey(object), `id ${type} ${id}`, `address ${address}`];
+    const whole = new Set(keys.flatMap((key) => this.#index.get(key) ?? []));
+    const parts = this.#index.get(`part ${address}`) ?? [];
+    return [
+      ...[...whole].filter((one) => isSame(object, one)).map((one) => ({ ...one, isPart: false })),
+      ...parts.map((one) => ({ ...one, isPart: true })),
+    ];
+  }
+
+  #add(installation: Installation, text: string): void {
+    const inventory = parseOther(installation, text);
+    for (const entry of inventory.entries) {
+      const { owned, protect, type, id, address, uses = [] } = entry;
+      if (!owned && !protect) continue;
+      const targets = uses.map((key) => [key, inventory.targets.get(key)] as const);
+      const whole = address?.replace(/#[^#/]*$/, '');
+      const keys = [
+        nameKey(entry),
+        id !== undefined && `id ${type} ${id}`,
+        address !== undefined && `address ${address}`,
+        whole !== address && `part ${whole}`,
+      ];
+      const indexed = { installation, entry, targets };
+      for (const key of keys) if (key) addTo(this.#index, key, indexed);
+    }
+  }
+}
+
+function parseOther(installation: Installation, text: string): ReturnType<typeof parseInventory> {
+  try {
+    return parseInventory(installation.stack, text, `of ${describeInstallation(installation)}`);
+  } catch (error) {
+    if (!(error instanceof TrueupError)) throw error;
+    throw new TrueupError(error.code, error.detail, {
+      hint: 'It may own what this run would delete. Restore it, or move it away. If it is of a newer release, upgrade trueup.',
+    });
+  }
+}
+
+/** False only if the two are known to be different objects. */
+function isSame(object: RecordedObject, { entry, targets }: Indexed): boolean {
+  const haveIds = object.id !== undefined && entry.id !== undefined && object.type === entry.type;
+  if (haveIds && String(object.id) !== String(entry.id)) return false;
+  if (object.address !== undefined && entry.address !== undefined)
+    return object.address === entry.address;
+  return object.targets.every(([own, here]) =>
+    targets.every(
+      ([other, there]) => kindOf(own) !== kindOf(other) || !here || !there || here.id === there.id,
+    ),
+  );
+}

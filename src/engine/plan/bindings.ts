@@ -1,0 +1,108 @@
+import { createHash } from 'node:crypto';
+import type { Field } from '../../core/field-types.js';
+import { byText, getKey, isNil } from '../../core/objects.js';
+import { toPlain, type Plain } from '../../diff/display/plain.js';
+import { present } from '../../diff/display/present.js';
+import type { Graph } from '../../graph/graph.js';
+import { listOf } from '../../model/task-options.js';
+import { isTask } from '../../model/task.js';
+import { fits, isContainer, partsOf } from '../../values/containers.js';
+import { ANY_TYPE } from '../../values/field.js';
+import { isOutput, isOwnOutput, RECIPE, type Output } from '../../values/output.js';
+import { isContent, MemoryContent } from '../../values/resource.js';
+import { contains, isKnown } from '../../values/scan.js';
+import { concrete } from '../../values/untyped.js';
+import type { Run } from '../run/run.js';
+import { isFollowUp } from './follow-ups.js';
+import type { PlannedTask } from './planned-task.js';
+import type { Digests } from './saved-plan.js';
+
+export const digestOf = (text: string): string =>
+  createHash('sha256').update(text).digest('hex').slice(0, 16);
+
+/** Options go under their name with this before it, which no field of a stack file can have. */
+export const OPTION = '$';
+
+const UNTYPED: Field = { type: ANY_TYPE };
+const SECRET = { $: 'secret' };
+
+/**
+ * For each task that may be written, a digest of each option and each declared field. A field that
+ * is worked out in the run has two, as `FORM:VALUE`, and the second is empty while it is unknown.
+ * Secrets are masked first, so no digest says anything of one.
+ */
+export function bindingsOf(
+  { graph, redactor }: Pick<Run, 'graph' | 'redactor'>,
+  tasks: readonly PlannedTask[],
+): Digests {
+  const digest = (data: unknown): string =>
+    digestOf(JSON.stringify(redactor.occursIn(data) ? redactor.data(data, Infinity) : data));
+  const bindings = new Map<string, Record<string, string>>();
+  for (const task of tasks) {
+    if (!task.action && !isFollowUp(task)) continue;
+    const { node, key } = task.observation;
+    const digests: Record<string, string> = {};
+    for (const [name, value] of Object.entries(optionsOf(graph, task)))
+      if (value !== undefined) digests[OPTION + name] = digest(value);
+    for (const one of task.changes?.fieldNodes() ?? []) {
+      const name = one.key as string;
+      const declared = getKey(node.task, name);
+      if (isNil(declared) || isOwnOutput(declared, node.task, name)) continue;
+      const isPending = contains(one.expected, (found) => isContent(found) && !found.measure());
+      const value =
+        isKnown(one.expected) && !isPending ? digest(toPlain(present(one, one.expected))) : '';
+      const isWorkedOut = contains(
+        declared,
+        (found) => isOutput(found) || isTask(found) || (isContent(found) && found.once),
+      );
+      digests[name] = isWorkedOut
+        ? `${digest(formOf(graph, one.field, declared))}:${value}`
+        : value;
+    }
+    bindings.set(key, digests);
+  }
+  return Object.fromEntries([...bindings].sort(([a], [b]) => byText(a, b)));
+}
+
+/** Whether two digests of one field may be of the same declaration. */
+export function sameBinding(a: string | undefined, b: string | undefined): boolean {
+  const [[formA, valueA], [formB, valueB]] = [a?.split(':') ?? [], b?.split(':') ?? []];
+  return formA === formB && (valueA === valueB || valueA === '' || valueB === '');
+}
+
+function optionsOf(graph: Graph, { observation }: PlannedTask): Record<string, unknown> {
+  const { after, refreshOn, connection: _, lifecycle, ...plain } = observation.node.options;
+  const keysOf = (tasks: typeof after): string[] | undefined => {
+    const keys = listOf(tasks).flatMap((task) => graph.nodeOf(task)?.key ?? []);
+    return keys.length > 0 ? keys.sort() : undefined;
+  };
+  return {
+    ...plain,
+    absent: plain.absent || undefined,
+    adopt: plain.adopt || undefined,
+    lifecycle: lifecycle === 'Sync' ? undefined : lifecycle,
+    after: keysOf(after),
+    refreshOn: keysOf(refreshOn),
+  };
+}
+
+/** A declared value as it is written: tasks by key, outputs by how they are made, no secret. */
+function formOf(graph: Graph, field: Field, value: unknown): Plain {
+  if (field.secret) return SECRET;
+  if (isTask(value)) return { $: 'task', key: graph.nodeOf(value)?.key ?? null };
+  if (isOutput(value)) return formOfOutput(graph, value);
+  if (isContent(value)) return value instanceof MemoryContent ? toPlain(value) : { $: 'content' };
+  const type = concrete(field.type, value);
+  const container = isContainer(type) ? type : concrete(ANY_TYPE, value);
+  if (!isContainer(container) || !fits(container, value)) return toPlain(value);
+  return partsOf(container, value).map((part) => [part.key, formOf(graph, part.field, part.value)]);
+}
+
+function formOfOutput(graph: Graph, output: Output<unknown>): Plain {
+  const recipe = output[RECIPE]();
+  if ('task' in recipe)
+    return [formOf(graph, UNTYPED, recipe.task), 'field' in recipe ? recipe.field : null];
+  if (recipe.secret) return SECRET;
+  const inputs = recipe.inputs.map((input) => formOf(graph, UNTYPED, input));
+  return [recipe.form ? toPlain(recipe.form) : String(recipe.compute), ...inputs];
+}
