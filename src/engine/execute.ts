@@ -32,7 +32,8 @@ export async function execute(
   const { recorder, ...readOnly } = run;
   const masked = (error: unknown): TrueupError => run.redactor.error(toTrueupError(error));
   const planning = await operation.plan(readOnly);
-  const protects = recordProtection(run, planning);
+  const protects =
+    (planning.plan || operation.protectsIfRefused) && recordProtection(run, planning);
   const notStarted = async (error: unknown): Promise<Report & { error: TrueupError }> => {
     const errors = separate(masked(error));
     if (protects) await recorder.finish().catch((thrown) => errors.push(masked(thrown)));

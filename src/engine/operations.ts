@@ -22,6 +22,8 @@ export interface Outcomes {
 /** What a run is for, as the phases that it takes. */
 export interface Operation {
   plan(run: Run): Promise<Planning>;
+  /** Whether declared protection is recorded although planning fails. */
+  readonly protectsIfRefused: boolean;
   /** It never throws. */
   carryOut(
     run: WritingRun,
@@ -39,6 +41,7 @@ const errorOf = (work: () => Promise<void>): Promise<unknown> =>
 /** Makes the stack true. */
 export const RECONCILE: Operation = {
   plan: buildPlan,
+  protectsIfRefused: true,
   outputsOf: (stack) => stack.outputs,
 
   async carryOut(run, { plan }, options) {
@@ -62,6 +65,7 @@ export const RECONCILE: Operation = {
 /** Deletes all that the stack owns, and releases the rest. */
 export const DESTROY: Operation = {
   plan: buildDestroyPlan,
+  protectsIfRefused: false,
   outputsOf: () => [],
 
   async carryOut(run, planning) {

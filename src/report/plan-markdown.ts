@@ -58,15 +58,13 @@ export function formatPlanMarkdown(plan: Plan, options: MarkdownOptions = {}): s
 }
 
 function headOf(plan: Plan): string {
-  const { targets, summary } = plan;
+  const { targets, summary, followUps = [] } = plan;
   const shown = targets
     .slice(0, MAX_TARGETS)
     .map(({ connection, label }) => codeSpan(shorten(printable(`${connection} ${label}`), 120)));
   if (targets.length > shown.length) shown.push(`${targets.length - shown.length} more`);
   const lost =
-    summary.delete +
-    summary.replace +
-    plan.followUps.filter(({ action }) => action === 'delete').length;
+    summary.delete + summary.replace + followUps.filter(({ action }) => action === 'delete').length;
   return [
     `### Plan for ${codeSpan(plan.stack)}`,
     `**${summaryLine(plan)}**${shown.length > 0 ? ` on ${shown.join(', ')}` : ''}`,

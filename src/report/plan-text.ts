@@ -70,7 +70,7 @@ export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
   );
 }
 
-export function summaryLine({ summary, hasChanges, ownership, followUps }: Plan): string {
+export function summaryLine({ summary, hasChanges, ownership = [], followUps = [] }: Plan): string {
   const counts = ACTIONS.filter((action) => summary[action] > 0).map(
     (action) => `${summary[action]} to ${action}`,
   );
@@ -98,7 +98,7 @@ const namesOf = (keys: readonly string[], limit: number): string =>
   );
 
 /** One line for each deletion that may follow, and one for all the updates that share a cause. */
-export function followUpLines({ followUps }: Pick<Plan, 'followUps'>, paint: Paint): string[] {
+export function followUpLines({ followUps = [] }: Pick<Plan, 'followUps'>, paint: Paint): string[] {
   const lines: string[] = [];
   const updates = new Map<string, string[]>();
   for (const { task, action, after, identity } of followUps) {
@@ -171,7 +171,9 @@ function refreshCause(
 export function changeLines(step: Step, paint: Paint): string[] {
   const { action, changes } = step;
   const shown = changes.slice(0, MAX_CHANGES);
-  const facts = Object.entries({ ...step.identity, ...step.settings });
+  const identity = Object.values(step.identity ?? {});
+  const repeatsName = identity.length === 1 && identity[0] === splitKey(step.task)[1];
+  const facts = Object.entries({ ...(!repeatsName && step.identity), ...step.settings });
   const width = Math.max(
     8,
     widest(

@@ -38,7 +38,9 @@ export function formatResult(result: Result, options: FormatOptions = {}): strin
     const count = left.filter((step) => step.status === status).length;
     return count > 0 ? `${count} ${status}` : [];
   });
-  const owned = countKinds(result.ownership).map(([kind, count]) => `${count} ${PAST_KINDS[kind]}`);
+  const owned = countKinds(result.ownership ?? []).map(
+    ([kind, count]) => `${count} ${PAST_KINDS[kind]}`,
+  );
   const written = left.filter((step) => step.written === 'yes').length;
   const changed = [
     ...done,

@@ -33,7 +33,7 @@ describe('the local inventory', () => {
         .map((line) => JSON.parse(line))
         .slice(0, 3),
     ).to.deep.equal([
-      { format: 1, stack: 'test', lines: 3 },
+      { format: 2, stack: 'test', lines: 3 },
       {
         targets: { cloud: { id: 'production', label: 'production' } },
         modules: { 'test.Named': './test/support/cloud.ts' },

@@ -1,4 +1,6 @@
 import { TrueupError } from '../../core/errors.js';
+import { addTo } from '../../core/objects.js';
+import { reachable } from '../../graph/cycles.js';
 import type { Node } from '../../graph/graph.js';
 import type { AnyObservation } from '../observe/observation.js';
 import { createResolver, type OutputSource } from '../observe/task-resolver.js';
@@ -48,32 +50,47 @@ export async function applyTasks(
   );
   const progressOf = (item: Item): Progress => progress.get(item) ?? (item as Execution);
 
-  run.reporter.emit({ type: 'phase', phase: 'apply', total: tasks.length + deletions.length });
-  await visitToWrite<Item>(run, {
-    items: [...deletions, ...tasks],
-    subjectOf: (item) =>
-      item instanceof Execution ? subjectOf(item.node, item.connections) : item.subject,
-    waitsFor,
-    needs: run.needs,
-    work: (item, ctx) => {
-      const own = progressOf(item);
-      for (const before of waitsFor(item).map(progressOf)) {
-        own.writtenAt = Math.max(own.writtenAt, before.writtenAt);
-        own.deferred ||= before.deferred || before.notReady !== undefined;
-        own.mayHaveSideEffects ||= before.mayHaveSideEffects;
-      }
-      ctx.requireFreshReads(own.writtenAt);
-      if (item instanceof Execution) return takeTurn(run, item, ctx);
-      if (own.deferred) return Promise.resolve();
-      ctx.requireFreshReads(Math.max(own.writtenAt, run.startedAt));
-      return item.perform(ctx).then(() => void (own.writtenAt = run.shared.now()));
-    },
-    onFailure: (item, failure) => {
-      if (!(item instanceof Execution)) return item.fail(failure);
-      item.status = failure.status;
-      item.error = failure.error;
-    },
-  });
+  const visit = (items: readonly Item[]): Promise<void> => {
+    const included = new Set(items);
+    return visitToWrite<Item>(run, {
+      items,
+      subjectOf: (item) =>
+        item instanceof Execution ? subjectOf(item.node, item.connections) : item.subject,
+      waitsFor: (item) => waitsFor(item).filter((other) => included.has(other)),
+      needs: run.needs,
+      work: (item, ctx) => {
+        const own = progressOf(item);
+        for (const before of waitsFor(item).map(progressOf)) {
+          own.writtenAt = Math.max(own.writtenAt, before.writtenAt);
+          own.deferred ||= before.deferred || before.notReady !== undefined;
+          own.mayHaveSideEffects ||= before.mayHaveSideEffects;
+        }
+        ctx.requireFreshReads(own.writtenAt);
+        if (item instanceof Execution) return takeTurn(run, item, ctx);
+        if (own.deferred) return Promise.resolve();
+        ctx.requireFreshReads(Math.max(own.writtenAt, run.startedAt));
+        return item.perform(ctx).then(() => void (own.writtenAt = run.shared.now()));
+      },
+      onFailure: (item, failure) => {
+        if (!(item instanceof Execution)) return item.fail(failure);
+        item.status = failure.status;
+        item.error = failure.error;
+      },
+    });
+  };
+
+  // The deletions that wait for no task go first, so that nothing is written if one of them fails.
+  const waiters = new Map<Item, Item[]>();
+  for (const one of deletions) for (const other of waitsFor(one)) addTo(waiters, other, one);
+  const late = reachable<Item>(tasks, (item) => waiters.get(item) ?? []);
+  const first = deletions.filter((one) => !late.has(one));
+  if (first.length > 0) {
+    run.reporter.emit({ type: 'phase', phase: 'prune', total: first.length });
+    await visit(first);
+    run.failures.throwIfAny();
+  }
+  run.reporter.emit({ type: 'phase', phase: 'apply', total: late.size });
+  await visit([...late]);
 }
 
 /** A replacement's turn never overlaps with the early deletion of its old object. */

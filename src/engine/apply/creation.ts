@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { codeOf, messageOf, TrueupError } from '../../core/errors.js';
 import { isNil } from '../../core/objects.js';
 import type { Changes } from '../../diff/change-set.js';
@@ -55,7 +56,9 @@ export class Creation {
     if (!execution.oldObjectDeleted)
       ctx.requireFreshReads(Math.max(execution.writtenAt, run.startedAt));
     const found = await findObject(run, execution.observation, ctx);
-    if (!found) return false;
+    const old = execution.planned.observation.actual;
+    if (!found || (execution.oldObjectDeleted && isDeepStrictEqual(found.values, old?.values)))
+      return false;
     this.#giveWay();
     return true;
   }

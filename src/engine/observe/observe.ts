@@ -1,6 +1,6 @@
 import { codeOf, messageOf } from '../../core/errors.js';
 import { isUnknown } from '../../core/markers.js';
-import { isUnconfirmed, type InventoryEntry } from '../../inventory/entry.js';
+import { isUnconfirmed } from '../../inventory/entry.js';
 import { identityOf } from '../../model/identity.js';
 import { mayWrite } from '../../model/task-options.js';
 import type { Resolved, TaskResolver } from '../../values/resolve.js';
@@ -106,11 +106,11 @@ function restsOnAnnouncement(observation: Observation): observation is Existing 
   return !!actual && !!entry && owned === 'created' && !marker.isOwn && isUnconfirmed(entry);
 }
 
-/** Observes, for the same task, the object of another entry. Undefined if it is gone. */
+/** Observes, for the same task, the object with this ID. Undefined if it is gone. */
 export async function observeRecorded(
   services: FindServices,
   observation: Observation,
-  { id }: InventoryEntry,
+  id: unknown,
   ctx: TaskContext,
 ): Promise<Observation | undefined> {
   setInstanceId(observation, id);

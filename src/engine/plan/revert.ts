@@ -1,6 +1,5 @@
 import type { Changes } from '../../diff/change-set.js';
 import { diff } from '../observe/diff.js';
-import { setInstanceId } from '../observe/find.js';
 import { rawIdIn, type Existing, type Observation } from '../observe/observation.js';
 import { observeRecorded } from '../observe/observe.js';
 import type { Run } from '../run/run.js';
@@ -24,15 +23,14 @@ export async function findPredecessor(
     .filter((one) => one.slot !== entry.slot && one.owned && one.id !== undefined && !one.deleting);
   if (earlier.length === 0) return undefined;
   for (const predecessor of earlier.reverse()) {
-    const observed = await observeRecorded(run, current, predecessor, ctx);
+    const observed = await observeRecorded(run, current, predecessor.id, ctx);
     if (!observed?.owned) continue;
     const observation = { ...observed, supersedes: entry.slot };
     const changes = await diff(run.redactor, observation, ctx);
     if (changes.immutable.length === 0) return { observation, changes };
   }
-  setInstanceId(current, rawIdIn(current, current.actual));
-  run.inventory.claim(key, entry.slot);
   // The hooks may keep what they last read, so that has to be the current object again.
-  await observeRecorded(run, current, entry, ctx);
+  await observeRecorded(run, current, rawIdIn(current, current.actual), ctx);
+  run.inventory.claim(key, entry.slot);
   return undefined;
 }

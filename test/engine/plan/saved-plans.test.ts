@@ -150,7 +150,7 @@ describe('a reviewed plan', () => {
       [saved.slice(0, 200), 'not JSON'],
       ['[]', 'not a saved plan'],
       [JSON.stringify(await plan(stack())), '--json'],
-      [saved.replace('"format": 1', '"format": 2'), 'Upgrade'],
+      [saved.replace('"format": 2', '"format": 3'), 'Upgrade'],
       [saved.replace('"prune": true', '"prune": "no"'), 'scope.prune'],
       [saved.replace('"stack": "test"', '"stack": "other"'), 'for the stack other'],
     ];

@@ -28,7 +28,7 @@ describe('the order of a prune', () => {
     });
 
     it('does not delete it without prune', async () => {
-      await failure(apply(cloud.stack(...rest)), 'TASK_FAILED', 'InUse');
+      await failure(apply(cloud.stack(...rest)), 'DELETE_REFUSED', 'test.Thing/child would be lost');
       expect(deletions()).to.eql([]);
     });
 

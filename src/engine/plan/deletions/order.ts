@@ -71,13 +71,21 @@ export class DeletionOrder {
     return (cycle && causeIn(cycle, required)) ?? waits;
   }
 
-  /** An old object should not go while something that its successor needs may still fail. */
+  /** Nothing should be deleted to make room while another thing that the successor needs may fail. */
   #successorsNeeds(): Edge[] {
-    return [...this.#deletedBy].flatMap(([turn, deleters]) =>
-      (turn as Node).prerequisites
-        .filter((node) => this.#tasks.get(node)?.action && !deleters.includes(node))
-        .map((node): Edge => [turn, node]),
+    const writtenBefore = (node: Node): Node[] =>
+      node.prerequisites.filter((one) => this.#tasks.get(one)?.action);
+    const ofReplacements = [...this.#deletedBy].flatMap(([turn, deleters]) =>
+      writtenBefore(turn as Node).flatMap((node): Edge[] =>
+        deleters.includes(node) ? [] : [[turn, node]],
+      ),
     );
+    const ofOrphans = this.#required.flatMap(({ turn, first }) =>
+      typeof first === 'number' && typeof turn !== 'number'
+        ? writtenBefore(turn).map((node): Edge => [first, node])
+        : [],
+    );
+    return [...ofReplacements, ...ofOrphans];
   }
 
   /** An old object may be deleted in the turn of any task that takes it along, so each has to wait. */
