@@ -1,3 +1,8 @@
+import { formatDuration } from './duration.js';
+
+/** How many milliseconds the end of a run waits for a connection to close, or a store to unlock. */
+export const CLEANUP_TIMEOUT = 5000;
+
 /** The longest delay that `setTimeout` takes. Node fires a longer timer at once. */
 const LONGEST_DELAY = 2 ** 31 - 1;
 
@@ -13,6 +18,15 @@ export function abortable<T>(promise: Promise<T>, signal: AbortSignal | undefine
     signal.addEventListener('abort', abort, { once: true });
     promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
+}
+
+/** Settles as `promise` does, or rejects after `ms`. The work behind it is abandoned, not stopped. */
+export function withTimeout<T>(promise: Promise<T>, ms: number): Promise<T> {
+  let timer: NodeJS.Timeout;
+  const late = new Promise<never>((_, reject) => {
+    timer = startTimer(ms, () => reject(new Error(`it gave no answer in ${formatDuration(ms)}`)));
+  });
+  return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }
 
 export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {

@@ -11,6 +11,8 @@ export interface Schedule<N> {
   /** Must form no cycle, and name only members of `nodes`. */
   readonly waitsFor: (node: N) => readonly N[];
   readonly concurrency: number;
+  /** Called when a node has only a permit left to wait for. */
+  readonly onReady?: ((node: N) => void) | undefined;
   /** Resolves to whether the nodes that wait for this one may start. */
   readonly visit: (node: N, permit: Permit) => Promise<boolean>;
   /** Once true, nothing more starts. */
@@ -25,15 +27,20 @@ export function schedule<N>({
   nodes,
   waitsFor,
   concurrency,
+  onReady,
   visit,
   stopped,
 }: Schedule<N>): Promise<void> {
   const blockers = new Map<N, number>();
   const waiters = new Map<N, N[]>();
   const ready: N[] = [];
+  const enqueue = (node: N): void => {
+    ready.push(node);
+    onReady?.(node);
+  };
   for (const node of nodes) {
     const others = waitsFor(node);
-    if (others.length === 0) ready.push(node);
+    if (others.length === 0) enqueue(node);
     else blockers.set(node, others.length);
     for (const other of others) addTo(waiters, other, node);
   }
@@ -83,7 +90,7 @@ export function schedule<N>({
         for (const waiter of (succeeded && waiters.get(node)) || []) {
           const left = blockers.get(waiter)! - 1;
           blockers.set(waiter, left);
-          if (left === 0) ready.push(waiter);
+          if (left === 0) enqueue(waiter);
         }
         dispatch();
       };

@@ -1,6 +1,6 @@
 import { messageOf, TrueupError } from '../../core/errors.js';
 import { byText } from '../../core/objects.js';
-import { abortable } from '../../core/timers.js';
+import { abortable, CLEANUP_TIMEOUT, withTimeout } from '../../core/timers.js';
 import {
   connectionKey,
   connectionKind,
@@ -72,6 +72,11 @@ export class Connections {
    */
   targetOf(key: string): Target | undefined {
     return this.#targets.get(key) ?? this.setup.inventory.targetOf(key);
+  }
+
+  /** The same for all verified connections that reach one system. */
+  systemOf(connection: Connection): string {
+    return `${kindOfConnection(connection)} ${this.#targets.get(this.keyOf(connection))?.id}`;
   }
 
   /** The connection of this class for a task whose `connection` option is `name`. */
@@ -174,14 +179,15 @@ export class Connections {
     }
   }
 
-  /** A failure to close is only a notice, since the run's work is done. */
+  /** Closes them side by side. A failure to close is only a notice, since the run's work is done. */
   async close(): Promise<void> {
-    for (const [connection, key] of this.#keys) {
+    const closing = Array.from(this.#keys, async ([connection, key]) => {
       try {
-        await connection.close?.();
+        if (connection.close) await withTimeout(connection.close(), CLEANUP_TIMEOUT);
       } catch (error) {
         this.setup.notify(`The connection ${key} did not close: ${messageOf(error)}`);
       }
-    }
+    });
+    await Promise.all(closing);
   }
 }

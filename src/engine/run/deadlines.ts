@@ -3,7 +3,7 @@ import { onAbort, startTimer } from '../../core/timers.js';
 
 /** Work that has to end by a given time. */
 export interface Timed {
-  /** By `performance.now()`. */
+  /** By `performance.now()`. It may move, but only to a later time. */
   readonly deadline: number;
   expire(): void;
   abort(reason: TrueupError): void;

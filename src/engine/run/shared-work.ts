@@ -1,7 +1,21 @@
-interface SharedRead {
+import { setMaxListeners } from 'node:events';
+import { isPlainObject } from '../../core/objects.js';
+
+export interface SharedRead<T = unknown> {
   readonly startedAt: number;
-  readonly result: Promise<unknown>;
+  readonly result: Promise<T>;
+  /**
+   * Whether it gave only empty collections, without waiting for anything: a cache that its users
+   * fill, which costs nothing to make again. Until it ends, this is said of the read before it.
+   */
+  isCache: boolean;
 }
+
+const isEmptyCollection = (value: unknown): boolean =>
+  (value instanceof Map || value instanceof Set) && value.size === 0;
+
+const holdsNothing = (value: unknown): boolean =>
+  isPlainObject(value) ? Object.values(value).every(isEmptyCollection) : isEmptyCollection(value);
 
 /** Backs `ctx.share`, `ctx.batch` and `ctx.exclusive` for the tasks of one run. */
 export class SharedWork {
@@ -10,6 +24,11 @@ export class SharedWork {
   readonly #reads = new Map<string | undefined, Map<string, SharedRead>>();
   readonly #batches = new Map<string, { items: unknown[]; done: Promise<void> }>();
   readonly #turns = new Map<string, Promise<unknown>>();
+  readonly #reading = new AbortController();
+
+  constructor() {
+    setMaxListeners(0, this.#reading.signal);
+  }
 
   /** Advances the logical clock. Reads that have started are older than the result, and others not. */
   now(): number {
@@ -21,16 +40,30 @@ export class SharedWork {
     connection: string | undefined,
     key: string,
     notBefore: number,
-    read: () => Promise<T>,
-  ): Promise<T> {
+    read: (signal: AbortSignal) => Promise<T>,
+  ): SharedRead<T> {
     let reads = this.#reads.get(connection);
     if (!reads) this.#reads.set(connection, (reads = new Map<string, SharedRead>()));
     const earlier = reads.get(key);
-    if (earlier && earlier.startedAt >= notBefore) return earlier.result as Promise<T>;
-    const shared = { startedAt: this.#clock, result: Promise.resolve(read()) };
+    if (earlier && earlier.startedAt >= notBefore) return earlier as SharedRead<T>;
+    const shared = {
+      startedAt: this.#clock,
+      result: Promise.resolve(read(this.#reading.signal)),
+      isCache: earlier?.isCache ?? false,
+    };
     reads.set(key, shared);
-    shared.result.catch(() => reads.get(key) === shared && reads.delete(key));
-    return shared.result;
+    let waited = false;
+    shared.result.then(
+      (value) => (shared.isCache = !waited && holdsNothing(value)),
+      () => reads.get(key) === shared && reads.delete(key),
+    );
+    void Promise.resolve().then(() => (waited = true));
+    return shared;
+  }
+
+  /** A shared read belongs to no task, so only the end of the run stops it. */
+  abortReads(reason: unknown): void {
+    this.#reading.abort(reason);
   }
 
   /** The batch stays open until one `pause` passes in which no item joins it. */
@@ -58,10 +91,13 @@ export class SharedWork {
     this.#reads.clear();
   }
 
-  exclusive<T>(key: string, work: () => Promise<T>): Promise<T> {
-    const turn = (this.#turns.get(key) ?? Promise.resolve()).then(work, work);
-    this.#turns.set(key, turn);
-    const forget = (): unknown => this.#turns.get(key) === turn && this.#turns.delete(key);
+  /** It queues for all the keys at once, so two callers cannot each hold what the other waits for. */
+  exclusive<T>(keys: readonly string[], work: () => Promise<T>): Promise<T> {
+    const turn = Promise.allSettled(keys.flatMap((key) => this.#turns.get(key) ?? [])).then(work);
+    for (const key of keys) this.#turns.set(key, turn);
+    const forget = (): void => {
+      for (const key of keys) if (this.#turns.get(key) === turn) this.#turns.delete(key);
+    };
     turn.then(forget, forget);
     return turn;
   }

@@ -1,3 +1,5 @@
+import { TrueupError } from '../../core/errors.js';
+import { onAbort } from '../../core/timers.js';
 import { schedule } from '../../graph/scheduler.js';
 import { Deadlines } from './deadlines.js';
 import type { Failure, Failures } from './failures.js';
@@ -16,6 +18,8 @@ export interface Visits<T, C extends TaskContext> {
   readonly waitsFor?: (item: T) => readonly T[];
   /** Answers `ctx.neededBy`. */
   readonly needs?: VisitSetup['needs'];
+  /** Called once all that the item waits for has succeeded, which may be long before its visit. */
+  readonly onReady?: (item: T) => void;
   readonly work: (item: T, ctx: C) => Promise<void>;
   readonly onFailure?: (item: T, failure: Failure) => void;
 }
@@ -25,13 +29,16 @@ const NONE: readonly never[] = [];
 /** Runs visits in order and side by side, each with a context of its own. */
 export class TaskRunner {
   readonly #deadlines: Deadlines;
+  readonly #stopListening: () => void;
 
   constructor(
     private readonly services: ContextServices,
     private readonly failures: Failures,
     readonly concurrency: number,
   ) {
-    this.#deadlines = new Deadlines(services.reporter.aborting);
+    const { aborting } = services.reporter;
+    this.#deadlines = new Deadlines(aborting);
+    this.#stopListening = onAbort(aborting, () => services.shared.abortReads(aborting.reason));
   }
 
   /** Visits with contexts that can only read. */
@@ -41,13 +48,14 @@ export class TaskRunner {
 
   /** A failure is added to the run's failures, not thrown, and skips only what waits for that item. */
   visit<T, C extends TaskContext>(
-    { items, subjectOf, waitsFor = () => NONE, needs, work, onFailure }: Visits<T, C>,
+    { items, subjectOf, waitsFor = () => NONE, needs, onReady, work, onFailure }: Visits<T, C>,
     createContext: (services: ContextServices, setup: VisitSetup) => C,
   ): Promise<void> {
     const { draining } = this.services.reporter;
     return schedule({
       nodes: items,
       waitsFor,
+      onReady,
       concurrency: this.concurrency,
       stopped: () => draining.aborted,
       visit: (item, permit) => {
@@ -72,5 +80,7 @@ export class TaskRunner {
 
   close(): void {
     this.#deadlines.close();
+    this.#stopListening();
+    this.services.shared.abortReads(new TrueupError('CANCELLED', 'The run has ended.'));
   }
 }
