@@ -1,7 +1,7 @@
 import { milliseconds } from '../core/duration.js';
 import { TrueupError } from '../core/errors.js';
 import type { InventoryStore } from '../core/store.js';
-import { backoff, sleep } from '../core/timers.js';
+import { backoff, CLEANUP_TIMEOUT, sleep, withTimeout } from '../core/timers.js';
 import { describeHolder, isGone, parseHolder, thisHolder } from './holder.js';
 import { inStore } from './store-errors.js';
 
@@ -66,21 +66,20 @@ export class Lock {
     if (this.#lost) throw this.#lost;
   }
 
-  /** Asks the store whether the lock is still this run's. */
+  /** Asks the store whether the lock is still this run's. An answer after its expiry is of no use. */
   check(): Promise<void> {
     const due = (): boolean => this.#age > this.#expiry / 2;
-    return inStore(this.store, this.stack, 'lock', () => this.#enqueue(() => this.#confirm(due())));
+    return this.#ask('lock', this.#expiry, () => this.#confirm(due()));
   }
 
+  /** It gives up on a store that does not answer. The lock then stays until it expires. */
   release(): Promise<void> {
     clearInterval(this.#heartbeat);
-    return inStore(this.store, this.stack, 'unlock', () =>
-      this.#enqueue(async () => {
-        const { text, version } = await this.store.readLock(this.stack);
-        if (parseHolder(text)?.id === this.#holder.id)
-          await this.store.swapLock(this.stack, version, undefined);
-      }),
-    );
+    return this.#ask('unlock', CLEANUP_TIMEOUT, async () => {
+      const { text, version } = await this.store.readLock(this.stack);
+      if (parseHolder(text)?.id === this.#holder.id)
+        await this.store.swapLock(this.stack, version, undefined);
+    });
   }
 
   /**
@@ -89,6 +88,10 @@ export class Lock {
    */
   get #age(): number {
     return Date.now() - this.#renewedAt;
+  }
+
+  #ask(verb: string, timeout: number, work: () => Promise<void>): Promise<void> {
+    return inStore(this.store, this.stack, verb, () => withTimeout(this.#enqueue(work), timeout));
   }
 
   #enqueue(work: () => Promise<void>): Promise<void> {

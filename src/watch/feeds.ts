@@ -51,11 +51,15 @@ export class Feeds implements ConnectionPool {
     this.#feeds.clear();
   }
 
-  #guard(connection: Connection, work: () => void): void {
-    try {
-      work();
-    } catch (error) {
+  /** A feed's methods are not awaited, but one that is async may still reject. */
+  #guard(connection: Connection, work: () => unknown): void {
+    const report = (error: unknown): void =>
       this.#notice(`The events of ${connectionKey(connection)} failed: ${messageOf(error)}.`);
+    try {
+      const result = work();
+      if (result instanceof Promise) result.catch(report);
+    } catch (error) {
+      report(error);
     }
   }
 

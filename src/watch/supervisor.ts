@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { messageOf, toTrueupError } from '../core/errors.js';
-import { onAbort, sleep } from '../core/timers.js';
+import { abortable, CLEANUP_TIMEOUT, onAbort, sleep, withTimeout } from '../core/timers.js';
 import { expiryOf, Lock } from '../inventory/lock.js';
 import type { RunOptions } from '../engine/options.js';
 import { Election, type Replica } from './election.js';
@@ -101,13 +101,15 @@ export class Supervisor {
   async #campaign(election: Election, halt: AbortController): Promise<Lock | undefined> {
     const { drain } = this.setup.options;
     const version = this.#version;
+    let attempt: ReturnType<Election['tryToLead']> | undefined;
     while (!drain.aborted && version === this.#version) {
       let ms: number;
       try {
-        const result = await election.tryToLead((error) => {
+        attempt = election.tryToLead((error) => {
           this.#standBy(error.detail);
           halt.abort();
         });
+        const result = await abortable(attempt, drain);
         this.#backoff.clear(STACK);
         if (result instanceof Lock) return result;
         this.#standBy(result.reason);
@@ -118,6 +120,11 @@ export class Supervisor {
       }
       await sleepUnlessAborted(Math.min(ms, election.pause), drain);
     }
+    // A stop does not wait long for the store, but a lock that is still granted has to be given back.
+    const returned = Promise.resolve(attempt).then((late) =>
+      late instanceof Lock ? late.release() : undefined,
+    );
+    await withTimeout(returned, CLEANUP_TIMEOUT).catch(() => {});
     await election.withdraw().catch(() => {});
     return undefined;
   }
@@ -130,7 +137,7 @@ export class Supervisor {
   async #handOverIfAsked(election: Election, term: AbortController): Promise<void> {
     while (!term.signal.aborted) {
       // An unreachable store is reported by the passes and the heartbeat, so it is ignored here.
-      const successor = await election.successor().catch(() => undefined);
+      const successor = await abortable(election.successor(), term.signal).catch(() => undefined);
       if (successor === undefined) await sleepUnlessAborted(election.pause, term.signal);
       else {
         this.#standBy(`it is being handed to ${successor}`);
@@ -144,7 +151,7 @@ export class Supervisor {
     const { interval, emit } = this.setup;
     for (let first: 'start' | 'update' = 'start'; !drain.aborted; first = 'update') {
       const version = this.#version;
-      if (lock && !(await lock.isIn(version.store).catch(() => false))) return;
+      if (lock && !(await abortable(lock.isIn(version.store), drain).catch(() => false))) return;
       if (version !== this.#version) continue;
       await withController(drain, (own) => {
         this.#stopReconciler = () => own.abort();

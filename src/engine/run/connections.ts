@@ -1,6 +1,7 @@
+import { setMaxListeners } from 'node:events';
 import { messageOf, TrueupError } from '../../core/errors.js';
 import { byText } from '../../core/objects.js';
-import { abortable, CLEANUP_TIMEOUT, withTimeout } from '../../core/timers.js';
+import { abortable, CLEANUP_TIMEOUT, onAbort, withTimeout } from '../../core/timers.js';
 import {
   connectionKey,
   connectionKind,
@@ -40,8 +41,13 @@ export class Connections {
   readonly #keys = new Map<Connection, string>();
   readonly #checks = new Map<Connection, Promise<void>>();
   readonly #targets = new Map<string, Target>();
+  /** Aborts with the run, and at its end, when a task may have given up on a target. */
+  readonly #asking = new AbortController();
+  readonly #stopListening: () => void;
 
   constructor(private readonly setup: ConnectionSetup) {
+    setMaxListeners(0, this.#asking.signal);
+    this.#stopListening = onAbort(setup.signal, () => this.#asking.abort(setup.signal.reason));
     this.#defaults = setup.pool?.defaults ?? new Map<string, Connection>();
     for (const connection of setup.declared) {
       const kind = kindOfConnection(connection);
@@ -134,9 +140,9 @@ export class Connections {
   }
 
   async #verify(connection: Connection): Promise<void> {
-    const { inventory, accepted, signal, notify } = this.setup;
+    const { inventory, accepted, notify } = this.setup;
     const key = this.keyOf(connection);
-    const target = await this.#ask(connection, key, signal);
+    const target = await this.#ask(connection, key, this.#asking.signal);
     const recorded = inventory.targetOf(key);
     const entries = recorded && recorded.id !== target.id ? inventory.entries : [];
     const onOldTarget = entries.filter((entry) => entry.uses?.includes(key));
@@ -181,6 +187,8 @@ export class Connections {
 
   /** Closes them side by side. A failure to close is only a notice, since the run's work is done. */
   async close(): Promise<void> {
+    this.#stopListening();
+    this.#asking.abort(new TrueupError('CANCELLED', 'The run has ended.'));
     const closing = Array.from(this.#keys, async ([connection, key]) => {
       try {
         if (connection.close) await withTimeout(connection.close(), CLEANUP_TIMEOUT);

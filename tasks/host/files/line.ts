@@ -17,6 +17,8 @@ import { addressOf, Host } from '../system/host.js';
 import { invalid, refuseIfNeeded, refuseRemovals } from '../system/errors.js';
 import { nearestDeclared, needsOfPath } from './path-task.js';
 import { cleanPath } from '../system/paths.js';
+import { editLines } from './line-edits.js';
+import { LineIndex } from './line-index.js';
 import { TextFile } from './text-file.js';
 
 const linesOf = (text: string): string[] =>
@@ -30,9 +32,37 @@ const lines = t.custom({
   },
 });
 
+/** The lines that tasks declare for one file, and those tasks in the same order. */
+interface DeclaredLines {
+  readonly tasks: readonly Line[];
+  readonly index: LineIndex;
+}
+
+/** By the array that `stack.all` gives to every caller, and then by path. */
+const declaredLines = new WeakMap<readonly Line[], ReadonlyMap<string, DeclaredLines>>();
+
+function linesDeclaredIn(stack: TaskLookup): ReadonlyMap<string, DeclaredLines> {
+  const all = stack.all(Line);
+  const known = declaredLines.get(all);
+  if (known) return known;
+  const groups = new Map<string, Line[]>();
+  for (const one of all) {
+    if (typeof one.line !== 'string' || stack.isAbsent(one)) continue;
+    if (!groups.has(one.path)) groups.set(one.path, []);
+    groups.get(one.path)?.push(one);
+  }
+  const byPath = new Map<string, DeclaredLines>();
+  for (const [path, tasks] of groups)
+    byPath.set(path, { tasks, index: new LineIndex(tasks.map(({ line }) => line ?? '')) });
+  declaredLines.set(all, byPath);
+  return byPath;
+}
+
 /** One line, or one marked block, in a file whose other lines belong to others. */
 @task('host.Line')
 export class Line extends Task {
+  static override readonly sideEffects = false;
+
   /** The file. It is created if it is missing, and a link to it is followed. */
   @field(t.string, { identity: true, required: true }) path!: string;
   /** Without `match`, another text is another line, and the old one goes by a prune. */
@@ -59,18 +89,12 @@ export class Line extends Task {
         'Put the line in those contents.',
       );
     }
-    const conflicting =
-      typeof this.match === 'string' &&
-      stack
-        .all(Line)
-        .find(
-          (other) =>
-            other !== this &&
-            other.path === this.path &&
-            typeof other.line === 'string' &&
-            this.#pattern().test(other.line) &&
-            !stack.isAbsent(other),
-        );
+    const declared =
+      typeof this.match === 'string' ? linesDeclaredIn(stack).get(this.path) : undefined;
+    const conflicting = declared?.index
+      .matching(this.#pattern())
+      .map((i) => declared.tasks[i])
+      .find((other) => other !== this);
     if (conflicting)
       throw invalid(
         `match also matches the line of ${conflicting.name}, so the two would undo each other.`,
@@ -81,7 +105,7 @@ export class Line extends Task {
 
   /** Needs are addressed by text, since a line, a match and a block can all cover the same text. */
   override async findNeeds(ctx: Context): Promise<string[]> {
-    const file = new TextFile(await this.#realPath(ctx));
+    const file = await this.#read(ctx);
     const declared = [this.line, this.block].flatMap((text) =>
       typeof text === 'string' ? linesOf(text) : [],
     );
@@ -114,6 +138,11 @@ export class Line extends Task {
     return ctx.use(Host).resolve(ctx, this.path, { follow: true });
   }
 
+  async #read(ctx: Context): Promise<TextFile> {
+    const path = await this.#realPath(ctx);
+    return ctx.share(`host lines ${path}`, async () => TextFile.read(path));
+  }
+
   override async locate(ctx: Context): Promise<string> {
     const what =
       this.match !== undefined
@@ -125,7 +154,7 @@ export class Line extends Task {
   }
 
   async find(ctx: Context): Promise<Found<Line> | undefined> {
-    const file = new TextFile(await this.#realPath(ctx));
+    const file = await this.#read(ctx);
     const found = this.#positions(file).map((i) => file.lines[i]);
     if (found.length === 0) return undefined;
     return this.#isBlock
@@ -170,15 +199,9 @@ export class Line extends Task {
     return this.#write(ctx, []);
   }
 
-  /** Reads and rewrites the file under a lock, so that two tasks cannot lose each other's edits. */
-  async #write(ctx: Context, content: readonly string[], modeIfNew?: number): Promise<void> {
-    const path = await this.#realPath(ctx);
-    await ctx.exclusive(addressOf(path), async () => {
-      const file = new TextFile(path);
-      const positions = this.#positions(file);
-      if (positions.length + content.length > 0)
-        await file.rewrite(ctx, positions, content, modeIfNew);
-    });
+  async #write(ctx: Context, lines: readonly string[], modeIfNew?: number): Promise<void> {
+    const locate = (file: TextFile): readonly number[] => this.#positions(file);
+    await editLines(await this.#realPath(ctx), { ctx, locate, lines, modeIfNew });
   }
 
   get #isBlock(): boolean {
@@ -193,10 +216,8 @@ export class Line extends Task {
     }
   }
 
-  #positions({ lines }: TextFile): number[] {
-    const where = (test: (line: string) => boolean): number[] =>
-      lines.flatMap((line, i) => (test(line) ? i : []));
-    const ambiguous = (what: string, at: number[], hint: string): TrueupError =>
+  #positions(file: TextFile): readonly number[] {
+    const ambiguous = (what: string, at: readonly number[], hint: string): TrueupError =>
       new TrueupError(
         'AMBIGUOUS',
         `${this.path} has ${what}, at line ${at
@@ -206,15 +227,13 @@ export class Line extends Task {
         { hint },
       );
     if (!this.#isBlock) {
-      const pattern = this.match === undefined ? undefined : this.#pattern();
-      const found = where((line) => pattern?.test(line) ?? line === this.line);
-      if (new Set(found.map((i) => lines[i])).size > 1)
+      const found =
+        this.match === undefined ? file.equalTo(this.line ?? '') : file.matching(this.#pattern());
+      if (new Set(found.map((i) => file.lines[i])).size > 1)
         throw ambiguous('different lines that match', found, 'Make match stricter.');
       return found;
     }
-    const [begins = [], ends = []] = ['BEGIN', 'END'].map((word) =>
-      where((line) => line.trimEnd().endsWith(` ${word} trueup: ${this.name}`)),
-    );
+    const [begins, ends] = [file.markers('BEGIN', this.name), file.markers('END', this.name)];
     const [begin = -1, end = -1] = [begins[0], ends[0]];
     if (begins.length + ends.length === 0) return [];
     // Do not guess where the block ends: a wrong guess would delete lines that belong to others.

@@ -11,6 +11,7 @@ import {
   type Feed,
   type Target,
 } from '../../../src/index.js';
+import { awaitStoppedPrograms } from '../../processes.js';
 import { HostFeed } from './feed.js';
 import { cleanPath, errorCode, resolveUnder } from './paths.js';
 
@@ -69,6 +70,10 @@ export class Host extends Connection {
     const code = errorCode(error) ?? '';
     if (code === 'EACCES' || code === 'EPERM') return 'denied';
     return ['EAGAIN', 'EMFILE', 'ENFILE'].includes(code) ? 'retry' : undefined;
+  }
+
+  override close(): Promise<void> {
+    return awaitStoppedPrograms();
   }
 
   override watch(notice: (message: string) => void): Feed {

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { TrueupError, type Context } from '../../../src/index.js';
+import { supervise } from '../../processes.js';
 import { Host, realFolder } from './host.js';
 import { errorCode, resolveUnder, statOf } from './paths.js';
 
@@ -22,7 +23,8 @@ interface ExecuteOptions {
 const MAX_OUTPUT = 32 * 1024 * 1024;
 
 /**
- * Runs a program with no shell and no input. Rejects only if it cannot start, or `signal` aborts.
+ * Runs a program with no shell and no input. Rejects only if it cannot start, or `signal` aborts,
+ * and then not before it has ended with all that it started.
  */
 function execute(
   [program = '', ...args]: readonly string[],
@@ -44,14 +46,9 @@ function execute(
         text[name] = text[name].length > MAX_OUTPUT ? chunk : text[name] + chunk;
       });
     }
-    const abort = (): void => {
-      if (child.pid !== undefined && child.exitCode === null && child.signalCode === null)
-        process.kill(-child.pid, 'SIGTERM');
-      reject(signal.reason as Error);
-    };
-    signal.addEventListener('abort', abort, { once: true });
+    supervise(child, { detached: true, signal }, () => reject(signal.reason as Error));
     const finish = (status: number | null): void => {
-      signal.removeEventListener('abort', abort);
+      if (signal.aborted) return;
       const lines = (text.stderr.trim() || text.stdout.trim())
         .split('\n')
         .filter(Boolean)

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import type { RequestOptions } from 'node:https';
 import { promisify } from 'node:util';
 import { TrueupError } from '../../../src/index.js';
+import { supervise } from '../../processes.js';
 import type { ExecConfig, User } from './kubeconfig.js';
 import { textAt, valueAt } from './plain-data.js';
 
@@ -12,7 +13,7 @@ export interface Credentials extends Pick<RequestOptions, 'cert' | 'key'> {
 }
 
 /** Gives the current credentials, which may differ from one call to the next. */
-export type CredentialSource = () => Promise<Credentials>;
+export type CredentialSource = (signal: AbortSignal) => Promise<Credentials>;
 
 /** The source of the credentials that a user's entry does not hold itself. */
 export async function credentialSource(user: User): Promise<CredentialSource> {
@@ -26,9 +27,9 @@ export async function credentialSource(user: User): Promise<CredentialSource> {
 /** Runs a credential plugin, unless its last result has an expiry that is still ahead. */
 function execPlugin(config: ExecConfig): CredentialSource {
   let status: unknown;
-  return async () => {
+  return async (signal) => {
     const valid = Date.parse(textAt(status, 'expirationTimestamp') ?? '') > Date.now();
-    if (!valid) status = valueAt(JSON.parse(await runPlugin(config)), 'status');
+    if (!valid) status = valueAt(JSON.parse(await runPlugin(config, signal)), 'status');
     if (!status) throw new Error('its plugin printed no credentials');
     return {
       token: textAt(status, 'token'),
@@ -38,12 +39,16 @@ function execPlugin(config: ExecConfig): CredentialSource {
   };
 }
 
-async function runPlugin({ apiVersion, command, args, env }: ExecConfig): Promise<string> {
+async function runPlugin({ apiVersion, command, args, env }: ExecConfig, signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
   const info = { kind: 'ExecCredential', apiVersion, spec: { interactive: false } };
-  const { stdout } = await promisify(execFile)(command, args, {
+  // It stays in this process group, since it may ask for a password at the terminal.
+  const running = promisify(execFile)(command, args, {
     env: { ...process.env, ...env, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
     maxBuffer: Infinity,
-  }).catch((error: NodeJS.ErrnoException & { stderr: string }) => {
+  });
+  supervise(running.child, { detached: false, signal });
+  const { stdout } = await running.catch((error: NodeJS.ErrnoException & { stderr: string }) => {
     // For a plugin that ran and failed, Node's message quotes the arguments, which may be secret.
     if (error.syscall) throw new Error(error.message);
     const ending = error.code ? `exited with ${error.code}` : 'was killed';

@@ -7,6 +7,7 @@ import {
   type Feed,
   type Target,
 } from '../../../src/index.js';
+import { awaitStoppedPrograms } from '../../processes.js';
 import { classifyError, hasStatus, ignoreStatus } from './api-error.js';
 import { KubernetesFeed } from './feed.js';
 import { loadKubeconfig } from './kubeconfig.js';
@@ -66,7 +67,10 @@ export class Kubernetes extends Connection {
   /** The kubeconfig is not read again: a lock must be released in the cluster that holds it. */
   override async close(): Promise<void> {
     this.#cache.clear();
-    (await this.#transport?.catch(() => undefined))?.closeIdle();
+    const transport = await this.#transport?.catch(() => undefined);
+    transport?.closeIdle();
+    transport?.cancelLogin();
+    await awaitStoppedPrograms();
   }
 
   /** @internal The namespace of objects that name none. */

@@ -7,7 +7,7 @@ import { credentialSource } from './credentials.js';
 import type { Cluster, ContextConfig, Pem } from './kubeconfig.js';
 
 /** Gives the options that a request needs: the agent, TLS settings and current credentials. */
-export type Login = () => Promise<RequestOptions>;
+export type Login = (signal: AbortSignal) => Promise<RequestOptions>;
 
 /**
  * Turns a context into request options. The official client's `KubeConfig` does the same, but its
@@ -17,8 +17,8 @@ export type Login = () => Promise<RequestOptions>;
 export async function loginFor({ cluster, user }: ContextConfig): Promise<Login> {
   const currentCredentials = await credentialSource(user);
   let agent: http.Agent | undefined;
-  return async () => {
-    const credentials = await currentCredentials();
+  return async (signal) => {
+    const credentials = await currentCredentials(signal);
     // A token file usually ends in a newline, which a header cannot hold.
     const token = (user.token ?? credentials.token)?.trim();
     return {

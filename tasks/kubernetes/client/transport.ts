@@ -40,6 +40,8 @@ export class Transport {
   #credentials: Promise<RequestOptions> | undefined;
   #obtainedAt = 0;
   #agent: Agent | undefined;
+  #loggingIn = new AbortController();
+  readonly #awaitingLogin = new Set<ApiRequest>();
 
   constructor(
     readonly config: ContextConfig,
@@ -49,7 +51,7 @@ export class Transport {
   async send(call: ApiRequest): Promise<Json> {
     for (let tries = 1, renewed = false; ; tries++) {
       const credentials = this.#authenticate();
-      const response = await this.#exchange(call, await credentials);
+      const response = await this.#exchange(call, await this.#awaitLogin(call, credentials));
       const { statusCode: status = 0, headers } = response;
       const answer = await readJson(response);
       for (const warning of response.headersDistinct.warning ?? [])
@@ -91,7 +93,7 @@ export class Transport {
   /** Yields each line of a streamed response, until the server ends it. */
   async *stream(call: ApiRequest): AsyncIterable<Json> {
     const credentials = this.#authenticate();
-    const response = await this.#exchange(call, await credentials, 'identity');
+    const response = await this.#exchange(call, await this.#awaitLogin(call, credentials), 'identity');
     const { statusCode: status = 0 } = response;
     if (status === 401) this.#expire(credentials);
     if (status >= 300) throw this.#refusal(call, response, await readJson(response));
@@ -102,6 +104,18 @@ export class Transport {
       rest = lines.pop()!;
       for (const line of lines) if (line) yield JSON.parse(line) as Json;
     }
+  }
+
+  /** Ends a credential plugin that is still running, unless a request still needs its answer. */
+  cancelLogin(): void {
+    if ([...this.#awaitingLogin].some(({ signal }) => !signal?.aborted)) return;
+    this.#loggingIn.abort();
+    this.#loggingIn = new AbortController();
+  }
+
+  #awaitLogin(call: ApiRequest, credentials: Promise<RequestOptions>): Promise<RequestOptions> {
+    this.#awaitingLogin.add(call);
+    return credentials.finally(() => this.#awaitingLogin.delete(call));
   }
 
   /** Closes idle connections only, since an inventory may still be using the others. */
@@ -177,7 +191,7 @@ export class Transport {
 
   async #obtain(): Promise<RequestOptions> {
     try {
-      const options = await this.login();
+      const options = await this.login(this.#loggingIn.signal);
       this.#agent = options.agent as Agent;
       return options;
     } catch (error) {
