@@ -137,7 +137,11 @@ export class HookContext extends Visit implements Context {
     this.assertWritable(`join the batch ${key}`);
     const { connection = '' } = this.subject;
     const pause = (): Promise<void> => this.pauseBatch();
-    await this.idle(this.services.shared.batch(`${connection}\0${key}`, item, work, pause));
+    const { gathered, done } = this.services.shared.batch(`${connection}\0${key}`, item, work, pause);
+    this.suspendDeadline();
+    const resume = (): void => this.resumeDeadline();
+    gathered.then(resume, resume);
+    await this.idle(done);
   }
 
   neededBy(address: string): string | undefined {

@@ -11,6 +11,13 @@ export interface SharedRead<T = unknown> {
   isCache: boolean;
 }
 
+interface Batch {
+  readonly items: unknown[];
+  /** Settles when it takes no more items, and its work starts. */
+  readonly gathered: Promise<void>;
+  readonly done: Promise<void>;
+}
+
 const isEmptyCollection = (value: unknown): boolean =>
   (value instanceof Map || value instanceof Set) && value.size === 0;
 
@@ -22,7 +29,7 @@ export class SharedWork {
   #clock = 0;
   /** By connection, and then by key. */
   readonly #reads = new Map<string | undefined, Map<string, SharedRead>>();
-  readonly #batches = new Map<string, { items: unknown[]; done: Promise<void> }>();
+  readonly #batches = new Map<string, Batch>();
   readonly #turns = new Map<string, Promise<unknown>>();
   readonly #reading = new AbortController();
 
@@ -72,19 +79,18 @@ export class SharedWork {
     item: T,
     work: (items: readonly T[]) => Promise<void>,
     pause: () => Promise<void>,
-  ): Promise<void> {
+  ): Batch {
     const open = this.#batches.get(key);
     open?.items.push(item);
-    if (open) return open.done;
+    if (open) return open;
     const items = [item];
     const gather = async (): Promise<void> => {
       for (let seen = 0; seen < items.length; await pause()) seen = items.length;
     };
-    const done = gather()
-      .finally(() => this.#batches.delete(key))
-      .then(() => work(items));
-    this.#batches.set(key, { items, done });
-    return done;
+    const gathered = gather().finally(() => this.#batches.delete(key));
+    const batch = { items, gathered, done: gathered.then(() => work(items)) };
+    this.#batches.set(key, batch);
+    return batch;
   }
 
   expireReads(): void {

@@ -48,8 +48,7 @@ export class Visit implements Timed {
     try {
       return await this.#permit.idle(waiting.finally(() => this.suspendDeadline()));
     } finally {
-      this.#deadline = this.deadline;
-      this.#suspendedAt = undefined;
+      this.resumeDeadline();
     }
   }
 
@@ -69,9 +68,14 @@ export class Visit implements Timed {
     clearTimeout(this.#graceTimer);
   }
 
-  /** Stops the clock until the next `idle` ends. */
+  /** Stops the clock until `resumeDeadline`, or the end of the next `idle`. */
   protected suspendDeadline(): void {
     this.#suspendedAt ??= performance.now();
+  }
+
+  protected resumeDeadline(): void {
+    this.#deadline = this.deadline;
+    this.#suspendedAt = undefined;
   }
 
   /**

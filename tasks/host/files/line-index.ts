@@ -1,4 +1,4 @@
-const MARKER = / (?:BEGIN|END) trueup: /g;
+const MARKER = / (?=(?:BEGIN|END) trueup: )/g;
 
 /**
  * Text that every match of a pattern has to hold: its longest plain run outside any group. It is

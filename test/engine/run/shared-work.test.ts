@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
-import { apply, plan } from '../../../src/index.js';
+import { apply, Connection, plan, Stack } from '../../../src/index.js';
 import { define, stackOf } from '../../support/define.js';
+import { MemoryStore } from '../../support/memory-store.js';
 
 describe('a run', () => {
   describe('shares', () => {
@@ -42,5 +43,38 @@ describe('a run', () => {
       await apply(stackOf(...[...'abc'].map((name) => Line.of(name))));
       expect(lines).to.have.members([...'abc']);
     });
+
+    for (const [systems, together] of [
+      [['one', 'two'], 2],
+      [['one', 'one'], 1],
+    ] as const) {
+      it(`turns by system: ${together} at a time on connections to ${systems.join(' and ')}`, async () => {
+        class System extends Connection {
+          async target() {
+            return { id: systems[Number(this.name)], label: 'system' };
+          }
+        }
+        let [inside, most] = [0, 0];
+        const Job = define(
+          {},
+          {
+            async apply(this: any, ctx) {
+              ctx.use(System);
+              await ctx.exclusive('key', async () => {
+                most = Math.max(most, ++inside);
+                await setImmediate();
+                inside--;
+              });
+              Job.world.set(this.name, {});
+            },
+          },
+        );
+        const connections = ['0', '1'].map((name) => new System({ name }));
+        const stack = new Stack('test', { connections, inventory: new MemoryStore() });
+        for (let n = 0; n < 6; n++) stack.add(Job, `${n}`, {}, { connection: `${n % 2}` });
+        await apply(stack);
+        expect(most).to.equal(together);
+      });
+    }
   });
 });

@@ -110,8 +110,9 @@ describe('logging in to Kubernetes', () => {
       const output = JSON.stringify({ status: { token: 't', expirationTimestamp } });
       const kubeconfig = kubeconfigFor(shell(`echo >> ${log}; echo '${output}'`));
       const login = await loginFor(await loadKubeconfig(kubeconfig, undefined));
-      await login();
-      await login();
+      const { signal } = new AbortController();
+      await login(signal);
+      await login(signal);
       expect(readFileSync(log, 'utf8')).to.have.length(runs);
     });
   }
