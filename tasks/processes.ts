@@ -67,7 +67,7 @@ class ProcessTree {
     const all = process.platform === 'linux' && existsSync('/proc/self') && listProcesses();
     if (!all) return (isRunning || this.id < 0) && send(this.id, 0) ? [this.id] : [];
     const found = new Set<number>();
-    for (let known = -1; known < found.size; ) {
+    for (let known = -1; known < found.size;) {
       known = found.size;
       for (const { pid, parent, session, started } of all) {
         const isKnown = (isRunning && pid === root) || this.#seen.get(pid) === started;
@@ -82,7 +82,7 @@ class ProcessTree {
 
   /** Also reaches what is started meanwhile. A process that was killed cannot start another. */
   kill(): void {
-    for (const killed = new Set<number>(); ; ) {
+    for (const killed = new Set<number>(); ;) {
       const sent = this.members().filter((id) => !killed.has(id) && send(id, 'SIGKILL'));
       if (sent.length === 0) return;
       for (const id of sent) killed.add(id);

@@ -137,7 +137,12 @@ export class HookContext extends Visit implements Context {
     this.assertWritable(`join the batch ${key}`);
     const { connection = '' } = this.subject;
     const pause = (): Promise<void> => this.pauseBatch();
-    const { gathered, done } = this.services.shared.batch(`${connection}\0${key}`, item, work, pause);
+    const { gathered, done } = this.services.shared.batch(
+      `${connection}\0${key}`,
+      item,
+      work,
+      pause,
+    );
     this.suspendDeadline();
     const resume = (): void => this.resumeDeadline();
     gathered.then(resume, resume);
@@ -172,5 +177,4 @@ export class HookContext extends Visit implements Context {
   protected pauseBatch(): Promise<void> {
     return sleep(BATCH_PAUSE);
   }
-
 }

@@ -90,5 +90,4 @@ export class TaskContext extends HookContext {
         await this.read(() => connections.verify(connection));
     }
   }
-
 }

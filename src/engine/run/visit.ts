@@ -122,5 +122,4 @@ export class Visit implements Timed {
     if (abortReason?.code === 'TIMEOUT' && codeOf(error) === 'TIMEOUT') return error;
     return abortReason ?? error;
   }
-
 }

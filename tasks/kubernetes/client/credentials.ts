@@ -39,7 +39,10 @@ function execPlugin(config: ExecConfig): CredentialSource {
   };
 }
 
-async function runPlugin({ apiVersion, command, args, env }: ExecConfig, signal: AbortSignal): Promise<string> {
+async function runPlugin(
+  { apiVersion, command, args, env }: ExecConfig,
+  signal: AbortSignal,
+): Promise<string> {
   signal.throwIfAborted();
   const info = { kind: 'ExecCredential', apiVersion, spec: { interactive: false } };
   // It stays in this process group, since it may ask for a password at the terminal.

@@ -47,7 +47,7 @@ export class Kubernetes extends Connection {
     return this.cached('target', async () => {
       const { context, cluster } = (await this.#connect()).config;
       const path = '/api/v1/namespaces/kube-system';
-      const system = await ignoreStatus(this.request({ path, signal }), 403);
+      const system = await ignoreStatus(this.request({ path, signal, endsWithRun: true }), 403);
       const { origin, pathname } = new URL(cluster.server);
       return {
         id: textAt(system, 'metadata', 'uid') ?? origin + pathname,

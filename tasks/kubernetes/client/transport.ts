@@ -18,6 +18,8 @@ export interface ApiRequest {
   readonly contentType?: string;
   readonly accept?: string;
   readonly signal?: AbortSignal | undefined;
+  /** In place of `signal`: its answer is not needed once the connection closes. */
+  readonly endsWithRun?: boolean;
   /** Called just before each try. It may throw. */
   readonly before?: () => void;
   readonly onWarning?: (text: string) => void;
@@ -93,7 +95,11 @@ export class Transport {
   /** Yields each line of a streamed response, until the server ends it. */
   async *stream(call: ApiRequest): AsyncIterable<Json> {
     const credentials = this.#authenticate();
-    const response = await this.#exchange(call, await this.#awaitLogin(call, credentials), 'identity');
+    const response = await this.#exchange(
+      call,
+      await this.#awaitLogin(call, credentials),
+      'identity',
+    );
     const { statusCode: status = 0 } = response;
     if (status === 401) this.#expire(credentials);
     if (status >= 300) throw this.#refusal(call, response, await readJson(response));
@@ -108,7 +114,8 @@ export class Transport {
 
   /** Ends a credential plugin that is still running, unless a request still needs its answer. */
   cancelLogin(): void {
-    if ([...this.#awaitingLogin].some(({ signal }) => !signal?.aborted)) return;
+    for (const { signal, endsWithRun } of this.#awaitingLogin)
+      if (signal ? !signal.aborted : !endsWithRun) return;
     this.#loggingIn.abort();
     this.#loggingIn = new AbortController();
   }

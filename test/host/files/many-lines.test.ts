@@ -15,7 +15,9 @@ describe('many lines of one file', () => {
   beforeEach(() => (host = scratchHost()));
   const setting = (n: number, value: string) => ({ line: `key${n}=${value}`, match: `^key${n}=` });
   const settings = (count: number, value: string) =>
-    host.stack((s) => upTo(count).map((n) => s.add(Line, `${n}`, { path: '/f', ...setting(n, value) })));
+    host.stack((s) =>
+      upTo(count).map((n) => s.add(Line, `${n}`, { path: '/f', ...setting(n, value) })),
+    );
   const text = (count: number, value: string) =>
     upTo(count)
       .map((n) => `key${n}=${value}\n`)
@@ -52,7 +54,8 @@ describe('many lines of one file', () => {
 
   it('fail one by one, although they are written together', async () => {
     host.put('/f', text(40, 'a'));
-    const onEvent = ({ type }) => void (type === 'plan' && host.put('/f', `${text(40, 'a')}key30=x\n`));
+    const onEvent = ({ type }) =>
+      void (type === 'plan' && host.put('/f', `${text(40, 'a')}key30=x\n`));
     await failure(apply(settings(40, 'b'), { onEvent }), 'AMBIGUOUS', 'different lines');
     expect(host.read('/f')).to.equal(`${text(40, 'b').replace('key30=b', 'key30=a')}key30=x\n`);
   });
@@ -60,14 +63,18 @@ describe('many lines of one file', () => {
   it('see an earlier edit of the same line in one write', async () => {
     host.put('/f', `${text(20, 'a')}left right\n`);
     const stack = settings(20, 'b');
-    for (const word of ['left', 'right']) stack.add(Line, word, { path: '/f', line: `${word} only`, match: word });
+    for (const word of ['left', 'right'])
+      stack.add(Line, word, { path: '/f', line: `${word} only`, match: word });
     await apply(stack);
     expect(host.read('/f')).to.equal(`${text(20, 'b')}left only\nright only\n`);
   });
 
   it('lose no edit if connections with different roots reach the file', async () => {
     host.put('/inner/f');
-    const connections = [new Host({ root: host.root }), new Host({ name: 'inner', root: host.at('/inner') })];
+    const connections = [
+      new Host({ root: host.root }),
+      new Host({ name: 'inner', root: host.at('/inner') }),
+    ];
     const stack = new Stack('test', { connections, inventory: new MemoryStore() });
     for (const n of upTo(40)) {
       const [path, options] = n % 2 ? ['/f', { connection: 'inner' }] : ['/inner/f', {}];

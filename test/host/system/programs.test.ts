@@ -63,7 +63,7 @@ describe('a program of the host pack', () => {
 
   for (const [signals, shell] of [
     [['SIGINT', 'SIGINT'], STUBBORN],
-    [['SIGKILL'], STUBBORN.replace('setsid ', '')],
+    [['SIGTERM', 'SIGKILL'], STUBBORN.replace('setsid ', '')],
   ] as const) {
     it(`does not outlive a run that ends by ${signals.join(' and ')}`, async () => {
       const app = project({
@@ -75,10 +75,8 @@ describe('a program of the host pack', () => {
       const { child, output, done } = app.launch('apply stack.js --yes');
       await soon('the processes', () => pids().length === 4);
       child.kill(signals[0]);
-      if (signals[1]) {
-        await soon('the signal to be seen', () => output.stderr.includes('Stopping'));
-        child.kill(signals[1]);
-      }
+      await soon('the signal to be seen', () => output.stderr.includes('Stopping'));
+      child.kill(signals[1]);
       await done;
       await waitFor('them to end', () => !pids().some(isRunning), { timeout: '10s' });
     });
