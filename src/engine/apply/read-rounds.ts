@@ -11,6 +11,9 @@ import type { Subject } from '../run/task-context.js';
 const FIRST_ROUND = 16;
 const GROWTH = 4;
 
+/** A round of this size has taken so long that waiting for its last writes adds little. */
+const LARGE_ROUND = 256;
+
 /** The limits, in milliseconds, of how long a round stays open while no task joins it. */
 const SHORTEST_PATIENCE = 250;
 const LONGEST_PATIENCE = 10_000;
@@ -39,7 +42,10 @@ class Gate {
   #lastSize = 0;
   #reviewing = false;
 
-  constructor(private readonly draining: AbortSignal) {}
+  constructor(
+    private readonly draining: AbortSignal,
+    private readonly hasBlockedTasks: () => boolean,
+  ) {}
 
   peersOf({ key }: Subject): Peers {
     const type = key.slice(0, key.indexOf('/'));
@@ -55,7 +61,7 @@ class Gate {
 
   /** Undefined if there is nobody to wait for. The caller has worked for `ms`, as others may. */
   join(ms: number): Promise<void> | undefined {
-    const stragglers = this.#lastSize >= FIRST_ROUND && this.#count('working') > 1;
+    const stragglers = this.#lastSize >= LARGE_ROUND && this.#count('working') > 1;
     if (this.draining.aborted || !(this.#round || stragglers || this.#count('queued') > 0))
       return undefined;
     const release = (): void => this.#release();
@@ -74,7 +80,9 @@ class Gate {
       const [size, queued] = [this.#round?.waiters.length ?? 0, this.#count('queued')];
       const isFull = size >= this.#fullSize && queued >= this.#fullSize;
       if (isFull) this.#fullSize = size * GROWTH;
-      if (isFull || queued + this.#count('working') === 0) this.#release();
+      // With none queued, permits go unused, which tasks that wait for this round could have.
+      const isUrgent = size < LARGE_ROUND && this.hasBlockedTasks();
+      if (isFull || (queued === 0 && (isUrgent || this.#count('working') === 0))) this.#release();
     });
   }
 
@@ -136,17 +144,26 @@ export class Member implements Permit {
   #start(): void {
     this.peers.queued--;
     this.peers.working++;
+    this.gate.review();
   }
 }
 
 /** Gathers the visits of one phase into rounds, so that one listing verifies many writes. */
 export class ReadRounds {
   readonly #gates = new Map<string | undefined, Gate>();
+  /** How many visits still wait for others to end. */
+  #blocked: number;
 
-  constructor(private readonly draining: AbortSignal) {}
+  constructor(
+    private readonly draining: AbortSignal,
+    visits: number,
+  ) {
+    this.#blocked = visits;
+  }
 
   /** Tells of a visit that has only a permit left to wait for. */
   expect(subject: Subject): void {
+    this.#blocked--;
     this.#gateOf(subject).peersOf(subject).queued++;
   }
 
@@ -158,7 +175,8 @@ export class ReadRounds {
 
   #gateOf({ connection }: Subject): Gate {
     let gate = this.#gates.get(connection);
-    if (!gate) this.#gates.set(connection, (gate = new Gate(this.draining)));
+    if (!gate)
+      this.#gates.set(connection, (gate = new Gate(this.draining, () => this.#blocked > 0)));
     return gate;
   }
 }

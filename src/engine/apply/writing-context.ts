@@ -82,7 +82,7 @@ export function visitToWrite<T>(
   { runner, recorder, reporter }: WritingRun,
   visits: Visits<T, WritingContext>,
 ): Promise<void> {
-  const rounds = new ReadRounds(reporter.draining);
+  const rounds = new ReadRounds(reporter.draining, visits.items.length);
   return runner.visit(
     { ...visits, onReady: (item) => rounds.expect(visits.subjectOf(item)) },
     (services, setup) =>

@@ -1,3 +1,4 @@
+import { mock } from 'node:test';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { expect } from 'chai';
 import { apply, destroy, Stack, t, type TaskOptions } from '../../../src/index.js';
@@ -93,6 +94,18 @@ describe('tasks that are found through one shared listing', () => {
     let done = 0;
     const onEvent = ({ type }) => void (type === 'done' && ++done === 39 && finish());
     expect((await apply(stack(40), { onEvent })).summary.create).to.equal(40);
+  });
+
+  it('do not hold up their chains for a slow one, while the clock stands still', async () => {
+    let finish = () => {};
+    const finished = new Promise<void>((resolve) => (finish = resolve));
+    const { stack } = listedSystem({ onWrite: (name) => name === '0' && finished });
+    const chains = stack(60, 1, (items) => (items.length < 20 ? {} : { after: items.at(-20) }));
+    let done = 0;
+    const onEvent = ({ type }) => void (type === 'done' && ++done === 57 && finish());
+    mock.timers.enable({ apis: ['setTimeout'] });
+    const { summary } = await apply(chains, { onEvent }).finally(() => mock.timers.reset());
+    expect(summary.create).to.equal(60);
   });
 
   it('can take a lock of their own around the listing', async () => {
