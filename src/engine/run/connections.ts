@@ -1,6 +1,7 @@
+import { setMaxListeners } from 'node:events';
 import { messageOf, TrueupError } from '../../core/errors.js';
 import { byText } from '../../core/objects.js';
-import { abortable } from '../../core/timers.js';
+import { abortable, CLEANUP_TIMEOUT, onAbort, withTimeout } from '../../core/timers.js';
 import {
   connectionKey,
   connectionKind,
@@ -40,8 +41,13 @@ export class Connections {
   readonly #keys = new Map<Connection, string>();
   readonly #checks = new Map<Connection, Promise<void>>();
   readonly #targets = new Map<string, Target>();
+  /** Aborts with the run, and at its end, when a task may have given up on a target. */
+  readonly #asking = new AbortController();
+  readonly #stopListening: () => void;
 
   constructor(private readonly setup: ConnectionSetup) {
+    setMaxListeners(0, this.#asking.signal);
+    this.#stopListening = onAbort(setup.signal, () => this.#asking.abort(setup.signal.reason));
     this.#defaults = setup.pool?.defaults ?? new Map<string, Connection>();
     for (const connection of setup.declared) {
       const kind = kindOfConnection(connection);
@@ -72,6 +78,11 @@ export class Connections {
    */
   targetOf(key: string): Target | undefined {
     return this.#targets.get(key) ?? this.setup.inventory.targetOf(key);
+  }
+
+  /** The same for all verified connections that reach one system. */
+  systemOf(connection: Connection): string {
+    return `${kindOfConnection(connection)} ${this.#targets.get(this.keyOf(connection))?.id}`;
   }
 
   /** The connection of this class for a task whose `connection` option is `name`. */
@@ -129,13 +140,13 @@ export class Connections {
   }
 
   async #verify(connection: Connection): Promise<void> {
-    const { inventory, accepted, signal, notify } = this.setup;
+    const { inventory, accepted, notify } = this.setup;
     const key = this.keyOf(connection);
-    const target = await this.#ask(connection, key, signal);
+    const target = await this.#ask(connection, key, this.#asking.signal);
     const recorded = inventory.targetOf(key);
     const entries = recorded && recorded.id !== target.id ? inventory.entries : [];
     const onOldTarget = entries.filter((entry) => entry.uses?.includes(key));
-    if (recorded && onOldTarget.length > 0) {
+    if (recorded && onOldTarget.some(({ released }) => !released)) {
       const [before, now] = [recorded, target].map(({ id, label }) =>
         recorded.label === target.label ? `${label} [${id}]` : label,
       );
@@ -148,12 +159,12 @@ export class Connections {
           },
         );
       }
-      // An object of the same name on the new system is not the one that this stack created.
-      for (const { slot } of onOldTarget) inventory.abandon(slot);
       notify(
         `The connection ${key} moves from ${before} to ${now}. What was recorded there is forgotten, not deleted.`,
       );
     }
+    // An object of the same name on the new system is not the one that this stack created.
+    for (const { slot } of onOldTarget) inventory.abandon(slot);
     this.#targets.set(key, target);
   }
 
@@ -174,14 +185,17 @@ export class Connections {
     }
   }
 
-  /** A failure to close is only a notice, since the run's work is done. */
+  /** Closes them side by side. A failure to close is only a notice, since the run's work is done. */
   async close(): Promise<void> {
-    for (const [connection, key] of this.#keys) {
+    this.#stopListening();
+    this.#asking.abort(new TrueupError('CANCELLED', 'The run has ended.'));
+    const closing = Array.from(this.#keys, async ([connection, key]) => {
       try {
-        await connection.close?.();
+        if (connection.close) await withTimeout(connection.close(), CLEANUP_TIMEOUT);
       } catch (error) {
         this.setup.notify(`The connection ${key} did not close: ${messageOf(error)}`);
       }
-    }
+    });
+    await Promise.all(closing);
   }
 }
