@@ -28,7 +28,8 @@ export interface ReconcilerSetup {
   readonly emit: Emit;
 }
 
-const destroys = ({ summary }: Plan): boolean => summary.delete + summary.replace > 0;
+const destroys = ({ summary, followUps }: Plan): boolean =>
+  summary.delete + summary.replace > 0 || followUps.some(({ action }) => action === 'delete');
 
 /** Runs the passes over one version of one stack, one at a time. */
 export class Reconciler {

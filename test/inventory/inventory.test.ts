@@ -101,7 +101,7 @@ describe('the local inventory', () => {
     ],
     [
       'newer',
-      (text) => text.replace('"format":1', '"format":2,"more":1'),
+      (text) => text.replace('"format":2', '"format":3,"more":1'),
       'INVENTORY_TOO_NEW',
       'Upgrade',
     ],

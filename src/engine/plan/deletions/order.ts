@@ -14,6 +14,9 @@ export interface Requirement {
 
 type Edge = readonly [turn: Turn, first: Turn, cause?: Requirement];
 
+/** Preferences that close a cycle are dropped, one cycle a round. After this many rounds, all are. */
+const MAX_ROUNDS = 20;
+
 /** Works out what each turn of an apply waits for, beyond its task's prerequisites. */
 export class DeletionOrder {
   readonly dependants: Map<Node, Replacement[]>;
@@ -61,14 +64,20 @@ export class DeletionOrder {
     if (contradiction) return contradiction;
 
     const required = this.#forEveryTurn(edges);
-    const preferred = this.#forEveryTurn([...this.#preferred, ...this.#successorsNeeds()]).filter(
-      ([turn, first]) => !this.#descendantsOf(turn).has(first),
-    );
-    const all = indexEdges([...required, ...preferred]);
-    if (!this.#cycleWith(all)) return all;
     const waits = indexEdges(required);
     const cycle = this.#cycleWith(waits);
-    return (cycle && causeIn(cycle, required)) ?? waits;
+    if (cycle) return causeIn(cycle, required) ?? waits;
+
+    let preferred = this.#forEveryTurn([...this.#preferred, ...this.#successorsNeeds()]).filter(
+      ([turn, first]) => !this.#descendantsOf(turn).has(first),
+    );
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const all = indexEdges([...required, ...preferred]);
+      const next = successorsIn(this.#cycleWith(all) ?? []);
+      if (next.size === 0) return all;
+      preferred = preferred.filter(([turn, first]) => next.get(turn) !== first);
+    }
+    return waits;
   }
 
   /** Nothing should be deleted to make room while another thing that the successor needs may fail. */
@@ -133,9 +142,12 @@ function indexEdges(edges: readonly Edge[]): Map<Turn, Turn[]> {
   return waits;
 }
 
+const successorsIn = (cycle: readonly Turn[]): Map<Turn, Turn | undefined> =>
+  new Map(cycle.map((turn, index) => [turn, cycle[(index + 1) % cycle.length]]));
+
 /** A requirement that is one of the cycle's edges, that of a declared task if there is one. */
 function causeIn(cycle: readonly Turn[], edges: readonly Edge[]): Requirement | undefined {
-  const next = new Map(cycle.map((turn, index) => [turn, cycle[(index + 1) % cycle.length]]));
+  const next = successorsIn(cycle);
   const causes = edges.flatMap(([turn, first, cause]) => (next.get(turn) === first && cause) || []);
   return causes.find(({ first }) => typeof first !== 'number') ?? causes[0];
 }

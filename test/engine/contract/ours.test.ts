@@ -1,0 +1,326 @@
+import { expect } from 'chai';
+import { apply, destroy, forget, formatPlan, plan, secret } from '../../../src/index.js';
+import { Cloud, cloudError, named, thing } from '../../support/cloud.js';
+import { database, marked, schema, stackOn } from '../../support/contract.js';
+import { actions, failure, messages } from '../../support/expect.js';
+import { MemoryStore } from '../../support/memory-store.js';
+
+const [prune, adopt, protect] = [{ prune: true }, { adopt: true }, { protect: true }];
+const other = named('other');
+
+describe("only the stack's own objects are destroyed", () => {
+  let cloud: Cloud;
+  beforeEach(() => void (cloud = new Cloud()));
+  const a = (...declared) => stackOn(cloud, 'a', declared);
+  const b = (...declared) => stackOn(cloud, 'b', declared);
+
+  for (const [kind, make] of Object.entries({ marked, unmarked: named })) {
+    describe(`an object that is ${kind}, once another stack has adopted it`, () => {
+      beforeEach(async () => {
+        await apply(a(make('x'), other));
+        await apply(b(make('x', {}, adopt)));
+      });
+
+      it('is released by a prune, which names that stack, and is then its alone', async () => {
+        const result = await apply(a(other), prune);
+        expect(messages(result)).to.equal(
+          'It belongs to the stack b, so it is released, not deleted.',
+        );
+        expect(cloud.names).to.eql(['other', 'x']);
+        await destroy(b());
+        expect(cloud.names).to.eql(['other']);
+      });
+
+      it('survives a destroy', async () => {
+        await destroy(a(make('x'), other));
+        expect(cloud.names).to.eql(['x']);
+      });
+
+      it('is neither replaced nor deleted as absent', async () => {
+        const replacing = make('x', { zone: 'z2' }, { replace: 'deleteFirst' });
+        await failure(apply(a(replacing)), 'NOT_OWNED', 'the stack b');
+        await failure(apply(a(make('x', {}, { absent: true }))), 'NOT_OWNED', 'the stack b');
+      });
+    });
+  }
+
+  it('lets the adopter of a marked object delete it at once', async () => {
+    await apply(a(marked('x')));
+    const adoption = await apply(b(marked('x', {}, adopt)));
+    expect(adoption.ownership).to.eql([
+      { task: 'test.Marked/x', kind: 'adopt', from: { stack: 'a' } },
+    ]);
+    await apply(b(marked('x', {}, adopt)));
+    await destroy(b());
+    expect(cloud.log).to.eql(['create x', 'mark x', 'delete x']);
+  });
+
+  it('does not delete an object that is adopted between the plan and its deletion', async () => {
+    await apply(a(marked('x'), other));
+    const onEvent = ({ type }) => type === 'plan' && (cloud.named('x').owner = { stack: 'b' });
+    const { undeclared } = await apply(a(other), { ...prune, onEvent });
+    expect(undeclared).to.eql([{ task: 'test.Marked/x', reason: 'it now belongs to the stack b' }]);
+  });
+
+  it('keeps an object that another stack only protects', async () => {
+    await apply(a(named('x'), other));
+    await apply(b(named('x', {}, protect)));
+    const { undeclared } = await apply(a(other), prune);
+    expect(undeclared).to.eql([{ task: 'test.Named/x', reason: 'it is protected by the stack b' }]);
+  });
+
+  it("does not take another stack's object on another system for the same one", async () => {
+    const elsewhere = Object.assign(new Cloud(), { account: 'staging', store: cloud.store });
+    await apply(stackOn(elsewhere, 'b', [named('x')]));
+    await apply(a(named('x')));
+    await destroy(a());
+    expect([cloud.names, elsewhere.names]).to.eql([[], ['x']]);
+  });
+
+  it("deletes nothing while another stack's inventory cannot be read", async () => {
+    await apply(a(named('x')));
+    await cloud.store.write('b', '{"format":2,"stack":"b","lines":1}\nnonsense\n');
+    await failure(destroy(a()), 'INVENTORY_DAMAGED', 'the stack b', 'may own');
+    expect(cloud.names).to.eql(['x']);
+  });
+
+  describe('two installations of one stack', () => {
+    const at = (place) => Object.assign(new MemoryStore(), { place: async () => place });
+
+    it("do not take each other's marker for their own", async () => {
+      const [prod, staging] = ['prod', 'staging'].map((one) =>
+        stackOn(cloud, 'shop', [marked('role')], at(one)),
+      );
+      await apply(prod);
+      expect(messages(await apply(staging))).to.include('It belongs to the stack shop (prod)');
+      await destroy(staging);
+      expect(cloud.names).to.eql(['role']);
+    });
+
+    it('still count a marker that names no place', async () => {
+      cloud.plant({ label: 'role', owner: { stack: 'shop' } });
+      await destroy(stackOn(cloud, 'shop', [marked('role')], at('prod')));
+      expect(cloud.names).to.eql([]);
+    });
+  });
+
+  describe('a forgotten object', () => {
+    for (const [kind, make] of Object.entries({ 'a unique name': marked, 'an ID': thing })) {
+      it(`with a marker and ${kind} stays until it is adopted`, async () => {
+        await apply(a(make('x')));
+        await forget(a(), 'x');
+        await destroy(a(make('x', {}, adopt)));
+        await apply(a(make('x', { value: '2' })));
+        await destroy(a(make('x')));
+        expect((await apply(a(other), prune)).undeclared).to.eql([]);
+        await destroy(a(make('x')));
+        expect(cloud.names).to.eql(['x']);
+        await apply(a(make('x', {}, adopt)));
+        await destroy(a());
+        expect([cloud.names, await cloud.store.read('a')]).to.eql([[], undefined]);
+      });
+    }
+
+    it('keeps what it lies within, for as long as it exists', async () => {
+      await apply(a(schema('s', { database: database('db') })));
+      await forget(a(), 's');
+      await destroy(a());
+      expect(cloud.names).to.eql(['db', 's']);
+      cloud.objects.delete(cloud.named('s').id);
+      await destroy(a());
+      expect([cloud.names, await cloud.store.read('a')]).to.eql([[], undefined]);
+    });
+  });
+
+  it('keeps an object that would take a foreign one along, also once that is released', async () => {
+    await apply(a(database('db')));
+    cloud.plant({ label: 's', database: 'db' });
+    await apply(a(schema('s', { database: database('db') })));
+    await apply(a(database('db')), prune);
+    await destroy(a());
+    expect(cloud.names).to.eql(['db', 's']);
+  });
+
+  describe('protection', () => {
+    const failing = () => named('dependency', { value: '2' });
+    const runs = {
+      'is ignored': () => apply(a(named('x', {}, { ...protect, lifecycle: 'Ignore' }), other)),
+      'is left out': () => apply(a(named('x', {}, protect), other), { target: 'other' }),
+      'is renamed and left out': () =>
+        apply(a(named('y', { label: 'x' }, protect), other), { target: 'other' }),
+      'follows a write that fails': () => {
+        cloud.failOn('create dependency', 'Broken');
+        return failure(apply(a(named('x', {}, { ...protect, after: failing() }))), 'TASK_FAILED');
+      },
+      'follows a read that fails': () => {
+        cloud.failOn('find dependency', 'Broken');
+        return failure(apply(a(named('x', {}, { ...protect, after: failing() }))), 'TASK_FAILED');
+      },
+    };
+    for (const [how, run] of Object.entries(runs)) {
+      it(`counts although its task ${how}`, async () => {
+        await apply(a(named('x'), other));
+        await run();
+        await failure(apply(a(other), prune), 'PROTECTED', 'test.Named/x');
+      });
+    }
+  });
+
+  describe('an object that turns up between the plan and its creation', () => {
+    const onEvent = ({ type }) =>
+      type === 'start' && !cloud.named('x') && cloud.plant({ label: 'x', value: 'theirs' });
+    const stack = () => a(named('x', { value: 'ours' }));
+
+    it('is not overwritten under a reviewed plan, and is not owned', async () => {
+      await failure(
+        apply(await plan(stack()), { onEvent }),
+        'PLAN_STALE',
+        'Something else has created it',
+      );
+      await destroy(stack());
+      expect([cloud.log, cloud.named('x').value]).to.eql([[], 'theirs']);
+    });
+
+    it('is updated otherwise, and is not owned', async () => {
+      expect(actions(await apply(stack(), { onEvent }))).to.eql(['update test.Named/x']);
+      await destroy(stack());
+      expect(cloud.log).to.eql(['update x']);
+    });
+
+    it('is not owned although the stack once owned one of that name', async () => {
+      const both = (value) => a(named('x', {}, { after: named('first', { value }) }));
+      await apply(both('1'));
+      cloud.objects.delete(cloud.named('x').id);
+      cloud.after = () => cloud.named('x') ?? cloud.plant({ label: 'x' });
+      await apply(both('2'));
+      await destroy(a());
+      expect(cloud.names).to.eql(['x']);
+    });
+
+    it('is not put down to a dependency whose type has no side effects', async () => {
+      const reviewed = await plan(a(named('x', { value: 'ours' }, { after: database('db') })));
+      cloud.after = () => cloud.plant({ label: 'x', value: 'theirs' });
+      await failure(apply(reviewed), 'PLAN_STALE', 'Something else has created it');
+    });
+
+    it('is not owned if it turns up between two tries', async () => {
+      cloud.failOn('create x', 'Throttled', 1);
+      await apply(stack(), {
+        onEvent: ({ type }) => type === 'retry' && cloud.plant({ label: 'x' }),
+      });
+      await destroy(a());
+      expect(cloud.names).to.eql(['x']);
+    });
+  });
+
+  describe('a creation that timed out', () => {
+    const declared = { value: 'ours', tags: { team: 'red' } };
+    const timeOut = async (props = declared) => {
+      cloud.before = (operation) => operation === 'create' && new Promise(() => {});
+      await failure(apply(a(named('x', props, { timeout: 100 }))), 'TIMEOUT');
+      cloud.before = () => {};
+    };
+    const endings = {
+      'its task is dropped': () => apply(a(other), prune),
+      'the stack is destroyed': () => destroy(a(named('x', declared))),
+      'it is applied again first': () => apply(a(named('x', declared))).then(() => destroy(a())),
+    };
+    for (const [how, end] of Object.entries(endings)) {
+      it(`owns only an object that is as it declared, when ${how}`, async () => {
+        await timeOut();
+        const theirs = cloud.plant({ label: 'x', value: 'ours', tags: { team: 'blue' } });
+        await end();
+        expect(cloud.objects.delete(theirs)).to.equal(true);
+        await destroy(a());
+        await timeOut();
+        cloud.plant({ label: 'x', value: 'ours', tags: { team: 'red', more: '1' } });
+        await end();
+        expect(cloud.names).not.to.include('x');
+      });
+    }
+
+    it('leaves no digest of a secret', async () => {
+      await timeOut({ value: secret('swordfish') } as any);
+      expect(await cloud.store.read('a'))
+        .to.include('creating')
+        .and.not.include('expects');
+    });
+  });
+
+  it('owns what a failed creation has left half made', async () => {
+    cloud.after = () => {
+      cloud.named('x').value = 'half';
+      throw cloudError('Broken');
+    };
+    await failure(apply(a(named('x', { value: 'whole' }))), 'TASK_FAILED');
+    cloud.after = () => {};
+    await destroy(a());
+    expect(cloud.names).to.eql([]);
+  });
+
+  describe('an object that something which stays still refers to', () => {
+    const using = (options, order, zone) =>
+      a(named('user', { peer: thing('x', { zone }, { replace: order }) }, options));
+    const ignore = { ignore: ['peer'] };
+
+    it('outlasts its replacement, with the reason, until that reference moves', async () => {
+      await apply(using(ignore, 'createFirst', 'z1'));
+      const reviewed = await plan(using(ignore, 'createFirst', 'z2'));
+      expect(messages(reviewed)).to.include(
+        'Its old object stays, because the peer of test.Named/user',
+      );
+      const kept = [
+        { task: 'test.Thing/x', reason: 'test.Named/user stays, and its peer still refers to it' },
+      ];
+      expect((await apply(reviewed)).undeclared).to.eql(kept);
+      await apply(using(ignore, 'createFirst', 'z2'), { target: 'x' });
+      expect((await apply(using(ignore, 'createFirst', 'z2'), prune)).undeclared).to.eql(kept);
+      expect(cloud.objects.has('id-1')).to.equal(true);
+      await apply(using({}, 'createFirst', 'z2'));
+      expect(cloud.objects.has('id-1')).to.equal(false);
+    });
+
+    it('is not deleted first', async () => {
+      await apply(using(ignore, 'deleteFirst', 'z1'));
+      await failure(
+        apply(using(ignore, 'deleteFirst', 'z2')),
+        'DELETE_REFUSED',
+        'The peer of test.Named/user',
+      );
+      await failure(
+        apply(using({}, 'deleteFirst', 'z2'), { target: 'x' }),
+        'DELETE_REFUSED',
+        'left out',
+      );
+    });
+
+    it('is neither pruned nor deleted as absent once the reference is only undeclared', async () => {
+      await apply(using({}, undefined, 'z1'));
+      expect((await apply(a(named('user')), prune)).undeclared).to.have.length(1);
+      await failure(apply(a(named('user'), thing('x', {}, { absent: true }))), 'DELETE_REFUSED');
+      await apply(a(named('user', { peer: thing('y') }), thing('x', {}, { absent: true })));
+      expect(cloud.log.slice(-3)).to.eql(['create y', 'update user', 'delete x']);
+    });
+  });
+
+  it('says so when renamedFrom matches nothing', async () => {
+    await apply(a(thing('old')));
+    const renamed = (from) => a(thing('new', {}, { renamedFrom: from }));
+    expect(messages(await plan(renamed('olf')))).to.include('renamedFrom names test.Thing/olf');
+    await apply(renamed('old'));
+    expect(messages(await plan(renamed('old')))).to.equal('');
+  });
+
+  for (const [how, letGo] of Object.entries({
+    released: () => apply(a(other), prune),
+    forgotten: () => forget(a(), 'x'),
+  })) {
+    it(`goes on masking a secret in an object that was ${how}`, async () => {
+      cloud.plant({ label: 'x' });
+      await apply(a(named('x', { value: secret('swordfish') })));
+      await letGo();
+      const text = formatPlan(await plan(a(named('x', { value: 'plain' }))));
+      expect(text).to.include('(secret)').and.not.include('swordfish');
+    });
+  }
+});
