@@ -6,6 +6,7 @@ import {
   TrueupError,
   type Duration,
   type InventoryStore,
+  type OtherInventory,
   type StoredLock,
 } from '../../src/index.js';
 import { hasStatus, ignoreStatus } from './client/api-error.js';
@@ -60,6 +61,42 @@ const partName = (stack: string, generation: string, index: number): string =>
 const versionOf = (object: unknown): string | undefined =>
   textAt(object, 'metadata', 'resourceVersion');
 
+const placeOf = (namespace: string): string => `namespace ${namespace}`;
+
+const byName = (objects: readonly Json[]): Map<string, Json> =>
+  new Map(objects.map((object) => [textAt(object, 'metadata', 'name') ?? '', object]));
+
+/** The head, and the parts of its generation in order, up to the first that is missing. */
+function partsOf(stack: string, objects: ReadonlyMap<string, Json>): Json[] {
+  const head = objects.get(nameOf(stack));
+  const generation = textAt(head, 'data', 'generation') ?? '';
+  const parts: Json[] = [];
+  for (let part = head; part; part = objects.get(partName(stack, generation, parts.length)))
+    parts.push(part);
+  return parts;
+}
+
+function textOf(parts: readonly Json[]): string {
+  const unpack = (part: Json): Buffer =>
+    gunzipSync(Buffer.from(textAt(part, 'binaryData', 'gzip') ?? '', 'base64'));
+  return Buffer.concat(parts.map(unpack)).toString();
+}
+
+/** The inventories among the ConfigMaps of one namespace, as far as each can be read. */
+function inventoriesIn(namespace: string, configMaps: readonly Json[]): OtherInventory[] {
+  const objects = byName(configMaps);
+  return [...objects].flatMap(([name, object]) => {
+    const stack = textAt(object, 'data', 'stack');
+    if (stack === undefined || name !== nameOf(stack)) return [];
+    try {
+      return { stack, place: placeOf(namespace), text: textOf(partsOf(stack, objects)) };
+    } catch {
+      // One damaged ConfigMap must not stop the deletions of every stack in the cluster.
+      return [];
+    }
+  });
+}
+
 /** The spec is only for display by `kubectl get lease`. The annotation holds the lock. */
 function leaseSpec(lock: string): Json {
   const renewTime = new Date().toISOString().replace('Z', '000Z');
@@ -107,10 +144,29 @@ export class KubernetesInventory implements InventoryStore {
   async read(stack: string): Promise<string | undefined> {
     this.#tails.delete(stack);
     const parts = this.#current(stack, await this.#list(stack));
-    if (parts.length === 0) return undefined;
-    const unpack = (part: Json): Buffer =>
-      gunzipSync(Buffer.from(textAt(part, 'binaryData', 'gzip') ?? '', 'base64'));
-    return Buffer.concat(parts.map(unpack)).toString();
+    return parts.length === 0 ? undefined : textOf(parts);
+  }
+
+  async place(): Promise<string> {
+    return placeOf(await this.#ownNamespace());
+  }
+
+  /** Those of all namespaces, or of its own if the user may not list the others. */
+  async readOthers(stack: string): Promise<OtherInventory[]> {
+    const list = (path: string): Promise<Json[]> =>
+      this.#cluster.list({ path, query: { labelSelector: LABEL } });
+    const all =
+      (await ignoreStatus(list(pathOf(CONFIG_MAPS)), 403)) ??
+      (await list(await this.#path(CONFIG_MAPS)));
+    const byNamespace = new Map<string, Json[]>();
+    for (const object of all) {
+      const namespace = textAt(object, 'metadata', 'namespace') ?? '';
+      if (!byNamespace.get(namespace)?.push(object)) byNamespace.set(namespace, [object]);
+    }
+    const here = await this.place();
+    return [...byNamespace]
+      .flatMap(([namespace, objects]) => inventoriesIn(namespace, objects))
+      .filter((other) => other.stack !== stack || other.place !== here);
   }
 
   async write(stack: string, text: string | undefined): Promise<void> {
@@ -190,17 +246,14 @@ export class KubernetesInventory implements InventoryStore {
   /** A list is a consistent snapshot, so a reader never sees half of a write. */
   async #list(stack: string): Promise<Map<string, Json>> {
     const query = { labelSelector: `${LABEL}=${nameOf(stack)}` };
-    const items = await this.#cluster.list({ path: await this.#path(CONFIG_MAPS), query });
-    return new Map(items.map((item) => [textAt(item, 'metadata', 'name') ?? '', item]));
+    return byName(await this.#cluster.list({ path: await this.#path(CONFIG_MAPS), query }));
   }
 
   /** The head and the parts of its generation, in order. */
   #current(stack: string, objects: ReadonlyMap<string, Json>): Json[] {
-    const head = objects.get(nameOf(stack));
+    const parts = partsOf(stack, objects);
+    const [head] = parts;
     const generation = textAt(head, 'data', 'generation') ?? '';
-    const parts: Json[] = [];
-    for (let part = head; part; part = objects.get(partName(stack, generation, parts.length)))
-      parts.push(part);
     const later = [...objects.keys()].filter((name) => name.includes(`.part-${generation}-`));
     if (!head || parts.length >= Math.max(Number(valueAt(head, 'data', 'parts')), later.length + 1))
       return parts;
@@ -260,6 +313,10 @@ export class KubernetesInventory implements InventoryStore {
   }
 
   async #path(type: typeof LEASES, name?: string): Promise<string> {
-    return pathOf(type, (this.#namespace ??= await this.#cluster.defaultNamespace()), name);
+    return pathOf(type, await this.#ownNamespace(), name);
+  }
+
+  async #ownNamespace(): Promise<string> {
+    return (this.#namespace ??= await this.#cluster.defaultNamespace());
   }
 }

@@ -38,6 +38,19 @@ export function checkText(what: string, text: unknown, [pattern, words]: Form): 
 const TAG_KEY: Form = [/^.{1,128}$/su, '1 to 128 characters'];
 const TAG_VALUE: Form = [/^.{0,256}$/su, 'up to 256 characters'];
 
+const MAX_TAGS = 50;
+
+/** `keys` are those that the object will have. The ones that AWS sets do not count. */
+export function checkTagCount(keys: Iterable<string>): void {
+  const counted = [...new Set(keys)].filter((key) => !/^aws:/i.test(key));
+  if (counted.length <= MAX_TAGS) return;
+  const reserved = counted.filter((key) => RESERVED_TAGS.test(key)).length;
+  throw invalid(
+    `It would have ${counted.length} tags, ${reserved} of them trueup's own, and AWS allows ${MAX_TAGS}.`,
+    `Remove ${counted.length - MAX_TAGS}.`,
+  );
+}
+
 export function checkTags(tags: Tags = {}): void {
   for (const [key, value] of Object.entries(tags)) {
     if (RESERVED_TAGS.test(key))

@@ -1,21 +1,28 @@
 import {
   buildChanges,
   field,
+  isKnown,
+  READ_MARKER,
   t,
   Task,
   waitFor,
+  WRITE_MARKER,
   type ChangeSet,
   type Context,
+  type Installation,
 } from '../../../src/index.js';
 import { invalid, occupied, unlessMissing } from '../client/errors.js';
-import { checkTags, checkText, type Form } from './limits.js';
+import { checkTagCount, checkTags, checkText, type Form } from './limits.js';
 import {
   checkOwner,
-  hasTags,
+  hasMarker,
+  installationIn,
+  isThisInstallation,
   markerOf,
+  PLACE_TAG,
   RESERVED_TAGS,
-  STACK_TAG,
   TASK_TAG,
+  taskTags,
   taskTagValue,
   type Tags,
 } from './tags.js';
@@ -39,6 +46,9 @@ export abstract class TaggedTask extends Task {
   /** Where the task's name is the object's name, the form that AWS demands of a new one. */
   protected readonly nameForm: Form | undefined;
 
+  /** The object's tags after an adoption, which the change set of the same run does not show. */
+  #adoptedTags: Tags | undefined;
+
   abstract override find(ctx: Context): Promise<Tagged | Tagged[] | undefined>;
 
   /** Makes the create call, and returns the ID field if there is one. `update` does the rest. */
@@ -60,12 +70,30 @@ export abstract class TaggedTask extends Task {
   protected checkFields?(ctx: Context, changes: object): void | Promise<void>;
 
   override isMarked(ctx: Context, { tags }: Tagged): boolean {
-    return hasTags(tags, markerOf(ctx));
+    return hasMarker(ctx, tags);
+  }
+
+  override [READ_MARKER](ctx: Context, { tags }: Tagged): Installation | undefined {
+    return installationIn(ctx, tags);
+  }
+
+  override async [WRITE_MARKER](ctx: Context, actual: Tagged): Promise<void> {
+    const marker = markerOf(ctx);
+    const tags = { ...actual.tags, ...marker };
+    checkTagCount(Object.keys(tags));
+    await this.setTags(ctx, marker, actual);
+    // The old place goes last, or a crash would leave a marker that any installation may claim.
+    if (PLACE_TAG in tags && !(PLACE_TAG in marker)) {
+      await this.removeTags(ctx, [PLACE_TAG], { ...actual, tags });
+      delete tags[PLACE_TAG];
+    }
+    this.#adoptedTags = tags;
   }
 
   override async checkChanges(ctx: Context, changeSet: object): Promise<void> {
     const changes = changeSet as ChangeSet<TaggedTask>;
     checkTags(this.tags);
+    this.#checkTagCount(ctx, changes);
     // AWS treats empty text as unset, so there is nothing to remove.
     for (const path of changes.removed)
       if ((changes.actual as Record<string, unknown>)[path] === '') changes.drop(path as never);
@@ -80,6 +108,14 @@ export abstract class TaggedTask extends Task {
         reason: 'it was renamed',
       });
     }
+  }
+
+  #checkTagCount(ctx: Context, changes: ChangeSet<TaggedTask>): void {
+    if (!changes.has('tags') || !isKnown(this.tags)) return;
+    const removed = changes.removedKeys('tags');
+    const present = Object.keys(changes.actual ? (changes.actual.tags ?? {}) : markerOf(ctx));
+    const keys = [...present, ...Object.keys(this.tags ?? {})];
+    checkTagCount(keys.filter((key) => !removed.includes(key)));
   }
 
   #checkCreation(): void {
@@ -97,10 +133,12 @@ export abstract class TaggedTask extends Task {
   async apply(ctx: Context, changeSet: object): Promise<object | void> {
     const changes = changeSet as ChangeSet<TaggedTask>;
     if (changes.actual) {
-      const marker = hasOldTaskTag(ctx, changes.actual) ? markerOf(ctx) : {};
+      const marker = hasOldTaskTag(ctx, changes.actual) ? taskTags(ctx) : {};
       return this.#updateExisting(ctx, changes, { ...changes.values.tags, ...marker });
     }
-    const tags = { ...this.tags, ...markerOf(ctx) };
+    // The marker comes first, so that it is written whole where tags take several calls.
+    const tags = { ...markerOf(ctx), ...this.tags };
+    this.#adoptedTags = undefined;
     const created = await this.create(ctx, tags);
     if (!this.update) return created;
     // Set the new ID, so that `find` reads the new object and not the one that it replaces.
@@ -124,11 +162,11 @@ export abstract class TaggedTask extends Task {
   }
 
   async #updateExisting(ctx: Context, changes: ChangeSet<TaggedTask>, tags: Tags): Promise<void> {
-    const actual = changes.actual!;
+    const actual = { ...changes.actual, tags: { ...(this.#adoptedTags ?? changes.actual?.tags) } };
     // Removals go first, since an object holds only so many tags.
     const keys = changes.removedKeys('tags');
     if (keys.length > 0) await this.removeTags(ctx, keys, actual);
-    const changed = Object.entries(tags).filter(([key, value]) => actual.tags?.[key] !== value);
+    const changed = Object.entries(tags).filter(([key, value]) => actual.tags[key] !== value);
     if (changed.length > 0) await this.setTags(ctx, Object.fromEntries(changed), actual);
     if (changes.fields.some(({ path }) => !/^(?:tags|marker)\b/.test(path)))
       await this.update?.(ctx, changes, actual);
@@ -139,7 +177,7 @@ export abstract class TaggedTask extends Task {
     actual: Tagged,
     doomed: ReadonlySet<string>,
   ): Promise<void> {
-    checkOwner(ctx, actual.tags?.[STACK_TAG], `its ${STACK_TAG} tag`);
+    checkOwner(ctx, installationIn(ctx, this.#adoptedTags ?? actual.tags));
     await this.checkContents?.(ctx, doomed, actual);
   }
 
@@ -160,4 +198,4 @@ export abstract class TaggedTask extends Task {
 }
 
 const hasOldTaskTag = (ctx: Context, { tags }: Tagged): boolean =>
-  tags?.[STACK_TAG] === ctx.stack && tags[TASK_TAG] !== taskTagValue(ctx);
+  isThisInstallation(ctx, installationIn(ctx, tags)) && tags?.[TASK_TAG] !== taskTagValue(ctx);

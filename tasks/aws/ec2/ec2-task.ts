@@ -1,7 +1,7 @@
 import { field, isKnown, t, TrueupError, type Context } from '../../../src/index.js';
 import { ec2, sharedRead } from '../client/api.js';
 import { TaggedTask, type Tagged } from '../base/tagged-task.js';
-import { hasTags, markerOf, STACK_TAG, tagList, type Tags } from '../base/tags.js';
+import { hasMarker, hasTags, STACK_TAG, tagList, taskTags, type Tags } from '../base/tags.js';
 
 export interface Ec2Object extends Tagged {
   id?: string | undefined;
@@ -46,7 +46,7 @@ export abstract class Ec2Task extends TaggedTask {
     const { id } = this;
     const search = this.searchTags?.();
     if (!isKnown(search)) throw new TrueupError('UNKNOWN_VALUE', 'Its tags are not known yet.');
-    const tags = search ?? markerOf(ctx);
+    const tags = search ?? taskTags(ctx);
     const exact =
       id === undefined ? byTags(tags) : { Filters: [{ Name: this.idFilter, Values: [id] }] };
     const among = async (scope: string, query: Query): Promise<Ec2Object[]> => {
@@ -54,9 +54,10 @@ export abstract class Ec2Task extends TaggedTask {
         this.describe(ctx, single ? exact : query, signal),
       );
       // EC2's filters treat * and ? as wildcards, so check each result for an exact match.
-      return (listed ?? []).filter((one) =>
-        id === undefined ? hasTags(one.tags, tags) : one.id === id,
-      );
+      return (listed ?? []).filter((one) => {
+        if (id !== undefined) return one.id === id;
+        return search ? hasTags(one.tags, search) : hasMarker(ctx, one.tags);
+      });
     };
     if (search) return among('all', {});
     const own = await among('own', byTags({ [STACK_TAG]: ctx.stack }));

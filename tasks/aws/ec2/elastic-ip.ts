@@ -7,6 +7,8 @@ import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 /** A public IPv4 address. Its `id` is the allocation ID. */
 @task('aws.ElasticIp')
 export class ElasticIp extends Ec2Task {
+  static override readonly sideEffects: boolean = false;
+
   /** The address itself. */
   @field(t.string, { output: true }) publicIp?: string;
 

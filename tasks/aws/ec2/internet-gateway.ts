@@ -8,6 +8,8 @@ import { Vpc } from './vpc.js';
 /** An internet gateway, and its attachment to a VPC. */
 @task('aws.InternetGateway')
 export class InternetGateway extends Ec2Task {
+  static override readonly sideEffects: boolean = false;
+
   /** The VPC that it is attached to. */
   @field(t.ref(() => Vpc)) vpc?: Vpc;
 

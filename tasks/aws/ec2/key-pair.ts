@@ -18,6 +18,8 @@ const publicKey = t.custom({
 /** An imported SSH key with the task's name. The private key never passes through trueup. */
 @task('aws.KeyPair')
 export class KeyPair extends TaggedTask {
+  static override readonly sideEffects: boolean = false;
+
   /** An RSA or Ed25519 key in OpenSSH form. Its comment does not count. */
   @field(publicKey, { immutable: true }) publicKeyMaterial?: string;
   /** Assigned by AWS. References go by the name. */

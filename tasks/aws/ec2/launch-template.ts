@@ -22,6 +22,8 @@ type Listed = Found<LaunchTemplate> & { launchTemplateName?: string | undefined 
 /** A launch template with the task's name. Its latest version is what is compared. */
 @task('aws.LaunchTemplate')
 export class LaunchTemplate extends LaunchSettings {
+  static override readonly sideEffects: boolean = false;
+
   static override readonly uniqueName = true;
 
   /** The version that groups are pinned to. */

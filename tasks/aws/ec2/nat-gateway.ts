@@ -23,6 +23,8 @@ const ENDED: readonly (string | undefined)[] = ['deleting', 'deleted', 'failed']
 /** A NAT gateway in one subnet. One that has failed counts as absent in the next run. */
 @task('aws.NatGateway')
 export class NatGateway extends Ec2Task {
+  static override readonly sideEffects: boolean = false;
+
   /** The subnet that holds it. */
   @field(t.ref(() => Subnet), { immutable: true }) subnet?: Subnet;
   /** Without it, a new gateway is a private one. */

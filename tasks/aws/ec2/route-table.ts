@@ -22,6 +22,8 @@ const PROPAGATED_ORIGINS: readonly unknown[] = ['EnableVgwRoutePropagation', 'Ad
 /** A route table, with its routes and its subnets. */
 @task('aws.RouteTable')
 export class RouteTable extends Ec2Task {
+  static override readonly sideEffects: boolean = false;
+
   /** The VPC that holds it. */
   @field(t.ref(() => Vpc), { immutable: true }) vpc?: Vpc;
   /** Routes that others add, as a cluster's network plugin does, are left alone. */

@@ -24,13 +24,15 @@ import {
 } from './rules.js';
 import { SecurityGroup } from './security-group.js';
 import { itemsOf } from '../base/items.js';
-import { TASK_TAG, taskTagValue, tagMap, tagSpecifications, type Tags } from '../base/tags.js';
+import { hasMarker, tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 
 const IMMUTABLE = { immutable: true } as const;
 
 /** One rule as a task of its own, so that two groups can refer to each other. */
 @task('aws.SecurityGroupRule')
 export class SecurityGroupRule extends Ec2Task {
+  static override readonly sideEffects: boolean = false;
+
   /** The group that has the rule. */
   @field(t.ref(() => SecurityGroup), { ...IMMUTABLE, required: true }) group!: SecurityGroup;
   /** Whether it is an outbound rule. */
@@ -90,7 +92,7 @@ export class SecurityGroupRule extends Ec2Task {
     const duplicate = (await rulesOf(ctx, groupId)).find(
       (one) => one.IsEgress === isEgress && ruleKey(foundRule(one), groupId) === key,
     );
-    if (!duplicate || tagMap(duplicate.Tags)[TASK_TAG] === taskTagValue(ctx)) return;
+    if (!duplicate || hasMarker(ctx, tagMap(duplicate.Tags))) return;
     throw new TrueupError(
       'OCCUPIED',
       `Its group has it already, as ${duplicate.SecurityGroupRuleId}.`,

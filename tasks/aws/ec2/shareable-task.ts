@@ -1,10 +1,13 @@
 import {
   field,
   isKnown,
+  READ_MARKER,
   t,
   TrueupError,
+  WRITE_MARKER,
   type ChangeSet,
   type Context,
+  type Installation,
 } from '../../../src/index.js';
 import { Ec2Task } from './ec2-task.js';
 import { invalid } from '../client/errors.js';
@@ -25,6 +28,15 @@ export abstract class ShareableTask extends Ec2Task {
 
   override isMarked(ctx: Context, actual: Tagged): boolean {
     return !this.findByTags && super.isMarked(ctx, actual);
+  }
+
+  /** What is found by its tags is shared on purpose, so its marker is neither read nor rewritten. */
+  override [READ_MARKER](ctx: Context, actual: Tagged): Installation | undefined {
+    return this.findByTags ? undefined : super[READ_MARKER](ctx, actual);
+  }
+
+  override async [WRITE_MARKER](ctx: Context, actual: Tagged): Promise<void> {
+    if (!this.findByTags) await super[WRITE_MARKER](ctx, actual);
   }
 
   override async checkChanges(ctx: Context, changes: object): Promise<void> {

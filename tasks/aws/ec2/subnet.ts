@@ -9,6 +9,8 @@ import { Vpc } from './vpc.js';
 /** A subnet with one IPv4 block. */
 @task('aws.Subnet')
 export class Subnet extends ShareableTask {
+  static override readonly sideEffects: boolean = false;
+
   /** With `findByTags`, only this VPC is searched. */
   @field(t.ref(() => Vpc), { immutable: true }) vpc?: Vpc;
   /** An IPv4 block from /16 to /28. */

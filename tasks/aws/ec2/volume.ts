@@ -17,6 +17,8 @@ import { tagMap, tagSpecifications, type Tags } from '../base/tags.js';
 /** An EBS volume. */
 @task('aws.Volume')
 export class Volume extends Ec2Task {
+  static override readonly sideEffects: boolean = false;
+
   /** Such as `eu-west-1a`. */
   @field(t.string, { immutable: true }) availabilityZone?: string;
   /** In GiB. It can only grow. */

@@ -11,6 +11,8 @@ const LIVE_STATES = ['pending', 'running', 'stopping', 'stopped'];
 /** An instance profile with the task's name. */
 @task('aws.InstanceProfile')
 export class InstanceProfile extends TaggedTask {
+  static override readonly sideEffects: boolean = false;
+
   /** The one role that it holds. */
   @field(t.ref(() => Role)) role?: Role;
   /** Such as `/team/`. A new one has `/` without it. */

@@ -20,6 +20,8 @@ import { tagList, tagMap, type Tags } from '../base/tags.js';
 /** An IAM role with the task's name. */
 @task('aws.Role')
 export class Role extends TaggedTask {
+  static override readonly sideEffects: boolean = false;
+
   static override readonly uniqueName = true;
 
   /** Who may assume it. */

@@ -55,6 +55,8 @@ const IDENTITY = { identity: true, required: true } as const;
 /** A Route 53 record set with simple routing. It has no marker: only the inventory says whose it is. */
 @task('aws.DnsRecord')
 export class DnsRecord extends Task {
+  static override readonly sideEffects: boolean = false;
+
   /** The zone that holds it. */
   @field(t.ref(() => HostedZone), IDENTITY) hostedZone!: HostedZone;
   /** The whole name, such as `api.example.com`. */

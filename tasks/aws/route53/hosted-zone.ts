@@ -16,12 +16,14 @@ import { canonicalName, recordAddress, recordSets } from './record-sets.js';
 import { itemsOf } from '../base/items.js';
 import { TaggedTask } from '../base/tagged-task.js';
 import {
-  hasTags,
-  markerOf,
+  hasMarker,
+  PLACE_TAG,
+  placeTagValue,
   STACK_TAG,
   tagList,
   tagMap,
   TASK_TAG,
+  taskTagValue,
   type Tags,
 } from '../base/tags.js';
 import { Vpc } from '../ec2/vpc.js';
@@ -29,6 +31,9 @@ import { Vpc } from '../ec2/vpc.js';
 /** Route 53 cannot tag a zone as it creates it, so the marker is also in its caller reference. */
 const stackReference = (ctx: Context): string => `trueup:${digest(ctx.stack)}:`;
 const taskReference = (ctx: Context): string => `${stackReference(ctx)}${digest(ctx.task)}:`;
+/** The end of the reference. The hash is cut short, since the whole may have 128 characters. */
+const placeReference = ({ installation: { place } }: Context): string =>
+  place === undefined ? '' : `@${digest(place).slice(0, 16)}`;
 
 const bareId = (id: string | undefined): string => id!.replace('/hostedzone/', '');
 
@@ -57,7 +62,7 @@ export class HostedZone extends TaggedTask {
     );
     const own = HostedZones.filter((zone) => zone.CallerReference?.startsWith(stackReference(ctx)));
     const zones = await Promise.all(own.map(({ Id }) => unlessMissing(readZone(ctx, bareId(Id)))));
-    return zones.flatMap((zone) => (zone && hasTags(zone.tags, markerOf(ctx)) ? zone : []));
+    return zones.flatMap((zone) => (zone && hasMarker(ctx, zone.tags) ? zone : []));
   }
 
   protected override checkFields(_: Context, changes: ChangeSet<HostedZone>): void {
@@ -84,7 +89,7 @@ export class HostedZone extends TaggedTask {
     const [first] = this.vpcs ?? [];
     const { HostedZone } = await route53(ctx).createHostedZone({
       Name: canonicalName(this.zoneName ?? this.name),
-      CallerReference: taskReference(ctx) + ctx.idempotencyToken,
+      CallerReference: taskReference(ctx) + ctx.idempotencyToken + placeReference(ctx),
       HostedZoneConfig: { Comment: this.comment ?? '', PrivateZone: first !== undefined },
       VPC: first && (await vpcOf(ctx, first.id)),
     });
@@ -156,6 +161,10 @@ async function readZone(ctx: Context, id: string): Promise<Found<HostedZone>> {
       ]),
   );
   const region = await ctx.use(Aws).region();
+  const tags = tagMap(ResourceTagSet?.Tags);
+  const implied = impliedMarker(ctx, zone?.CallerReference);
+  // A tagged zone without a place has none, whichever installation created it.
+  if (STACK_TAG in tags) delete implied[PLACE_TAG];
   return {
     id,
     zoneName: zone?.Name,
@@ -163,7 +172,7 @@ async function readZone(ctx: Context, id: string): Promise<Found<HostedZone>> {
     privateZone: zone?.Config?.PrivateZone ?? false,
     vpcs: VPCs.filter(({ VPCRegion }) => VPCRegion === region).map(({ VPCId }) => VPCId!),
     nameServers: DelegationSet?.NameServers ?? [],
-    tags: { ...impliedMarker(ctx, zone?.CallerReference), ...tagMap(ResourceTagSet?.Tags) },
+    tags: { ...implied, ...tags },
   };
 }
 
@@ -171,9 +180,13 @@ async function readZone(ctx: Context, id: string): Promise<Found<HostedZone>> {
  * The marker that a caller reference implies. Real tags override it, since a rename changes them.
  */
 function impliedMarker(ctx: Context, reference = ''): Tags {
-  if (reference.startsWith(taskReference(ctx))) return markerOf(ctx);
-  const otherTask = { [STACK_TAG]: ctx.stack, [TASK_TAG]: 'another task' };
-  return reference.startsWith(stackReference(ctx)) ? otherTask : {};
+  if (!reference.startsWith(stackReference(ctx))) return {};
+  const task = reference.startsWith(taskReference(ctx)) ? taskTagValue(ctx) : 'another task';
+  const marker = { [STACK_TAG]: ctx.stack, [TASK_TAG]: task };
+  const [place] = /@\w+$/.exec(reference) ?? [];
+  if (place === undefined) return marker;
+  const isHere = place === placeReference(ctx);
+  return { ...marker, [PLACE_TAG]: isHere ? placeTagValue(ctx)! : 'another place' };
 }
 
 /** Route 53 changes at most ten tags in one call. */

@@ -1,22 +1,39 @@
+import type { GetObjectAclOutput, HeadObjectOutput } from '@aws-sdk/client-s3';
 import {
   field,
+  READ_MARKER,
   t,
   task,
   Task,
   TryAgainLater,
+  WRITE_MARKER,
   type ChangeSet,
   type Context,
   type Found,
+  type Installation,
   type Resource,
 } from '../../../src/index.js';
 import { s3 } from '../client/api.js';
 import { Bucket } from './bucket.js';
-import { hasCode, occupied, unlessMissing } from '../client/errors.js';
+import { hasCode, occupied, unlessDenied, unlessMissing } from '../client/errors.js';
 import { objectAddress, versionsIn, type ObjectVersion } from './object-versions.js';
-import { checkOwner } from '../base/tags.js';
+import { checkOwner, installationFrom, isThisInstallation, placeTagValue } from '../base/tags.js';
 
 /** The marker of an object is in its metadata, which is written and read with the object itself. */
 const STACK_METADATA = 'trueup-stack';
+const PLACE_METADATA = 'trueup-place';
+
+const ownerOf = (ctx: Context, { Metadata }: HeadObjectOutput = {}): Installation | undefined =>
+  installationFrom(ctx, Metadata?.[STACK_METADATA], Metadata?.[PLACE_METADATA]);
+
+/** The metadata with this installation's marker, in place of any other. */
+function withMarker(ctx: Context, metadata: Record<string, string> = {}): Record<string, string> {
+  const marked: Record<string, string> = { ...metadata, [STACK_METADATA]: ctx.stack };
+  const place = placeTagValue(ctx);
+  if (place === undefined) delete marked[PLACE_METADATA];
+  else marked[PLACE_METADATA] = place;
+  return marked;
+}
 
 /** Settings that have no field, and that PutObject resets unless they are sent again. */
 const PRESERVED_ON_WRITE = [
@@ -32,9 +49,20 @@ const PRESERVED_ON_WRITE = [
   'WebsiteRedirectLocation',
 ] as const;
 
+const preserved = (before: HeadObjectOutput): object =>
+  Object.fromEntries(PRESERVED_ON_WRITE.map((key) => [key, before[key]]));
+
+const grantsToOthers = ({ Owner, Grants = [] }: GetObjectAclOutput): boolean =>
+  Grants.some(({ Grantee }) => Grantee?.ID !== Owner?.ID);
+
+const changedMeanwhile = (): TryAgainLater =>
+  new TryAgainLater('It changed while it was being written.');
+
 /** An S3 object that is small enough to hold in memory. */
 @task('aws.BucketObject')
 export class BucketObject extends Task {
+  static override readonly sideEffects: boolean = false;
+
   /** The bucket that holds it. */
   @field(t.ref(() => Bucket), { identity: true, required: true }) bucket!: Bucket;
   /** Its whole key, such as `config/app.yaml`. */
@@ -54,7 +82,9 @@ export class BucketObject extends Task {
     return objectAddress(this.bucket.name, this.key);
   }
 
-  async find(ctx: Context): Promise<(Found<BucketObject> & { stack?: string }) | undefined> {
+  async find(
+    ctx: Context,
+  ): Promise<(Found<BucketObject> & { stack?: string; place?: string }) | undefined> {
     const whole = this.body && (await unlessMissing(s3(ctx).getObject(this.#location())));
     const found = this.body ? whole : await unlessMissing(s3(ctx).headObject(this.#location()));
     return (
@@ -63,12 +93,43 @@ export class BucketObject extends Task {
         contentType: found.ContentType,
         cacheControl: found.CacheControl,
         stack: found.Metadata?.[STACK_METADATA],
+        place: found.Metadata?.[PLACE_METADATA],
       }
     );
   }
 
-  override isMarked(ctx: Context, { stack }: { stack?: string }): boolean {
-    return stack === ctx.stack;
+  override isMarked(ctx: Context, actual: { stack?: string; place?: string }): boolean {
+    return isThisInstallation(ctx, this[READ_MARKER](ctx, actual));
+  }
+
+  override [READ_MARKER](
+    ctx: Context,
+    { stack, place }: { stack?: string; place?: string },
+  ): Installation | undefined {
+    return installationFrom(ctx, stack, place);
+  }
+
+  /** Metadata changes only by a copy of the object onto itself, which keeps its tags but no ACL. */
+  override async [WRITE_MARKER](ctx: Context): Promise<void> {
+    const [api, location] = [s3(ctx), this.#location()];
+    const before = await api.headObject(location);
+    const acl = await unlessDenied(api.getObjectAcl(location));
+    const copy = api.copyObject({
+      ...location,
+      ...preserved(before),
+      CopySource: `${location.Bucket}/${encodeURIComponent(location.Key)}`,
+      CopySourceIfMatch: before.ETag,
+      MetadataDirective: 'REPLACE',
+      Metadata: withMarker(ctx, before.Metadata),
+      ContentType: before.ContentType,
+      CacheControl: before.CacheControl,
+    });
+    await copy.catch((error: unknown) => {
+      throw hasCode(error, 'PreconditionFailed') ? changedMeanwhile() : error;
+    });
+    if (!acl || !grantsToOthers(acl)) return;
+    const AccessControlPolicy = { Owner: acl.Owner, Grants: acl.Grants };
+    await api.putObjectAcl({ ...location, AccessControlPolicy });
   }
 
   async apply(ctx: Context, { actual, merged }: ChangeSet<BucketObject>): Promise<void> {
@@ -77,23 +138,23 @@ export class BucketObject extends Task {
     const put = s3(ctx).putObject({
       ...this.#location(),
       ...(before
-        ? {
-            ...Object.fromEntries(PRESERVED_ON_WRITE.map((key) => [key, before[key]])),
-            IfMatch: before.ETag,
-          }
-        : { Metadata: { [STACK_METADATA]: ctx.stack }, IfNoneMatch: '*' }),
+        ? { ...preserved(before), IfMatch: before.ETag }
+        : { Metadata: withMarker(ctx), IfNoneMatch: '*' }),
       Body: (await this.body?.bytes()) ?? currentBody ?? new Uint8Array(),
       ContentType: merged.contentType,
       CacheControl: merged.cacheControl,
     });
     await put.catch((error: unknown) => {
       if (!hasCode(error, 'PreconditionFailed')) throw error;
-      throw before ? new TryAgainLater('It changed while it was being written.') : occupied();
+      throw before ? changedMeanwhile() : occupied();
     });
   }
 
-  override async checkDelete(ctx: Context, { stack }: { stack?: string }): Promise<void> {
-    checkOwner(ctx, stack, `its ${STACK_METADATA} metadata`);
+  override async checkDelete(
+    ctx: Context,
+    actual: { stack?: string; place?: string },
+  ): Promise<void> {
+    checkOwner(ctx, this[READ_MARKER](ctx, actual));
   }
 
   /**
@@ -124,6 +185,6 @@ export class BucketObject extends Task {
 
   async #isOwnVersion(ctx: Context, VersionId: string | undefined): Promise<boolean> {
     const head = await unlessMissing(s3(ctx).headObject({ ...this.#location(), VersionId }));
-    return head?.Metadata?.[STACK_METADATA] === ctx.stack;
+    return isThisInstallation(ctx, ownerOf(ctx, head));
   }
 }

@@ -36,6 +36,8 @@ const publicAccessBlock = t.object({
 /** An S3 bucket with the task's name. It is deleted only if it is empty, and is never emptied. */
 @task('aws.Bucket')
 export class Bucket extends TaggedTask {
+  static override readonly sideEffects: boolean = false;
+
   /** A bucket that never had versioning counts as `Suspended`. */
   @field(t.enum(['Enabled', 'Suspended'])) versioning?: 'Enabled' | 'Suspended';
   /** Members that are left out stay as they are. */

@@ -4,10 +4,11 @@ import {
   TrueupError,
   type Duration,
   type InventoryStore,
+  type OtherInventory,
   type StoredLock,
 } from '../../../src/index.js';
 import { checkClientOptions, Clients, operations, type ClientOptions } from '../client/clients.js';
-import { hasCode, unless } from '../client/errors.js';
+import { hasCode, unless, unlessDenied } from '../client/errors.js';
 
 /** Where an `S3Inventory` keeps its objects, and how it reaches them. */
 export interface S3InventoryOptions extends ClientOptions {
@@ -39,7 +40,7 @@ export class S3Inventory implements InventoryStore {
   readonly lockExpiry: Duration | undefined;
   readonly #s3: S3;
   readonly #Bucket: string;
-  readonly #prefix: string;
+  readonly #folders: readonly string[];
   /** For each stack, the journal that was last added to, and its length. */
   readonly #journals = new Map<string, { folder: string; length: number }>();
 
@@ -56,7 +57,7 @@ export class S3Inventory implements InventoryStore {
       clients.call('s3', operation, { ExpectedBucketOwner: account, ...input }),
     );
     this.#Bucket = bucket;
-    this.#prefix = prefix;
+    this.#folders = prefix.split('/').filter(Boolean);
     this.lockExpiry = lockExpiry;
   }
 
@@ -74,6 +75,24 @@ export class S3Inventory implements InventoryStore {
       if ((await this.#writeIdOf(stack)) === base.writeId && additions.every(Boolean))
         return [base, ...additions].map((part) => part?.text).join('');
     }
+  }
+
+  async place(): Promise<string> {
+    return `s3://${[this.#Bucket, ...this.#folders].join('/')}`;
+  }
+
+  /** Those under the same prefix, as far as the credentials may list and read them. */
+  async readOthers(stack: string): Promise<OtherInventory[]> {
+    const Prefix = this.#folders.map((folder) => `${folder}/`).join('');
+    const listing = this.#s3.listObjectsV2({ Bucket: this.#Bucket, Prefix, Delimiter: '/' });
+    const { CommonPrefixes = [] } = (await unlessDenied(listing)) ?? {};
+    const stacks = CommonPrefixes.map((folder) => folder.Prefix!.slice(Prefix.length, -1));
+    const place = await this.place();
+    const others = await inBatches(stacks, async (other) => {
+      const text = other === stack ? undefined : await unlessDenied(this.read(other));
+      return text === undefined ? [] : { stack: other, place, text };
+    });
+    return others.flat();
   }
 
   async write(stack: string, text: string | undefined): Promise<void> {
@@ -107,7 +126,7 @@ export class S3Inventory implements InventoryStore {
   }
 
   #key(stack: string, name: string): string {
-    return [...this.#prefix.split('/').filter(Boolean), stack, name].join('/');
+    return [...this.#folders, stack, name].join('/');
   }
 
   #journal(stack: string, writeId: string | undefined): string {

@@ -52,6 +52,8 @@ const PROPAGATION = '60s';
 /** An SQS queue with the task's name. One that ends in `.fifo` is a FIFO queue. Times are seconds. */
 @task('aws.Queue')
 export class Queue extends TaggedTask {
+  static override readonly sideEffects: boolean = false;
+
   /** How long a received message is hidden. */
   @field(t.integer) visibilityTimeout?: number;
   /** How long a message is kept. Lowering it deletes older ones. */

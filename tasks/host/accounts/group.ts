@@ -14,6 +14,8 @@ import { accounts, membersIn } from './database.js';
 /** A local group. Its members are declared on their `User` tasks. */
 @task('host.Group')
 export class Group extends Task {
+  static override readonly sideEffects: boolean = true;
+
   /** Immutable, because files would stay with the old number. */
   @field(t.integer, { immutable: true }) gid?: number;
   /** Takes its number from the range for system accounts. */

@@ -21,6 +21,8 @@ const withoutFinalSlash = (path = ''): string => path.replace(/(?<=.)\/+$/, '');
 /** A local user. Deleting it leaves its home directory, its files and its groups. */
 @task('host.User')
 export class User extends Task {
+  static override readonly sideEffects: boolean = true;
+
   /** Immutable, because files would stay with the old number. */
   @field(t.integer, { immutable: true }) uid?: number;
   /**

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { createWriteStream, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import {
   field,
+  FIND_HOLDINGS,
   isKnown,
   resource,
   t,
@@ -15,6 +16,7 @@ import {
   type Context,
   type Default,
   type Found,
+  type Holding,
   type TaskLookup,
 } from '../../../src/index.js';
 import { account, nameOf, type Account } from '../accounts/database.js';
@@ -26,10 +28,11 @@ import {
   UnpackingTask,
 } from './archive-manifest.js';
 import { removeFile } from '../system/disk.js';
-import { addressOf, Host } from '../system/host.js';
+import { addressOf, Host, hostCache } from '../system/host.js';
 import { invalid, refuseRemovals } from '../system/errors.js';
 import { accountTasksFor, nearestDeclared, needsOfPath, permissionsFor } from './path-task.js';
-import { cleanPath, statOf } from '../system/paths.js';
+import { holdingsOfPath, looksAhead, openRouteTo, routeTo } from './routes.js';
+import { appeared, cleanPath, statOf } from '../system/paths.js';
 import { removeMembers, unpack } from './unpack.js';
 
 const digest = t.custom({
@@ -43,6 +46,8 @@ const digest = t.custom({
 /** A tar.gz archive, unpacked into the folder that the task is named for. */
 @task('host.Archive')
 export class Archive extends UnpackingTask {
+  static override readonly sideEffects: boolean = true;
+
   /** An http(s) URL, or a file on this machine. It is read only to be unpacked. */
   @field(t.string, { required: true, setting: true }) source!: string;
   /** The digest of the archive, in hex. Nothing is unpacked unless it matches. */
@@ -56,27 +61,45 @@ export class Archive extends UnpackingTask {
   /** The group of all that is unpacked. */
   @field(account) group?: Account;
 
+  /** Whether it was located as the host will be. */
+  #ahead = false;
+
   override findDependencies(stack: TaskLookup): (Task | undefined)[] {
     const path = cleanPath(this.name);
     return [nearestDeclared(stack, path), ...accountTasksFor(stack, this, path)];
   }
 
-  #folder(ctx: Context): Promise<string> {
-    return ctx.use(Host).resolve(ctx, this.name, { follow: true });
+  async #folder(ctx: Context): Promise<string> {
+    const cache = await hostCache(ctx);
+    return looksAhead(ctx, cache)
+      ? dirname(openRouteTo(ctx, cache, this.#manifestPath).real)
+      : ctx.use(Host).resolveWith(ctx, cache, this.name, true);
+  }
+
+  get #manifestPath(): string {
+    return join(cleanPath(this.name), MANIFEST);
   }
 
   override async locate(ctx: Context): Promise<string> {
-    return addressOf(join(await this.#folder(ctx), MANIFEST));
+    this.#ahead = ctx.provisional;
+    return addressOf(openRouteTo(ctx, await hostCache(ctx), this.#manifestPath).real);
+  }
+
+  override [FIND_HOLDINGS](ctx: Context): Promise<Holding[]> {
+    return holdingsOfPath(ctx, this.#manifestPath, { ahead: this.#ahead });
   }
 
   override async findNeeds(ctx: Context): Promise<string[]> {
-    const folder = await this.#folder(ctx);
-    const { entries = [], found = [] } = readManifest(folder) ?? {};
+    const route = routeTo(ctx, await hostCache(ctx), this.#manifestPath, { ahead: true });
+    const folder = dirname(route.real);
+    const manifest = route.isNew || route.obstacle ? undefined : readManifest(folder);
+    const { entries = [], found = [] } = manifest ?? {};
     const members = [...entries, ...found].map(([path]) => addressOf(join(folder, path)));
-    return [...members, ...(await needsOfPath(ctx, `${this.name}/${MANIFEST}`, this))];
+    return [...members, ...(await needsOfPath(ctx, this.#manifestPath, this))];
   }
 
   async find(ctx: Context): Promise<Found<Archive> | undefined> {
+    if (routeTo(ctx, await hostCache(ctx), this.#manifestPath).isNew) return undefined;
     const folder = await this.#folder(ctx);
     const manifest = readManifest(folder);
     const stats = manifest && statOf(join(folder, MANIFEST));
@@ -143,7 +166,7 @@ export class Archive extends UnpackingTask {
     }
   }
 
-  async apply(ctx: Context, { merged }: ChangeSet<Archive>): Promise<void> {
+  async apply(ctx: Context, { actual, merged }: ChangeSet<Archive>): Promise<void> {
     const folder = await this.#folder(ctx);
     const wanted = {
       sha256: digest.canonical(merged.sha256),
@@ -160,6 +183,7 @@ export class Archive extends UnpackingTask {
     const dir = mkdtempSync(join(tmpdir(), 'trueup-archive-'));
     try {
       await this.#fetch(ctx, join(dir, 'archive'), wanted.sha256);
+      if (!actual && readManifest(folder)) throw appeared(join(folder, MANIFEST));
       await unpack(ctx, join(dir, 'archive'), folder, wanted, { uid: owner.uid, gid: owner.gid });
     } finally {
       rmSync(dir, { recursive: true });

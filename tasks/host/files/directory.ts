@@ -1,28 +1,43 @@
 import { readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { field, t, task, TrueupError, type Context, type Found } from '../../../src/index.js';
-import { MANIFEST, readManifest } from './archive-manifest.js';
 import {
+  field,
+  FIND_BLOCKERS,
+  t,
+  task,
+  TrueupError,
+  type Blocker,
+  type Context,
+  type Found,
+} from '../../../src/index.js';
+import { firstForeign, occupantsOf } from './directory-contents.js';
+import {
+  createDirectory,
   flushDirectory,
   isTempFile,
-  makeDirectory,
   setPermissions,
   guardedWrite,
 } from '../system/disk.js';
-import { addressOf } from '../system/host.js';
 import { modeBits, modeOf, type FileMode } from './modes.js';
-import { findPath, PathTask, realPath, permissionsFor } from './path-task.js';
+import { findPath, isCreation, PathTask, realPath, permissionsFor, statAs } from './path-task.js';
 import { errorCode, statOf } from '../system/paths.js';
 
 /** A directory. What is in it is no part of it, and is never deleted with it. */
 @task('host.Directory')
 export class Directory extends PathTask {
+  static override readonly sideEffects: boolean = false;
+
   /** Without it, a new directory follows the umask. */
   @field(t.fileMode) mode?: FileMode;
 
   /** @internal */
   override get isLeaf(): boolean {
     return false;
+  }
+
+  /** @internal */
+  protected override get sharesPath(): boolean {
+    return true;
   }
 
   find(ctx: Context): Promise<Found<Directory> | undefined> {
@@ -33,11 +48,20 @@ export class Directory extends PathTask {
     }));
   }
 
-  async apply(ctx: Context): Promise<void> {
+  async apply(ctx: Context, changes?: object): Promise<void> {
     const path = await realPath(ctx, this);
     const permissions = await permissionsFor(ctx, this, modeBits(this.mode));
-    await guardedWrite(ctx, `create ${path}`, () => makeDirectory(path, permissions.mode));
+    if (isCreation(changes) || !statAs(this, path, 'directory'))
+      await createDirectory(ctx, path, permissions.mode);
     await setPermissions(ctx, path, permissions);
+  }
+
+  override async [FIND_BLOCKERS](ctx: Context): Promise<Iterable<Blocker>> {
+    const blockers: Blocker[] = [];
+    const directory = await realPath(ctx, this);
+    for (const { path, address } of occupantsOf(directory))
+      blockers.push({ label: join(this.name, relative(directory, path)), address });
+    return blockers;
   }
 
   override async checkDelete(ctx: Context, _: object, doomed: ReadonlySet<string>): Promise<void> {
@@ -64,43 +88,6 @@ const holdsForeign = (what: string): TrueupError =>
   new TrueupError('DELETE_REFUSED', `It holds ${what}, which this run does not delete.`, {
     hint: 'Empty the directory first.',
   });
-
-const ancestorsOf = new WeakMap<ReadonlySet<string>, Set<string>>();
-
-/**
- * Whether a directory is above something that the run deletes, and so may be its implicit parent.
- */
-function isAboveDeleted(address: string, deleting: ReadonlySet<string>): boolean {
-  let ancestors = ancestorsOf.get(deleting);
-  if (!ancestors) {
-    ancestorsOf.set(deleting, (ancestors = new Set()));
-    for (let each of deleting)
-      while (each.includes('/') && !ancestors.has((each = dirname(each)))) ancestors.add(each);
-  }
-  return ancestors.has(address);
-}
-
-/** The first path below `path` that the run does not delete. */
-function firstForeign(
-  path: string,
-  deleting: ReadonlySet<string>,
-  unpacked = new Set<string>(),
-): string | undefined {
-  if (deleting.has(addressOf(join(path, MANIFEST)))) {
-    for (const [inner] of readManifest(path)?.entries ?? []) unpacked.add(join(path, inner));
-  }
-  const entries = statOf(path) ? readdirSync(path, { withFileTypes: true }) : [];
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const inner = join(path, entry.name);
-    if (deleting.has(addressOf(inner)) || isTempFile(entry.name)) continue;
-    if (unpacked.has(inner) && !entry.isDirectory()) continue;
-    const madeByStack = unpacked.has(inner) || isAboveDeleted(addressOf(inner), deleting);
-    if (!entry.isDirectory() || !madeByStack) return inner;
-    const deeper = firstForeign(inner, deleting, unpacked);
-    if (deeper !== undefined) return deeper;
-  }
-  return undefined;
-}
 
 /** Removes empty directories and trueup's temporary files. Any other file makes it fail. */
 function removeEmptyTree(path: string): void {

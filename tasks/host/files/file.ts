@@ -10,14 +10,19 @@ import {
   type Found,
   type Resource,
 } from '../../../src/index.js';
-import { readSmall, removeFile, replaceFile, setPermissions } from '../system/disk.js';
+import { createFile, readSmall, removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { modeBits, modeOf, type FileMode } from './modes.js';
 import { findPath, PathTask, realPath, permissionsFor, statAs } from './path-task.js';
+import { routeTo } from './routes.js';
+import { addressOf, hostCache } from '../system/host.js';
+import { cleanPath } from '../system/paths.js';
 import { runUserProgram } from '../system/programs.js';
 
 /** A regular file. Missing directories above it are created. */
 @task('host.File')
 export class File extends PathTask {
+  static override readonly sideEffects: boolean = false;
+
   /** Without it, a new file is empty and an existing one keeps what it holds. */
   @field(t.resource) contents?: Resource;
   /** Without it, a new file follows the umask, or is 0600 if its contents are secret. */
@@ -26,10 +31,10 @@ export class File extends PathTask {
   @field(t.list(t.string), { setting: true }) validate?: string[];
 
   override async findNeeds(ctx: Context): Promise<string[]> {
-    return [
-      ...(await super.findNeeds(ctx)),
-      ...(this.contents ? [`${await this.locate(ctx)}#contents`] : []),
-    ];
+    const needs = await super.findNeeds(ctx);
+    if (!this.contents) return needs;
+    const { real } = routeTo(ctx, await hostCache(ctx), cleanPath(this.name), { ahead: true });
+    return [...needs, `${addressOf(real)}#contents`];
   }
 
   find(ctx: Context): Promise<Found<File> | undefined> {
@@ -41,12 +46,12 @@ export class File extends PathTask {
 
   async apply(ctx: Context, changes: ChangeSet<File>): Promise<void> {
     const path = await realPath(ctx, this);
-    const current = statAs(this, path, 'regular file');
+    const current = changes.actual && statAs(this, path, 'regular file');
     const fallback = !current && changes.isSecret('contents') ? 0o600 : undefined;
     const permissions = await permissionsFor(ctx, this, modeBits(this.mode) ?? fallback, current);
     const rewrite = !current || (this.contents && changes.has('contents'));
     if (rewrite)
-      await replaceFile(
+      await (current ? replaceFile : createFile)(
         ctx,
         path,
         this.contents?.stream(ctx.signal) ?? [],

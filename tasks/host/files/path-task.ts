@@ -2,10 +2,12 @@ import type { Stats } from 'node:fs';
 import { posix } from 'node:path';
 import {
   field,
+  FIND_HOLDINGS,
   Task,
   isKnown,
   type ChangeSet,
   type Context,
+  type Holding,
   type TaskLookup,
 } from '../../../src/index.js';
 import { account, idOf, nameIn, type Account } from '../accounts/database.js';
@@ -13,9 +15,17 @@ import { accountAddress } from '../accounts/account-tools.js';
 import { archiveHolding, archivesAbove } from './archive-manifest.js';
 import type { Permissions } from '../system/disk.js';
 import { Group } from '../accounts/group.js';
-import { addressOf, Host, hostCache } from '../system/host.js';
+import { addressOf, Host, hostCache, type HostCache } from '../system/host.js';
 import { invalid, refuseRemovals } from '../system/errors.js';
 import { cleanPath, normalizePath, fileTypeOf, occupied, statOf } from '../system/paths.js';
+import {
+  holdingsOfPath,
+  looksAhead,
+  needsOnRoute,
+  noteDisplacement,
+  openRouteTo,
+  routeTo,
+} from './routes.js';
 import { User } from '../accounts/user.js';
 
 const indexes = new WeakMap<readonly PathTask[], Map<string, PathTask>>();
@@ -61,10 +71,7 @@ export async function needsOfPath(
   path: string,
   { owner, group }: Ownership = {},
 ): Promise<string[]> {
-  const needs: string[] = [];
-  for (let at = posix.dirname(cleanPath(path)); at !== '/'; at = posix.dirname(at)) {
-    needs.push(addressOf(await ctx.use(Host).resolve(ctx, at)));
-  }
+  const needs = await needsOnRoute(ctx, cleanPath(path));
   if (typeof owner === 'string') needs.push(await accountAddress(ctx, 'passwd', owner));
   if (typeof group === 'string') needs.push(await accountAddress(ctx, 'group', group));
   return needs;
@@ -81,6 +88,9 @@ export abstract class PathTask extends Task {
   @field(account) owner?: Account;
   /** A group's name or number. */
   @field(account) group?: Account;
+
+  /** Whether it was located as the host will be. That is never so for an undeclared object. */
+  #ahead = false;
 
   override findDependencies(stack: TaskLookup): (Task | undefined)[] {
     const path = cleanPath(this.name);
@@ -100,12 +110,27 @@ export abstract class PathTask extends Task {
   }
 
   override locate(ctx: Context): Promise<string> {
-    const host = ctx.use(Host);
-    return hostCache(ctx).then((cache) => addressOf(host.resolveWith(ctx, cache, this.name)));
+    ctx.use(Host);
+    this.#ahead = ctx.provisional;
+    return hostCache(ctx).then((cache) => addressOf(resolvePath(ctx, cache, this)));
+  }
+
+  /** @internal Whether others may hold its path too. */
+  protected get sharesPath(): boolean {
+    return false;
+  }
+
+  override [FIND_HOLDINGS](ctx: Context): Promise<Holding[]> {
+    return holdingsOfPath(ctx, this.name, { shared: this.sharesPath, ahead: this.#ahead });
   }
 
   override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
     refuseRemovals(changes);
+    if (!changes.actual && ctx.phase === 'plan') {
+      const cache = await hostCache(ctx);
+      const { real, isNew, obstacle } = routeTo(ctx, cache, cleanPath(this.name));
+      if (!isNew && !obstacle && statOf(real)) noteDisplacement(cache, real);
+    }
     const archive =
       changes.actual &&
       changes.changed &&
@@ -123,8 +148,17 @@ export abstract class PathTask extends Task {
   }
 }
 
+const resolvePath = (ctx: Context, cache: HostCache, { name }: PathTask): string =>
+  looksAhead(ctx, cache)
+    ? openRouteTo(ctx, cache, cleanPath(name)).real
+    : ctx.use(Host).resolveWith(ctx, cache, name);
+
 export const realPath = (ctx: Context, task: PathTask): Promise<string> =>
   ctx.use(Host).resolve(ctx, task.name);
+
+/** Whether `apply` is to create. A subclass may call it without the change set. */
+export const isCreation = (changes: object | undefined): boolean =>
+  changes !== undefined && (changes as ChangeSet<PathTask>).actual === undefined;
 
 type FileType = 'regular file' | 'directory' | 'symbolic link';
 
@@ -153,9 +187,10 @@ export function findPath<T>(
   type: FileType,
   read: (info: PathInfo) => T | Promise<T>,
 ): Promise<T | undefined> {
-  const host = ctx.use(Host);
+  ctx.use(Host);
   return hostCache(ctx).then((cache) => {
-    const path = host.resolveWith(ctx, cache, task.name);
+    if (looksAhead(ctx, cache) && routeTo(ctx, cache, cleanPath(task.name)).isNew) return undefined;
+    const path = resolvePath(ctx, cache, task);
     const stats = statAs(task, path, type);
     if (!stats) return undefined;
     const owner = nameIn(ctx, cache, 'passwd', stats.uid, task.owner);

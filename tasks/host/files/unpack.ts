@@ -9,6 +9,8 @@ import {
   type Manifest,
 } from './archive-manifest.js';
 import {
+  createFile,
+  createLink,
   makeDirectory,
   removeFile,
   replaceFile,
@@ -79,15 +81,21 @@ export async function unpack(
     await makeDirectory(real);
     await setPermissions(ctx, real, owner);
   }
+  // Only what the archive has put there is replaced. It may list a path twice.
+  const own = new Set(previous.keys());
   await readMembers(file, wanted, async ({ path, entry, original }) => {
     const real = join(folder, path);
     if (preexisting.has(path)) return;
     if (entry.type === 'Directory')
       return setPermissions(ctx, real, { mode: modeOf(entry) | 0o700 });
-    if (entry.type === 'SymbolicLink') return replaceLink(ctx, real, entry.linkpath ?? '', owner);
+    const [writeFile, writeLink] = own.has(path)
+      ? [replaceFile, replaceLink]
+      : [createFile, createLink];
+    own.add(path);
+    if (entry.type === 'SymbolicLink') return writeLink(ctx, real, entry.linkpath ?? '', owner);
     const copied = original === undefined ? undefined : join(folder, original);
     const mode = copied === undefined ? modeOf(entry) : (statOf(copied)?.mode ?? 0) & 0o777;
-    await replaceFile(ctx, real, copied === undefined ? entry : createReadStream(copied), {
+    await writeFile(ctx, real, copied === undefined ? entry : createReadStream(copied), {
       ...owner,
       mode,
     });

@@ -38,6 +38,8 @@ const REMOVAL_TRIES = 8;
 /** A Debian package. A virtual name is met by any installed package that provides it. */
 @task('host.Package')
 export class Package extends Task {
+  static override readonly sideEffects: boolean = true;
+
   /** Exactly as dpkg reports it. Without it, any installed version will do. */
   @field(t.string) version?: string;
   /** A .deb file on this machine to install from. Its version is then the one that counts. */

@@ -9,7 +9,7 @@ import {
   type Context,
   type Found,
 } from '../../../src/index.js';
-import { removeFile, replaceFile, setPermissions } from '../system/disk.js';
+import { createFile, removeFile, replaceFile, setPermissions } from '../system/disk.js';
 import { Keypair } from './keypair.js';
 import { invalid } from '../system/errors.js';
 import { modeBits, modeOf, type FileMode } from '../files/modes.js';
@@ -33,6 +33,8 @@ import {
 /** An X.509 certificate in a PEM file at the task's path. It is issued anew, for the same key, before it expires. */
 @task('host.Certificate')
 export class Certificate extends PathTask {
+  static override readonly sideEffects: boolean = false;
+
   /** The key pair whose public key it certifies. */
   @field(t.ref(() => Keypair), { required: true }) key!: Keypair;
   /** The CA that signs it. Without one, it signs itself. */
@@ -141,7 +143,7 @@ export class Certificate extends PathTask {
 
   async apply(ctx: Context, changes: ChangeSet<Certificate>): Promise<void> {
     const path = await realPath(ctx, this);
-    const current = statAs(this, path, 'regular file');
+    const current = changes.actual && statAs(this, path, 'regular file');
     const permissions = await permissionsFor(ctx, this, modeBits(this.mode), current);
     if (!needsIssuing(changes)) return setPermissions(ctx, path, permissions);
     const pem = await issueCertificate({
@@ -153,7 +155,7 @@ export class Certificate extends PathTask {
         certificate: this.issuer?.pem,
       },
     });
-    await replaceFile(ctx, path, [Buffer.from(pem)], permissions);
+    await (current ? replaceFile : createFile)(ctx, path, [Buffer.from(pem)], permissions);
   }
 
   override async delete(ctx: Context): Promise<void> {

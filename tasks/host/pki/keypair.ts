@@ -10,7 +10,7 @@ import {
   type Default,
   type Found,
 } from '../../../src/index.js';
-import { removeFile, replaceFile, setPermissions } from '../system/disk.js';
+import { createFile, removeFile, setPermissions } from '../system/disk.js';
 import { modeBits, modeOf, type FileMode } from '../files/modes.js';
 import { findPath, PathTask, permissionsFor, realPath, type PathInfo } from '../files/path-task.js';
 import { occupied } from '../system/paths.js';
@@ -39,6 +39,8 @@ async function generate(algorithm: string): Promise<string> {
 /** A private key in a PEM file at the task's path. It is made once, and never changed in place. */
 @task('host.Keypair')
 export class Keypair extends PathTask {
+  static override readonly sideEffects: boolean = false;
+
   /** A new key is `ec-p256` unless this says otherwise. */
   @field(t.enum(ALGORITHMS), { immutable: true }) algorithm?: (typeof ALGORITHMS)[number];
   /** The file's permissions. */
@@ -81,7 +83,7 @@ export class Keypair extends PathTask {
     );
     if (actual) await setPermissions(ctx, path, permissions);
     else
-      await replaceFile(
+      await createFile(
         ctx,
         path,
         [Buffer.from(await generate(this.algorithm ?? 'ec-p256'))],

@@ -18,6 +18,9 @@ import { programFailed, runUserProgram } from '../system/programs.js';
 /** A program that runs when it has not had its effect yet, and on each refresh. */
 @task('host.Command')
 export class Command extends Task {
+  static override readonly sideEffects: boolean = true;
+  static override readonly shownOnRefresh: readonly string[] = ['argv', 'shell', 'cwd', 'env'];
+
   /** The program and its arguments. No shell reads them. */
   @field(t.list(t.string), { createOnly: true }) argv?: string[];
   /** In place of `argv`: a script for `sh -c`. */

@@ -13,7 +13,7 @@ import {
   type Resource,
   type TaskLookup,
 } from '../../../src/index.js';
-import { removeFile, replaceFile, replaceLink } from '../system/disk.js';
+import { createFile, removeFile, replaceFile, replaceLink } from '../system/disk.js';
 import { File } from '../files/file.js';
 import { addressOf, Host } from '../system/host.js';
 import { invalid, refuseIfNeeded, refuseRemovals } from '../system/errors.js';
@@ -177,8 +177,9 @@ export class Service extends Task {
 
   async apply(ctx: Context, changes: ChangeSet<Service>): Promise<void> {
     const newUnit = this.unit && changes.has('unit') ? this.unit : undefined;
+    const write = changes.actual?.unit ? replaceFile : createFile;
     if (newUnit)
-      await replaceFile(ctx, await this.#file(ctx), newUnit.stream(ctx.signal), {
+      await write(ctx, await this.#file(ctx), newUnit.stream(ctx.signal), {
         mode: changes.isSecret('unit') ? 0o600 : 0o644,
       });
     const now = await this.find(ctx);

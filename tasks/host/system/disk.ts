@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { TrueupError, TryAgainLater, type Context } from '../../../src/index.js';
-import { errorCode, statOf } from './paths.js';
+import { appeared, errorCode, statOf } from './paths.js';
 
 /**
  * Only fsync is asynchronous here, so that concurrent flushes can overlap. The other system calls
@@ -78,13 +78,40 @@ async function withOpen(path: string, use: (fd: number) => Promise<void>): Promi
   }
 }
 
-/** Creates a directory and the missing ones above it. */
-export async function makeDirectory(path: string, mode?: number): Promise<void> {
+/** By path, the directories that this process has made without a task that declares them. */
+const implicitDirectories = new Map<string, string>();
+
+/** Tells a directory from a later one at its path, which may get the same inode. */
+const identityOf = (stats: fs.Stats | undefined): string | undefined =>
+  stats && `${stats.ino} ${stats.birthtimeMs}`;
+
+/** False if something is at the path. */
+function tryCreate(create: () => void): boolean {
+  try {
+    create();
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return false;
+    throw error;
+  }
+}
+
+/** Creates a directory and the ones above it, as far as they are missing. */
+export async function makeDirectory(path: string): Promise<void> {
   if (statOf(path)) return;
   await makeDirectory(dirname(path));
-  // `recursive` avoids EEXIST if another task has just created it.
-  fs.mkdirSync(path, { recursive: true, mode });
+  if (tryCreate(() => fs.mkdirSync(path))) implicitDirectories.set(path, identityOf(statOf(path))!);
   await flushDirectory(dirname(path));
+}
+
+/** Creates a directory. If something is there that `makeDirectory` did not make, it is `OCCUPIED`. */
+export function createDirectory(ctx: Context, path: string, mode?: number): Promise<void> {
+  return guardedWrite(ctx, `create ${path}`, async () => {
+    await makeDirectory(dirname(path));
+    if (tryCreate(() => fs.mkdirSync(path, { mode }))) return flushDirectory(dirname(path));
+    if (implicitDirectories.get(path) !== identityOf(statOf(path))) throw appeared(path);
+    implicitDirectories.delete(path);
+  });
 }
 
 /** The owner goes first, because changing it clears the set-user-ID and set-group-ID bits. */
@@ -135,16 +162,40 @@ export function setPermissions(
   });
 }
 
-/**
- * Replaces a file atomically and durably, by renaming a temporary file. `validate` gets the path of
- * the finished temporary file, and throws to leave the old file in place.
- */
-export function replaceFile(
+type FileWrite = [
   ctx: Context,
   path: string,
   content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   permissions: Permissions,
+  /** Gets the path of the finished temporary file, and throws to leave things as they were. */
   validate?: (tempPath: string) => Promise<void>,
+];
+
+/** Replaces a file atomically and durably, by renaming a temporary file. */
+export const replaceFile = (...write: FileWrite): Promise<void> =>
+  writeFile(fs.renameSync, ...write);
+
+/** As `replaceFile`, but if something is at the path by then, it is `OCCUPIED`. */
+export const createFile = (...write: FileWrite): Promise<void> =>
+  writeFile(renameExclusively, ...write);
+
+/** What link(2) fails with on a file system that has no hard links. */
+const NO_HARD_LINKS = ['EPERM', 'ENOTSUP', 'ENOSYS'];
+
+function renameExclusively(from: string, to: string): void {
+  try {
+    if (!tryCreate(() => fs.linkSync(from, to))) throw appeared(to);
+  } catch (error) {
+    if (!NO_HARD_LINKS.includes(errorCode(error) ?? '')) throw error;
+    if (statOf(to)) throw appeared(to);
+    return fs.renameSync(from, to);
+  }
+  fs.unlinkSync(from);
+}
+
+function writeFile(
+  rename: (from: string, to: string) => void,
+  ...[ctx, path, content, permissions, validate]: FileWrite
 ): Promise<void> {
   return guardedWrite(ctx, `write ${path}`, async () => {
     const tempPath = await prepareTempPath(path);
@@ -158,7 +209,7 @@ export function replaceFile(
       await validate?.(tempPath);
       ctx.assertWritable(`write ${path}`);
       if (!isOurs()) throw new TryAgainLater(`Another process is writing ${path}.`);
-      fs.renameSync(tempPath, path);
+      rename(tempPath, path);
     } catch (error) {
       if (isOurs()) fs.rmSync(tempPath);
       throw error;
@@ -181,13 +232,12 @@ export function replaceLink(
   ctx: Context,
   path: string,
   target: string,
-  { uid, gid }: Permissions,
+  owner: Permissions,
 ): Promise<void> {
   return guardedWrite(ctx, `write ${path}`, async () => {
     const tempPath = await prepareTempPath(path);
-    fs.symlinkSync(target, tempPath);
+    makeLink(tempPath, target, owner);
     try {
-      if (uid !== undefined || gid !== undefined) fs.lchownSync(tempPath, uid ?? -1, gid ?? -1);
       fs.renameSync(tempPath, path);
     } catch (error) {
       fs.unlinkSync(tempPath);
@@ -195,6 +245,30 @@ export function replaceLink(
     }
     await flushDirectory(dirname(path));
   });
+}
+
+/** Creates a symbolic link. If something is at the path, it is `OCCUPIED`. */
+export function createLink(
+  ctx: Context,
+  path: string,
+  target: string,
+  owner: Permissions,
+): Promise<void> {
+  return guardedWrite(ctx, `write ${path}`, async () => {
+    await makeDirectory(dirname(path));
+    if (!tryCreate(() => makeLink(path, target, owner))) throw appeared(path);
+    await flushDirectory(dirname(path));
+  });
+}
+
+function makeLink(path: string, target: string, { uid, gid }: Permissions): void {
+  fs.symlinkSync(target, path);
+  try {
+    if (uid !== undefined || gid !== undefined) fs.lchownSync(path, uid ?? -1, gid ?? -1);
+  } catch (error) {
+    fs.unlinkSync(path);
+    throw error;
+  }
 }
 
 /** Removes a file or link, if it is there. */

@@ -6,14 +6,17 @@ import { listAt, mergeAt, textAt, valueAt, type Json } from '../client/plain-dat
 import type { ApiRequest } from '../client/transport.js';
 import { isBuiltIn } from './cascade.js';
 import { LAST_APPLIED, ManagedFields } from './managed-fields.js';
+import { MARKER, markerOf, PLACE_MARKER, withMarker } from './marker.js';
 import { objectPath, type ObjectRef } from './read-object.js';
 import { conditionOf, describeCondition, isTrue } from './readiness.js';
 
-/** The annotation that names the stack which created an object. */
-export const MARKER = 'trueup/created-by';
+export { MARKER };
 
 /** Each stack is a manager of its own, so two can set different fields of one object. */
 export const managerOf = (ctx: Context): string => `trueup/${ctx.stack}`;
+
+/** How often an update is sent before a conflict is left to the engine's retries. */
+const UPDATE_ATTEMPTS = 5;
 
 const MERGE_PATCH = { method: 'PATCH', contentType: 'application/merge-patch+json' } as const;
 
@@ -64,7 +67,12 @@ export async function create(ctx: Context, ref: ObjectRef, object: Json): Promis
   }
 }
 
-/** Updates the object with the UID of `live`, and with `repeatsLiveValues` only that version. */
+/**
+ * Updates the object with the UID of `live`, and with `repeatsLiveValues` only that version.
+ *
+ * It repeats the marker that the object has, whoever's that is: all installations of a stack are one
+ * manager, so leaving it out could remove it. The version guards against undoing an adoption.
+ */
 export async function update(
   ctx: Context,
   ref: ObjectRef,
@@ -72,16 +80,45 @@ export async function update(
   live: Json,
   repeatsLiveValues: boolean,
 ): Promise<Json> {
-  const current = await takeOver(ctx, ref, live);
-  const guards = {
-    uid: valueAt(live, 'metadata', 'uid'),
-    resourceVersion: repeatsLiveValues
-      ? valueAt(current, 'metadata', 'resourceVersion')
-      : undefined,
-  };
-  return ctx
-    .use(Kubernetes)
-    .write(ctx, applyRequest(ctx, ref, mergeAt(object, ['metadata'], guards)));
+  const [cluster, uid] = [ctx.use(Kubernetes), textAt(live, 'metadata', 'uid')];
+  let current = await takeOver(ctx, ref, live);
+  for (let attempt = 1; ; attempt++) {
+    const marker = markerOf(current);
+    const resourceVersion = repeatsLiveValues || marker ? versionOf(current) : undefined;
+    const guarded = mergeAt(withMarker(object, marker), ['metadata'], { uid, resourceVersion });
+    try {
+      return await cluster.write(ctx, applyRequest(ctx, ref, guarded));
+    } catch (error) {
+      if (!hasStatus(error, 409) || repeatsLiveValues || attempt === UPDATE_ATTEMPTS) throw error;
+      const latest = await cluster.get(objectPath(ref), ctx.signal);
+      if (!latest || textAt(latest, 'metadata', 'uid') !== uid) throw error;
+      current = latest;
+    }
+  }
+}
+
+const versionOf = (object: Json): string | undefined =>
+  textAt(object, 'metadata', 'resourceVersion');
+
+/**
+ * Makes the marker name this installation. A patch, unlike an apply, leaves the manager's other
+ * fields alone. Resolves to the object to base an update on: that is still `live` if someone else
+ * has written since it was read, so that the update's guard notices.
+ */
+export async function rewriteMarker(ctx: Context, ref: ObjectRef, live: Json): Promise<Json> {
+  const { stack, place = null } = ctx.installation;
+  const annotations = { [MARKER]: stack, [PLACE_MARKER]: place };
+  const uid = textAt(live, 'metadata', 'uid');
+  const patch = (resourceVersion?: string): Promise<Json> =>
+    ctx.use(Kubernetes).write(ctx, {
+      ...MERGE_PATCH,
+      path: objectPath(ref),
+      query: { fieldManager: managerOf(ctx) },
+      body: { metadata: { uid, resourceVersion, annotations } },
+    });
+  const marked = await ignoreStatus(patch(versionOf(live)), 409);
+  if (!marked) await patch();
+  return marked ?? live;
 }
 
 /** Takes over the fields of `kubectl apply`, and removes its annotation, which may hold secrets. */
@@ -89,7 +126,7 @@ async function takeOver(ctx: Context, ref: ObjectRef, live: Json): Promise<Json>
   const managedFields = new ManagedFields(live, managerOf(ctx));
   if (!managedFields.previousManager) return live;
   const metadata = {
-    resourceVersion: valueAt(live, 'metadata', 'resourceVersion'),
+    resourceVersion: versionOf(live),
     managedFields: managedFields.afterTakeover(),
     annotations: { [LAST_APPLIED]: null },
   };

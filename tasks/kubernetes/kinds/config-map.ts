@@ -9,6 +9,8 @@ const LAYOUT = fieldsUnder([], 'data', 'binaryData', 'immutable');
 /** A ConfigMap. Keys that others have added are left alone. */
 @task('kubernetes.ConfigMap')
 export class ConfigMap extends KubernetesTask {
+  static override readonly sideEffects: boolean = false;
+
   /** Text, by key. */
   @field(t.map(t.string, { merge: true })) data?: Record<string, string>;
   /** As base64. */

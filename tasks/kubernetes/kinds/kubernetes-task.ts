@@ -3,18 +3,22 @@ import {
   buildChanges,
   field,
   isKnown,
+  READ_MARKER,
   t,
   Task,
   TrueupError,
   TryAgainLater,
+  WRITE_MARKER,
   type ChangeSet,
   type Context,
+  type Installation,
   type TaskLookup,
 } from '../../../src/index.js';
 import { align } from '../apply/align.js';
 import { checkDefinition, checkNamespace } from '../apply/cascade.js';
 import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { LAST_APPLIED, ManagedFields } from '../apply/managed-fields.js';
+import { markerIn, markerOf, withMarker } from '../apply/marker.js';
 import { Ordering, type DeclaredObject } from '../apply/ordering.js';
 import {
   checkNamespaceExists,
@@ -29,9 +33,9 @@ import {
   awaitEstablished,
   create,
   managerOf,
-  MARKER,
   remove,
   restart,
+  rewriteMarker,
   update,
 } from '../apply/write-object.js';
 import { explainRefusal, hasStatus } from '../client/api-error.js';
@@ -39,7 +43,7 @@ import { addressOf, CRD, findKind, groupKind, pathOf, type Kind } from '../clien
 import type { WatchPaths } from '../client/feed.js';
 import { Kubernetes } from '../client/kubernetes.js';
 import { checkName, checkNamespaceName, lastSegment, objectKey } from '../client/names.js';
-import { mapRecord, mergeAt, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { mapRecord, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
 
 const METADATA: Layout = {
   metadata: {
@@ -53,7 +57,6 @@ const METADATA: Layout = {
     read: (all) => omit(all as Json, LAST_APPLIED),
   },
 };
-const MARKER_PATH = ['metadata', 'annotations', MARKER];
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
 /** How long a write waits for a namespace or a kind that another task may be about to create. */
@@ -131,10 +134,8 @@ export abstract class KubernetesTask extends Task {
     await checkServed(ctx, kind, ref?.served);
     const live = changes.actual && this.#live;
     if (!live && this.#declaredNamespace()) await checkNamespaceExists(ctx, ref?.namespace);
-    const mark = (object: Json): Json =>
-      !live || valueAt(live, ...MARKER_PATH) === ctx.stack
-        ? mergeAt(object, MARKER_PATH, ctx.stack)
-        : object;
+    const marker = live ? markerOf(live) : ctx.installation;
+    const mark = (object: Json): Json => withMarker(object, marker);
     let object = mark(declared);
     if (live && ref) {
       if (valueAt(live, 'metadata', 'deletionTimestamp'))
@@ -177,7 +178,17 @@ export abstract class KubernetesTask extends Task {
   }
 
   override isMarked(ctx: Context, actual: Json): boolean {
-    return valueAt(actual, 'annotations', MARKER) === ctx.stack;
+    const { stack, place = ctx.installation.place } = markerIn(actual.annotations) ?? {};
+    return stack === ctx.stack && place === ctx.installation.place;
+  }
+
+  override [READ_MARKER](_: Context, actual: Json): Installation | undefined {
+    return markerIn(actual.annotations);
+  }
+
+  override async [WRITE_MARKER](ctx: Context): Promise<void> {
+    const ref = await this.#resolveRef(ctx);
+    if (ref && this.#live) this.#live = await rewriteMarker(ctx, ref, this.#live);
   }
 
   override async checkDelete(

@@ -23,6 +23,8 @@ const LAYOUT: Layout = {
 /** A Secret. Its keys are shown, and its values never are. */
 @task('kubernetes.Secret')
 export class Secret extends KubernetesTask {
+  static override readonly sideEffects: boolean = false;
+
   /** Such as `kubernetes.io/tls`. The cluster's default is `Opaque`. */
   @field(t.string, { immutable: true }) type?: string;
   /** As base64. */
