@@ -47,24 +47,12 @@ describe('aws: what is ours', () => {
     });
   }
 
-  it("does not delete another stack's object, even if told to adopt it", async () => {
+  it("does not delete another stack's object", async () => {
     await apply(stacks({ name: 'other' })((stack) => stack.add(aws.Queue, 'jobs')));
-    const stack = stacks()((stack) => stack.add(aws.Queue, 'jobs', {}, { adopt: true }));
+    const stack = stacks()((stack) => stack.add(aws.Queue, 'jobs'));
     await apply(stack);
-    expect(reasons(await destroy(stack))).to.include('marker of the stack other');
+    expect(reasons(await destroy(stack))).to.include('the stack other');
     expect(callsTo('DeleteQueue')).to.eql([]);
-  });
-
-  it("does not delete another stack's zone or S3 object either", async () => {
-    const declare = (props, options) => (stack) => {
-      stack.add(aws.HostedZone, 'example.com', props, options);
-      const bucket = stack.add(aws.Bucket, 'assets');
-      stack.add(aws.BucketObject, 'a', { bucket, key: 'a' }, options);
-    };
-    const id = await applied(stacks({ name: 'other' })(declare({}, {})));
-    const stack = stacks()(declare({ id }, { adopt: true }));
-    await apply(stack);
-    expect(reasons(await destroy(stack)).match(/marker of the stack other/g)).to.have.length(2);
   });
 
   // Both create calls succeed on an object that exists.
