@@ -30,7 +30,8 @@ export function* occupantsOf(
     entries = entriesOf(path);
   } catch (error) {
     if (errorCode(error) !== 'EACCES') throw error;
-    return yield { path, address: addressOf(path) };
+    yield { path, address: addressOf(path) };
+    return;
   }
   for (const [inner] of readManifest(path)?.entries ?? [])
     archives.set(join(path, inner), join(path, MANIFEST));

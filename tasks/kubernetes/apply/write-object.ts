@@ -2,7 +2,7 @@ import { TrueupError, waitFor, type Context } from '../../../src/index.js';
 import { hasStatus, ignoreStatus } from '../client/api-error.js';
 import { groupKind, pathOf } from '../client/discovery.js';
 import { Kubernetes } from '../client/kubernetes.js';
-import { listAt, mergeAt, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { listAt, mergeAt, textAt, type Json } from '../client/plain-data.js';
 import type { ApiRequest } from '../client/transport.js';
 import { isBuiltIn } from './cascade.js';
 import { LAST_APPLIED, ManagedFields } from './managed-fields.js';

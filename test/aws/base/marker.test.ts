@@ -94,8 +94,8 @@ describe('aws: the marker', () => {
     const shared = installation('web', 'prod');
     expect((await plan(shared(vpc({}, ADOPT)))).hasChanges).to.equal(false);
     await apply(shared(vpc({ tags: { a: '1' } })));
-    await apply(shared((stack) => stack.add(aws.Vpc, 'new', {}, { renamedFrom: 'main' })));
-    expect(await tagsOf(id)).to.have.keys('trueup:stack', 'trueup:task');
+    await apply(shared((stack) => stack.add(aws.Vpc, 'new', { tags: { a: '1' } }, { renamedFrom: 'main' })));
+    expect(await tagsOf(id)).to.have.keys('a', 'trueup:stack', 'trueup:task');
     expect((await destroy(shared())).summary.delete).to.equal(1);
   });
 
