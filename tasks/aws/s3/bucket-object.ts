@@ -52,8 +52,27 @@ const PRESERVED_ON_WRITE = [
 const preserved = (before: HeadObjectOutput): object =>
   Object.fromEntries(PRESERVED_ON_WRITE.map((key) => [key, before[key]]));
 
-const grantsToOthers = ({ Owner, Grants = [] }: GetObjectAclOutput): boolean =>
-  Grants.some(({ Grantee }) => Grantee?.ID !== Owner?.ID);
+const GRANT_HEADERS = {
+  GrantFullControl: 'FULL_CONTROL',
+  GrantRead: 'READ',
+  GrantReadACP: 'READ_ACP',
+  GrantWriteACP: 'WRITE_ACP',
+};
+
+/** An ACL as a write takes it. The default one is left out, since a bucket without ACLs refuses it. */
+function grantHeaders({ Owner, Grants = [] }: GetObjectAclOutput = {}): object {
+  if (Grants.every(({ Grantee }) => Grantee?.ID === Owner?.ID)) return {};
+  const granteesWith = (permission: string): string[] =>
+    Grants.filter(({ Permission }) => Permission === permission).map(({ Grantee }) =>
+      Grantee?.URI ? `uri="${Grantee.URI}"` : `id="${Grantee?.ID}"`,
+    );
+  return Object.fromEntries(
+    Object.entries(GRANT_HEADERS).map(([header, permission]) => [
+      header,
+      granteesWith(permission).join(', ') || undefined,
+    ]),
+  );
+}
 
 const changedMeanwhile = (): TryAgainLater =>
   new TryAgainLater('It changed while it was being written.');
@@ -117,6 +136,7 @@ export class BucketObject extends Task {
     const copy = api.copyObject({
       ...location,
       ...preserved(before),
+      ...grantHeaders(acl),
       CopySource: `${location.Bucket}/${encodeURIComponent(location.Key)}`,
       CopySourceIfMatch: before.ETag,
       MetadataDirective: 'REPLACE',
@@ -127,9 +147,6 @@ export class BucketObject extends Task {
     await copy.catch((error: unknown) => {
       throw hasCode(error, 'PreconditionFailed') ? changedMeanwhile() : error;
     });
-    if (!acl || !grantsToOthers(acl)) return;
-    const AccessControlPolicy = { Owner: acl.Owner, Grants: acl.Grants };
-    await api.putObjectAcl({ ...location, AccessControlPolicy });
   }
 
   async apply(ctx: Context, { actual, merged }: ChangeSet<BucketObject>): Promise<void> {

@@ -112,6 +112,9 @@ export class Service extends Task {
 
   async find(ctx: Context): Promise<Found<Service> | undefined> {
     const state = (this.#state = await unitFileState(ctx, this.#id));
+    // A task before it may bring the unit, and with it any state.
+    if (state === undefined && !this.unit && ctx.provisional)
+      throw new TrueupError('UNKNOWN_VALUE', 'Its unit is not there yet.');
     if (state === undefined) return undefined;
     const file = await this.#file(ctx);
     const active = (this.#active = await activeState(ctx, this.#id));

@@ -4,7 +4,7 @@ import { MemoryInventory } from '../../../src/testing/index.js';
 import { tagMap } from '../../../tasks/aws/base/tags.js';
 import * as aws from '../../../tasks/aws/index.js';
 import { actions, failure, messages } from '../../support/expect.js';
-import { applied, reasons, tagsOf } from '../fixtures.js';
+import { applied, tagsOf } from '../fixtures.js';
 import {
   createBucket,
   intercept,
@@ -83,7 +83,7 @@ describe('aws: the marker', () => {
       expect((await plan(third(declare(id, ADOPT)))).hasChanges).to.equal(false);
 
       for (const former of [first, second])
-        expect(reasons(await destroy(former()))).to.include('the stack api');
+        expect(messages(await destroy(former()))).to.include('the stack api');
       expect(await marker(id)).to.eql(['api', undefined]);
       expect((await destroy(third())).summary.delete).to.equal(1);
     });
@@ -94,7 +94,9 @@ describe('aws: the marker', () => {
     const shared = installation('web', 'prod');
     expect((await plan(shared(vpc({}, ADOPT)))).hasChanges).to.equal(false);
     await apply(shared(vpc({ tags: { a: '1' } })));
-    await apply(shared((stack) => stack.add(aws.Vpc, 'new', { tags: { a: '1' } }, { renamedFrom: 'main' })));
+    await apply(
+      shared((stack) => stack.add(aws.Vpc, 'new', { tags: { a: '1' } }, { renamedFrom: 'main' })),
+    );
     expect(await tagsOf(id)).to.have.keys('a', 'trueup:stack', 'trueup:task');
     expect((await destroy(shared())).summary.delete).to.equal(1);
   });
@@ -216,6 +218,6 @@ describe("aws: an S3Inventory's neighbours", () => {
     await apply(api!(record(ADOPT)));
     const result = await destroy(web!());
     expect(result.summary.delete).to.equal(0);
-    expect(reasons(result)).to.include('the stack api (s3://state/team)');
+    expect(messages(result)).to.include('the stack api (s3://state/team)');
   });
 });

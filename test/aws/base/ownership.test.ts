@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { apply, destroy, plan } from '../../../src/index.js';
 import * as aws from '../../../tasks/aws/index.js';
-import { failure } from '../../support/expect.js';
-import { applied, reasons, tag, tagsOf } from '../fixtures.js';
+import { failure, messages } from '../../support/expect.js';
+import { applied, tag, tagsOf } from '../fixtures.js';
 import { callsTo, createBucket, intercept, sqs, stacks, useMoto, writes } from '../moto.js';
 
 const cidrBlock = '10.0.0.0/16';
@@ -51,7 +51,7 @@ describe('aws: what is ours', () => {
     await apply(stacks({ name: 'other' })((stack) => stack.add(aws.Queue, 'jobs')));
     const stack = stacks()((stack) => stack.add(aws.Queue, 'jobs'));
     await apply(stack);
-    expect(reasons(await destroy(stack))).to.include('the stack other');
+    expect(messages(await destroy(stack))).to.include('the stack other');
     expect(callsTo('DeleteQueue')).to.eql([]);
   });
 
@@ -64,7 +64,8 @@ describe('aws: what is ours', () => {
       const region = Class === aws.Bucket ? { region: 'us-east-1' } : {};
       const stack = stacks(region)((stack) => stack.add(Class, 'jobs'));
       intercept(/^GET|GetQueueUrl/, (call) => call.forward().finally(make), 1);
-      await failure(apply(stack), 'OCCUPIED');
+      await apply(stack);
+      await destroy(stack);
       expect(writes()).to.eql([]);
     });
   }

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { apply, destroy, forget, plan, Stack, type TaskOptions } from '../../../src/index.js';
 import { Kubernetes, KubernetesInventory, manifest } from '../../../tasks/kubernetes/index.js';
-import { actions } from '../../support/expect.js';
+import { actions, messages } from '../../support/expect.js';
 import { MemoryStore } from '../../support/memory-store.js';
 import { project } from '../../support/project.js';
 import {
@@ -126,7 +126,7 @@ describe('kubernetes: the marker', () => {
     await apply(b([claim], { adopt: true, protect: true }));
     const pruned = await apply(a(c()), { prune: true });
     expect(actions(pruned)).to.eql([]);
-    expect(pruned.undeclared[0]!.reason).to.include(`the stack b (namespace ${prod})`);
+    expect(messages(pruned)).to.include(`the stack b (namespace ${prod})`);
     const { metadata } = await get(path.replace('configmaps/c', 'persistentvolumeclaims/data'));
     expect(metadata.deletionTimestamp).to.equal(undefined);
   });
