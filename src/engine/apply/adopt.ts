@@ -8,6 +8,7 @@ import { destroys, type Decision } from '../plan/planned-task.js';
 import type { ApplyRun, Execution } from './execution.js';
 import { replan } from './replan.js';
 import type { WritingContext } from './writing-context.js';
+import { writeAndTrack } from './written.js';
 
 export function needsMarking(decision: Decision): boolean {
   const { adopts, node, marker } = decision.observation;
@@ -26,7 +27,7 @@ export async function adopt(
   execution: Execution<Observation>,
   ctx: WritingContext,
 ): ReturnType<typeof replan> {
-  const { observation, ownership } = execution;
+  const { observation, ownership, written } = execution;
   const { instance, actual, marker } = observation;
   execution.ownership = undefined;
   // Until the marker is rewritten, the entry must not say that the object is owned.
@@ -40,14 +41,20 @@ export async function adopt(
   for (;;) {
     await run.recorder.commit();
     try {
-      await ctx.write(async () => actual && instance[WRITE_MARKER]?.(ctx, actual.values));
+      await writeAndTrack(
+        ctx,
+        execution,
+        async () => actual && instance[WRITE_MARKER]?.(ctx, actual.values),
+      );
       break;
     } catch (error) {
       await ctx.backOff(error);
     }
   }
   run.recorder.adopt(slot);
+  // The result reports this write as a change of ownership, and not as a step.
   execution.ownership = ownership;
+  execution.written = written;
   if (marker.other) {
     const find = (): ReturnType<typeof findObject> => findObject(run, observation, ctx);
     await readUntil(

@@ -1,8 +1,15 @@
 // What a run records about objects whatever becomes of their tasks, before it writes anything.
 import type { Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
+import { storeTask } from '../../inventory/stored-tasks.js';
+import { identityOf } from '../../model/identity.js';
+import { NO_RESOLVER } from '../../values/resolve.js';
+import { resolveTask } from '../observe/resolve-task.js';
 import { identityOfEntry, identityOfTask } from '../ownership/entry-matcher.js';
+import type { ObjectRecord } from '../ownership/object-record.js';
+import { recordOf } from '../plan/bookkeeping.js';
 import type { ExecutionPlan, Planning } from '../plan/execution-plan.js';
+import { selectTasks } from '../run/selected-task.js';
 import type { WritingRun } from './writing-context.js';
 
 /**
@@ -11,18 +18,49 @@ import type { WritingRun } from './writing-context.js';
  */
 export function recordProtection(run: WritingRun, { tasks }: Planning): boolean {
   const { graph, inventory, recorder } = run;
-  const entries = graph.nodes.flatMap((node) => {
-    if (!node.options.protect) return [];
+  let changed = false;
+  for (const node of graph.nodes) {
+    if (!node.options.protect) continue;
     const observation = tasks.get(node)?.observation;
-    const claimed = inventory.entryOf(node.key);
-    const own =
-      observation && !observation.unread ? [claimed ?? []].flat() : entriesThatMayBe(run, node);
+    const wasRead = observation !== undefined && !observation.unread;
+    const own = wasRead ? [inventory.entryOf(node.key) ?? []].flat() : entriesThatMayBe(run, node);
     // Until a successor has taken over, the object before it is the task's too.
-    return own.flatMap((entry) => [entry, ...[inventory.get(entry.replaces) ?? []].flat()]);
-  });
-  const unprotected = entries.filter(({ protect, replaced }) => !protect && !replaced);
-  for (const { slot } of unprotected) recorder.protect(slot);
-  return unprotected.length > 0;
+    for (const entry of own.flatMap((one) => [one, inventory.get(one.replaces)])) {
+      if (!entry || entry.protect || entry.replaced) continue;
+      recorder.protect(entry.slot);
+      changed = true;
+    }
+    if (own.length > 0 || (wasRead && !observation.actual)) continue;
+    // Without an entry, neither a later run nor another stack would know.
+    const record =
+      wasRead && observation.instance ? recordOf(run, observation) : recordOfUnread(run, node);
+    if (!record) continue;
+    const owned = observation?.adopts ? undefined : record.contents.owned;
+    recorder.settle({
+      ...record,
+      contents: { ...record.contents, owned, paths: undefined, secrets: undefined },
+    });
+    changed = true;
+  }
+  return changed;
+}
+
+/** Undefined if it takes a run to know which object the task names. */
+function recordOfUnread({ graph, redactor }: WritingRun, node: Node): ObjectRecord | undefined {
+  try {
+    const [task] = selectTasks(graph, [node], {});
+    const instance = task && resolveTask(redactor, NO_RESOLVER, task).instance;
+    const identity = instance && identityOf(instance);
+    if (!identity) return undefined;
+    const canonical = task.schema.identity.length > 0 ? identity : undefined;
+    const { key, connection } = node;
+    return {
+      contents: { task: key, ...storeTask(instance), canonical, connection, protect: true },
+      targets: [],
+    };
+  } catch {
+    return undefined;
+  }
 }
 
 function entriesThatMayBe({ matcher }: WritingRun, node: Node): InventoryEntry[] {

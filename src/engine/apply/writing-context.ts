@@ -69,7 +69,7 @@ export class WritingContext extends TaskContext {
     this.#recorder.assertLocked();
     this.#writable = true;
     try {
-      return await this.call(hook, (answer) => answer);
+      return await this.call(hook, (answer) => ((this.lastFailure = undefined), answer));
     } finally {
       this.#writable = this.#hasWritten = false;
       this.requireFreshReads();

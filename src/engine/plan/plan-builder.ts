@@ -12,7 +12,7 @@ import { subjectOf, type TaskContext } from '../run/task-context.js';
 import type { Step } from '../types.js';
 import { findDuplicateObjects } from './duplicates.js';
 import type { ExecutionPlan, Planning } from './execution-plan.js';
-import { causesOf, followUpOf, isFollowUp } from './follow-ups.js';
+import { causesOf, followUpOf, isFollowUp, sideEffectsOf } from './follow-ups.js';
 import { isDeleted, stepOfOrphan, type Orphan } from './orphans/orphan.js';
 import { destroys, type Decision, type PlannedTask } from './planned-task.js';
 import { byTask, stepOf } from './steps.js';
@@ -84,6 +84,9 @@ export class PlanBuilder {
       provisional: waitsForChanges || hasUnknowns,
       outputsPending: isMissing || (action !== undefined && action !== 'delete'),
       follows: causesOf(decision, this.#tasks),
+      mayHaveSideEffects:
+        (action !== undefined && sideEffectsOf(node.task) !== false) ||
+        node.dependencies.some((other) => this.#tasks.get(other)?.mayHaveSideEffects),
       step: undefined,
       ...decision,
     };
@@ -97,7 +100,13 @@ export class PlanBuilder {
 
   /** Keeps what was observed of a task that is about to fail, so that it can be explained. */
   addUndecided(decision: Decision): void {
-    const flags = { provisional: false, outputsPending: false, follows: [], step: undefined };
+    const flags = {
+      provisional: false,
+      outputsPending: false,
+      follows: [],
+      mayHaveSideEffects: false,
+      step: undefined,
+    };
     this.#tasks.set(decision.observation.node, { ...decision, ...flags });
   }
 

@@ -55,7 +55,9 @@ export async function planTask(
       });
     refreshedBy = refreshCauses(run, builder, task);
     const lostWith = findContainersLost(run.graph, builder.tasks, observation, changes);
-    decision = decide(redactor, { observation, changes, refreshedBy, lostWith }, ctx);
+    const provisional = ctx.provisional && mayYetAppear(builder, observation);
+    const input = { observation, changes, refreshedBy, lostWith };
+    decision = decide(redactor, input, { provisional, notice: (message) => ctx.notice(message) });
     if (destroys(decision)) await refuseIfAnotherOwns(run, decision.observation);
     // If `checkChanges` would refuse to create the new object, that must show before the old one goes.
     if (decision.action === 'replace')
@@ -69,6 +71,16 @@ export async function planTask(
   }
   for (const message of bookkeepingNotices(run, decision)) ctx.notice(message);
   builder.add(decision, ctx.provisional);
+}
+
+/** A missing object gets the benefit of the doubt, unless that would cost a replaced one for nothing. */
+function mayYetAppear({ tasks }: PlanBuilder, { node, unread }: AnyObservation): boolean {
+  const before = pick(tasks, node.dependencies);
+  return (
+    unread !== undefined ||
+    before.some(({ mayHaveSideEffects }) => mayHaveSideEffects) ||
+    !before.some(({ action }) => action === 'replace')
+  );
 }
 
 const isWritten = ({ lifecycle, node }: SelectedTask): boolean =>

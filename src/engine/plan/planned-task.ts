@@ -38,6 +38,8 @@ export type PlannedTask = Decision & {
   readonly outputsPending: boolean;
   /** The keys of some of the tasks whose writing may change its object. */
   readonly follows: readonly string[];
+  /** It, or a task before it, is written and does not rule out side effects. */
+  readonly mayHaveSideEffects: boolean;
   /** The decision as users see it. Undefined without an action, or if planning failed. */
   readonly step: Step | undefined;
 };

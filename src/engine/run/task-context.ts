@@ -14,6 +14,8 @@ const same = <T>(value: T): T => value;
  */
 export class TaskContext extends HookContext {
   #retries = 0;
+  /** The last try that failed, until a write succeeds. A time-out in any later pause names it. */
+  protected lastFailure: { readonly situation: string; readonly error: unknown } | undefined;
 
   /** The connections that the task's hooks have asked for. It grows until the visit ends. */
   get connections(): readonly Connection[] {
@@ -71,11 +73,14 @@ export class TaskContext extends HookContext {
     const ms = backoff(++this.#retries);
     const reason = messageOf(error);
     reporter.emit({ type: 'retry', task: this.task, reason: reporter.redactor.text(reason), ms });
-    await this.pause(ms, `The last of ${this.#retries} tries failed: ${reason}`, error);
+    this.lastFailure = { situation: `The last of ${this.#retries} tries failed: ${reason}`, error };
+    await this.pause(ms, '');
   }
 
-  /** Sleeps without holding up other tasks. If time runs out, the error quotes `situation`. */
-  async pause(ms: number, situation: string, cause?: unknown): Promise<void> {
+  /** Sleeps without holding up other tasks. If time runs out, the error quotes `waitingFor`. */
+  async pause(ms: number, waitingFor: string): Promise<void> {
+    const { situation: failed = '', error: cause } = this.lastFailure ?? {};
+    const situation = [waitingFor, failed].filter(Boolean).join('\n');
     const left = this.deadline - performance.now();
     this.lastPause = situation;
     await this.idle(sleep(Math.max(0, Math.min(ms, left)), this.services.reporter.draining));

@@ -17,6 +17,12 @@ export interface AwsOptions extends ConnectionOptions, ClientOptions {
   readonly consistencyWindow?: Duration;
 }
 
+/**
+ * For how many consistency windows a write is tried again, once it was refused soon after another.
+ * Each try uses up one window in waiting to see whether it happened, and IAM may lag for minutes.
+ */
+const LAG_WINDOWS = 8;
+
 /** One region of one account. */
 export class Aws extends Connection {
   static override readonly kind = 'aws';
@@ -25,6 +31,8 @@ export class Aws extends Connection {
   readonly #clients: Clients;
   #account: Promise<string> | undefined;
   #wroteAt = -Infinity;
+  /** By message, when a refusal that lag can explain was first seen. */
+  readonly #laggingSince = new Map<string, number>();
 
   constructor(options: AwsOptions = {}) {
     super(options);
@@ -92,11 +100,20 @@ export class Aws extends Connection {
   }
 
   override classify(error: unknown): ErrorClass | undefined {
-    return classifyError(error, this.wroteRecently);
+    const usual = classifyError(error, false);
+    if (usual === 'retry' || classifyError(error, true) !== 'retry') return usual;
+    const { message } = error as Error;
+    if (this.wroteRecently && !this.#laggingSince.has(message))
+      this.#laggingSince.set(message, performance.now());
+    const waited = performance.now() - (this.#laggingSince.get(message) ?? -Infinity);
+    const mayLag =
+      this.wroteRecently || waited < LAG_WINDOWS * milliseconds(this.consistencyWindow);
+    return mayLag ? 'retry' : usual;
   }
 
   override async close(): Promise<void> {
     this.#account = undefined;
+    this.#laggingSince.clear();
     await this.#clients.close();
   }
 }

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
-import { readFileSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { posix, resolve } from 'node:path';
 import {
   checkOptions,
   Connection,
+  localAddress,
   type ConnectionOptions,
   type Context,
   type ErrorClass,
@@ -19,23 +19,6 @@ import { cleanPath, errorCode, resolveUnder } from './paths.js';
 export interface HostOptions extends ConnectionOptions {
   /** The folder that stands for `/`. Nothing outside it is touched. The default is `/`. */
   readonly root?: string;
-}
-
-let machine: string | undefined;
-
-/** systemd asks that the machine ID be kept private, so only a hash of it is used. */
-function machineId(): string {
-  if (machine !== undefined) return machine;
-  let id = '';
-  try {
-    id = readFileSync('/etc/machine-id', 'utf8').trim();
-  } catch {
-    // Not every system has one.
-  }
-  return (machine = createHash('sha256')
-    .update(`trueup ${id || hostname()}`)
-    .digest('hex')
-    .slice(0, 12));
 }
 
 /** The real path of a folder, or the one that it will have once it exists. */
@@ -63,7 +46,7 @@ export class Host extends Connection {
   async target(): Promise<Target> {
     if (process.platform === 'win32') throw new Error('host tasks need Linux or another Unix');
     const root = realFolder(this.root);
-    return { id: `${machineId()}:${root}`, label: `${hostname()} (${root})` };
+    return { id: addressOf(root).replace(/^host:/, ''), label: `${hostname()} (${root})` };
   }
 
   override classify(error: unknown): ErrorClass | undefined {
@@ -118,7 +101,7 @@ export class Host extends Connection {
 }
 
 /** Names a real path on this machine, whatever root it was reached through. */
-export const addressOf = (realPath: string): string => `host:${machineId()}:${realPath}`;
+export const addressOf = localAddress;
 
 /** What the tasks on one host have read. It is filled on demand, and expires as a shared read does. */
 export interface HostCache {

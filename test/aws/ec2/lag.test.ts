@@ -23,6 +23,17 @@ describe('aws: EC2 reads that lag', () => {
     expect(callsTo('RevokeSecurityGroupEgress')).to.have.length(1);
   });
 
+  it('goes on trying a creation that is refused for lag, after the window has passed', async () => {
+    intercept('CreateSubnet', (call) => refusal(call, 'InvalidVpcID.NotFound'), 3);
+    await apply(
+      stacks({ consistencyWindow: '1s' })((stack) => {
+        const vpc = stack.add(aws.Vpc, 'main', { cidrBlock: '10.0.0.0/16' });
+        stack.add(aws.Subnet, 'a', { vpc, cidrBlock: '10.0.1.0/24' });
+      }),
+    );
+    expect(callsTo('CreateSubnet')).to.have.length(4);
+  });
+
   it('creates a volume anew if its token brings back a deleted one', async () => {
     const deleted = '<R><volumeId>vol-0</volumeId><status>deleted</status></R>';
     intercept('CreateVolume', () => ({ status: 200, body: deleted }), 1);

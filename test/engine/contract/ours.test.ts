@@ -62,12 +62,15 @@ describe("only the stack's own objects are destroyed", () => {
     expect(undeclared).to.eql([{ task: 'test.Marked/x', reason: 'it now belongs to the stack b' }]);
   });
 
-  it('keeps an object that another stack only protects', async () => {
-    await apply(a(named('x'), other));
-    await apply(b(named('x', {}, protect)));
-    const { undeclared } = await apply(a(other), prune);
-    expect(undeclared).to.eql([{ task: 'test.Named/x', reason: 'it is protected by the stack b' }]);
-  });
+  for (const lifecycle of ['Sync', 'Ignore'])
+    it(`keeps an object that another stack only protects, with the lifecycle ${lifecycle}`, async () => {
+      await apply(a(named('x'), other));
+      await apply(b(named('x', {}, { ...protect, lifecycle })));
+      const { undeclared } = await apply(a(other), prune);
+      expect(undeclared).to.eql([
+        { task: 'test.Named/x', reason: 'it is protected by the stack b' },
+      ]);
+    });
 
   it("does not take another stack's object on another system for the same one", async () => {
     const elsewhere = Object.assign(new Cloud(), { account: 'staging', store: cloud.store });

@@ -111,6 +111,15 @@ describe('nothing is destroyed unless the rest can succeed', () => {
       await refused(cloud.stack(b('10-19'), needing), prune, 'TASK_FAILED');
     });
 
+    it('stops the plan if two tasks are to get it, and one of them deletes first', async () => {
+      await refused(
+        cloud.stack(range('a'), b('20-29'), range('c', { span: '25-26' })),
+        {},
+        'OCCUPIED',
+        'is to hold',
+      );
+    });
+
     it('gives it up first, if its own update does that', async () => {
       await apply(cloud.stack(range('c', { port: '80' }), range('a', { port: '81' }), b('10-19')));
       expect(cloud.log).to.eql(['update a', 'create c']);

@@ -35,6 +35,16 @@ describe('a result says what was written', () => {
     expect(written(result)).to.eql(['test.Thing/a failed yes', 'test.Thing/child skipped yes']);
   });
 
+  it('and a time-out names the last error, although it fell in the wait that followed', async () => {
+    cloud.consistencyWindow = 5000;
+    cloud.failOn('create a', 'Throttled');
+    await failure(
+      apply(cloud.stack(thing('a', {}, { timeout: 600 }))),
+      'TIMEOUT',
+      'The cloud says Throttled',
+    );
+  });
+
   it('and what may have been, or was not', async () => {
     await apply(cloud.stack(named('old')));
     cloud.before = (operation) => operation !== 'find' && Promise.reject(new Error('Broken'));

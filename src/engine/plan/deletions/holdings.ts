@@ -19,8 +19,8 @@ export interface Clash {
   readonly task: PlannedTask;
   readonly holder: Holder;
   readonly holding: Holding;
-  /** The holder's own update gives it up. */
-  readonly isGivenUp: boolean;
+  /** The holder's own update gives it up, or it is yet to get it too. */
+  readonly change: 'givenUp' | 'gained' | undefined;
 }
 
 /** One call of the hook, and then its answer. */
@@ -79,7 +79,7 @@ export async function findClashes(
     },
   });
   run.failures.throwIfAny();
-  return clashesBetween(now, future);
+  return [...clashesBetween(now, future), ...(askAll ? clashesAmong(future) : [])];
 }
 
 const systemOf = ({ connections }: Run, used: readonly Connection[]): string =>
@@ -104,43 +104,65 @@ function askTask(task: PlannedTask, future: boolean): Question[] {
   return [{ holder: { task }, subject, instance, values, answer: [] }];
 }
 
+/** Finds, for a holding, those that clash with it. */
+class HoldingIndex {
+  readonly #index = new Map<string, [Holder, Holding][]>();
+
+  add({ holder, answer }: Question): void {
+    for (const one of answer) addTo(this.#index, keyOf(one, one.shared), [holder, one]);
+  }
+
+  rivalsOf(wanted: Holding): [Holder, Holding][] {
+    return [false, ...(wanted.shared ? [] : [true])]
+      .flatMap((shared) => this.#index.get(keyOf(wanted, shared)) ?? [])
+      .filter(([, other]) => clash(wanted, other));
+  }
+}
+
+const keyOf = ({ pool, name, range }: Holding, shared = false): string =>
+  `${shared} ${pool}\0${range ? '' : name}`;
+
+const answersByTask = (questions: readonly Question[]): Map<PlannedTask | undefined, Holding[]> =>
+  new Map(questions.map(({ holder, answer }) => [holder.task, answer]));
+
 function clashesBetween(now: readonly Question[], future: readonly Question[]): Clash[] {
-  const keyOf = ({ pool, name, range, shared }: Holding, asShared = shared): string =>
-    `${asShared ? 'shared' : 'sole'} ${pool}\0${range ? '' : name}`;
-  const index = new Map<string, [Holder, Holding][]>();
-  for (const { holder, answer } of now)
-    for (const one of answer) addTo(index, keyOf(one), [holder, one]);
-  const [before, after] = [now, future].map(
-    (questions) => new Map(questions.map(({ holder, answer }) => [holder.task, answer])),
-  );
+  const index = new HoldingIndex();
+  for (const question of now) index.add(question);
+  const [before, after] = [answersByTask(now), answersByTask(future)];
   const clashes: Clash[] = [];
-  for (const { holder, answer } of future) {
-    const { task } = holder;
+  for (const [task, answer] of after) {
     if (!task) continue;
-    const isReplaced = task.action === 'replace';
+    const had = new Set(before.get(task)?.map((one) => keyOf(one, one.shared) + one.name));
+    const coexists = task.action === 'replace' && task.order === 'createFirst';
     for (const wanted of answer) {
-      const had = before
-        ?.get(task)
-        ?.some((one) => keyOf(one) === keyOf(wanted) && one.name === wanted.name);
-      if (had && !isReplaced) continue;
-      const rivals = [false, ...(wanted.shared ? [] : [true])].flatMap(
-        (shared) => index.get(keyOf(wanted, shared)) ?? [],
-      );
-      for (const [other, holding] of rivals) {
-        const isOwn = other.task === task;
-        if (!clash(wanted, holding) || (isOwn && !(isReplaced && task.order === 'createFirst')))
-          continue;
-        const later = other.task?.action === 'update' ? after?.get(other.task) : undefined;
+      if (task.action !== 'replace' && had.has(keyOf(wanted, wanted.shared) + wanted.name))
+        continue;
+      for (const [holder, holding] of index.rivalsOf(wanted)) {
+        if (holder.task === task && !coexists) continue;
+        const later = holder.task?.action === 'update' ? after.get(holder.task) : undefined;
         const isGivenUp = later !== undefined && !later.some((one) => clash(wanted, one));
-        clashes.push({ task, holder: other, holding, isGivenUp });
+        clashes.push({ task, holder, holding, change: isGivenUp ? 'givenUp' : undefined });
       }
     }
   }
   return clashes;
 }
 
+/** Of two written tasks that need one thing, the second is bound to fail. */
+function clashesAmong(future: readonly Question[]): Clash[] {
+  const index = new HoldingIndex();
+  return future.flatMap((question) => {
+    const { task } = question.holder;
+    const rivals = question.answer.flatMap((wanted) => index.rivalsOf(wanted));
+    index.add(question);
+    return task
+      ? rivals.map(([holder, holding]): Clash => ({ task, holder, holding, change: 'gained' }))
+      : [];
+  });
+}
+
 /** The error for a clash with an object that will not have gone in time. */
-export function stillHeld({ task, holder, holding }: Clash): TrueupError {
+export function stillHeld({ task, holder, holding, change }: Clash): TrueupError {
   const { orphan } = holder;
   if (holder.task === task) {
     return new TrueupError(
@@ -151,11 +173,15 @@ export function stillHeld({ task, holder, holding }: Clash): TrueupError {
   }
   const key = orphan ? orphan.entry.task : holder.task.observation.key;
   const why = orphan?.reason ? `, and stays: ${orphan.reason}` : '';
-  return new TrueupError('OCCUPIED', `${key} holds ${holding.name}, which this task needs${why}.`, {
-    hint: !orphan
-      ? `Choose another value, or have ${key} give it up in an apply of its own.`
-      : orphan.entry.owned
-        ? 'Apply with --prune (prune), which deletes that one first.'
-        : 'Choose another value, or delete that one yourself.',
-  });
+  return new TrueupError(
+    'OCCUPIED',
+    `${key} ${change === 'gained' ? 'is to hold' : 'holds'} ${holding.name}, which this task needs${why}.`,
+    {
+      hint: !orphan
+        ? `Choose another value, or have ${key} give it up in an apply of its own.`
+        : orphan.entry.owned
+          ? 'Apply with --prune (prune), which deletes that one first.'
+          : 'Choose another value, or delete that one yourself.',
+    },
+  );
 }

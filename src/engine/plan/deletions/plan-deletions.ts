@@ -100,13 +100,13 @@ function orderClashes(
 ): void {
   const refused = new Set<PlannedTask>();
   for (const clash of clashes) {
-    const { task, holder, holding, isGivenUp } = clash;
+    const { task, holder, holding, change } = clash;
     const { node } = task.observation;
     const { orphan } = holder;
     const key = orphan ? orphan.entry.task : holder.task.observation.key;
     const why = `${key} holds ${holding.name}, which it needs.`;
     if (orphan?.fate === 'delete') order.require(node, orphan.entry.slot, why);
-    else if (holder.task && (isGivenUp || deletesEarly(holder.task)))
+    else if (holder.task && (change ? change === 'givenUp' : deletesEarly(holder.task)))
       order.require(node, holder.task.observation.node, why);
     else if (!refused.has(task) && refused.add(task)) fail(node, stillHeld(clash));
   }

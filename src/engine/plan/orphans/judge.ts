@@ -91,10 +91,12 @@ async function judge(
   const isProtected = !replaced && (declaredAs?.node.options.protect ?? entry.protect);
   const isOwned = !entry.released && (entry.owned ?? declaredAs?.owned) !== undefined;
   const mayBeContained = entry.released === 'forgotten' || liesInOwnedObject(run, entry);
+  const { connections } = ctx;
   let target: DeleteTarget | undefined;
-  const keep = (reason: string): Orphan => spare({ ...candidate, target }, 'keep', reason);
+  const keep = (reason: string): Orphan =>
+    spare({ ...candidate, target, connections }, 'keep', reason);
   const release = (reason: string): SparedOrphan =>
-    spare({ ...candidate, target }, 'release', reason);
+    spare({ ...candidate, target, connections }, 'release', reason);
   const neverDelete = (why: string): Orphan => {
     const isContained = mayBeContained && (!target || target.instance.delete !== undefined);
     if (entry.released && !declaredAs) return { ...release(''), isContained };
@@ -149,7 +151,6 @@ async function judge(
   if (neededBy !== undefined && !replaced) return keep(`${neededBy} needs it`);
   if (blockedBy) return keep(blockedBy);
 
-  const { connections } = ctx;
   const owner = await findOtherOwner(run, {
     ...target,
     marker,

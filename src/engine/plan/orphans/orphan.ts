@@ -46,6 +46,7 @@ export interface SparedOrphan extends Candidate {
   readonly reason: string;
   /** The object, if it was read and found. */
   readonly target: DeleteTarget | undefined;
+  readonly connections: readonly Connection[];
   /** It is released, and would be lost with what it lies within, so that has to stay. */
   readonly isContained?: boolean;
 }
@@ -57,16 +58,13 @@ export type DeclaredTask = Pick<Decision, 'action' | 'observation' | 'changes'>;
 
 export const isDeleted = (orphan: Orphan): orphan is OrphanToDelete => orphan.fate === 'delete';
 
+type Read = Candidate & Partial<Pick<SparedOrphan, 'target' | 'connections'>>;
+
 export const spare = (
-  {
-    entry,
-    replaced,
-    declaredAs,
-    target,
-  }: Candidate & { readonly target?: DeleteTarget | undefined },
+  { entry, replaced, declaredAs, target, connections = [] }: Read,
   fate: SparedOrphan['fate'],
   reason = '',
-): SparedOrphan => ({ entry, replaced, declaredAs, target, fate, reason });
+): SparedOrphan => ({ entry, replaced, declaredAs, target, connections, fate, reason });
 
 /**
  * The entries that none of these tasks claims. `superseded` are the slots of objects that a task
