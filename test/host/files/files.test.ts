@@ -252,15 +252,12 @@ describe('files, directories and links', () => {
     it('spare a directory that gets a file after its last check', async () => {
       const stack = host.stack((s) => s.add(Directory, '/d'));
       await apply(stack);
-      const { checkDelete } = Directory.prototype;
-      Directory.prototype.checkDelete = async function (ctx, ...rest) {
-        await checkDelete.call(this, ctx, ...rest);
-        if (planned) host.put('/d/late');
+      const { delete: remove } = Directory.prototype;
+      Directory.prototype.delete = function (ctx) {
+        host.put('/d/late');
+        return remove.call(this, ctx);
       };
-      let planned = false;
-      const result = await destroy(stack, {
-        onEvent: ({ type }) => (planned ||= type === 'plan'),
-      }).finally(() => (Directory.prototype.checkDelete = checkDelete));
+      const result = await destroy(stack).finally(() => (Directory.prototype.delete = remove));
       expect(tree(host.root)).to.deep.equal(['d', 'd/late']);
       expect(result.undeclared[0].reason).to.include('holds files');
     });
