@@ -123,9 +123,9 @@ export function parseInventory(stack: string, text: string, location: string): I
     if (fault !== undefined)
       throw damaged(index + 1, `${fault || 'the line'} is not as the format has it`);
     if (linesLeft === undefined) {
-      const { format: _, stack: name, lines: count, ...later } = value as Header;
+      const { format, stack: name, lines: count, ...later } = value as Header;
       if (name !== stack) throw damaged(index + 1, `it belongs to the stack ${name}`);
-      inventory.laterHeader = later;
+      if (format === FORMAT) inventory.laterHeader = later;
       linesLeft = count;
     } else {
       inventory.load(value as Patch);

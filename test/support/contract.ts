@@ -5,7 +5,6 @@ import {
   READ_MARKER,
   Stack,
   t,
-  Task,
   task,
   WRITE_MARKER,
 } from '../../src/index.js';

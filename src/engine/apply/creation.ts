@@ -147,7 +147,7 @@ export function confirmCreation(
     );
   }
   if (id !== undefined) setInstanceId(observation, id);
-  recorder.confirm(slot, id as string | number | undefined);
+  recorder.confirm(slot, id);
 }
 
 /** Other systems have no common code for this, so their own words count too. */

@@ -71,13 +71,15 @@ export function sameBinding(a: string | undefined, b: string | undefined): boole
 }
 
 function optionsOf(graph: Graph, { observation }: PlannedTask): Record<string, unknown> {
-  const { after, refreshOn, connection: _, lifecycle, ...plain } = observation.node.options;
+  const { after, refreshOn, lifecycle, ...plain } = observation.node.options;
   const keysOf = (tasks: typeof after): string[] | undefined => {
     const keys = listOf(tasks).flatMap((task) => graph.nodeOf(task)?.key ?? []);
     return keys.length > 0 ? keys.sort() : undefined;
   };
   return {
     ...plain,
+    // The key has it.
+    connection: undefined,
     absent: plain.absent || undefined,
     adopt: plain.adopt || undefined,
     lifecycle: lifecycle === 'Sync' ? undefined : lifecycle,

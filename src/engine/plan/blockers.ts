@@ -22,7 +22,7 @@ export interface KnownBlocker {
   readonly entry?: InventoryEntry;
 }
 
-type Known = Omit<KnownBlocker, 'label'> & { readonly id: unknown };
+type Known = Omit<KnownBlocker, 'label'> & { readonly id: InventoryEntry['id'] };
 
 /** Tells which of a run's objects a blocker is. */
 export class BlockerIndex {
@@ -38,21 +38,21 @@ export class BlockerIndex {
       const { observation } = task;
       const { node, address, actual } = observation;
       if (actual && !destroyed.has(observation))
-        this.#add(node.type, address, { task, id: rawIdIn(observation, actual) });
+        this.#add(node.type, address, { task, id: rawIdIn(observation, actual) as Known['id'] });
     }
   }
 
   /** Several objects may share an address while one takes over from another. */
   identify({ label, address, type, id }: Blocker): KnownBlocker[] {
     const hasId = (one: Known): boolean =>
-      id === undefined || one.id === undefined || String(one.id as string) === String(id);
+      id === undefined || one.id === undefined || String(one.id) === String(id);
     const known = this.#index.get(`id ${type} ${id}`) ?? this.#index.get(`address ${address}`);
     const matches = known?.filter(hasId) ?? [];
     return matches.length > 0 ? matches.map((one) => ({ ...one, label })) : [{ label }];
   }
 
   #add(type: string, address: string | undefined, known: Known): void {
-    if (known.id !== undefined) addTo(this.#index, `id ${type} ${known.id as string}`, known);
+    if (known.id !== undefined) addTo(this.#index, `id ${type} ${known.id}`, known);
     if (address !== undefined) addTo(this.#index, `address ${address}`, known);
   }
 }
