@@ -5,6 +5,7 @@ import { storeOf } from '../inventory/project.js';
 import { isStack, type Stack } from '../model/stack.js';
 import { withWritingRun } from './apply/writing-context.js';
 import { execute } from './execute.js';
+import { checkInventory, noteSplitInventory } from './inventory-checks.js';
 import { withLock } from './locking.js';
 import { operationFor } from './operations.js';
 import { checkRunOptions, toRunOptions, planOptionsOf, type RunOptions } from './options.js';
@@ -34,13 +35,16 @@ function prepare(
 ): Omit<RunSetup, 'inventory'> {
   checkRunOptions(options);
   const [graph, planOptions] = [buildGraph(stack), planOptionsOf(stack, options)];
-  return { stack, graph, planOptions, options, pinned, reporter: new Reporter(options, dryRun) };
+  const reporter = new Reporter(options, dryRun);
+  noteSplitInventory(stack, reporter);
+  return { stack, graph, planOptions, options, pinned, reporter };
 }
 
 /** Reads the real thing and says what an apply would do. It takes no lock and writes nothing. */
 export async function plan(stack: Stack, options: RunOptions = {}): Promise<Plan> {
   checkStack(stack, 'plan');
   return dryRun(stack, options, async (run) => {
+    await checkInventory(run);
     const planning = await operationFor(run.planOptions).plan(run);
     if (!planning.plan) throw planning.error;
     const preview = detachPlan(publicPlan(run, planning.plan));
@@ -96,6 +100,7 @@ export async function apply(stackOrPlan: Stack | Plan, options: RunOptions = {})
   try {
     return await withLock(stack, all, reporter, (recorder) =>
       withWritingRun(setup, recorder, async (run) => {
+        await checkInventory(run);
         const { error, ...report } = await execute(run, operation, { reviewed, readiness });
         const result = resultOf(run, report, operation.outputsOf(stack));
         if (!error) return result;

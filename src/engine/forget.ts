@@ -4,6 +4,7 @@ import { matchPattern } from '../graph/select.js';
 import type { InventoryEntry } from '../inventory/entry.js';
 import type { Stack } from '../model/stack.js';
 import { checkStack } from './api.js';
+import { requireEntries } from './inventory-checks.js';
 import { withLock } from './locking.js';
 import type { RunOptions } from './options.js';
 import { Reporter } from './run/reporter.js';
@@ -40,6 +41,7 @@ export async function forget(
     name,
   });
   return withLock(stack, options, reporter, async (recorder) => {
+    if (wanted.length > 0) await requireEntries(stack, recorder.view.entries);
     const entries = wanted.flatMap((pattern) =>
       matchPattern(recorder.view.entries, namesOf, pattern, 'In the inventory,'),
     );
