@@ -4,7 +4,7 @@ import { toTrueupError, TrueupError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { logEvent } from '../engine/run/log-events.js';
 import type { RunEvent } from '../engine/types.js';
-import { formatError } from '../report/error-text.js';
+import { formatError, groupByCause } from '../report/error-text.js';
 import { createLogger } from '../report/logger.js';
 import { Progress } from '../report/progress.js';
 import { wantsColor, type FormatOptions } from '../report/style.js';
@@ -75,7 +75,7 @@ export class Terminal {
       return void this.logger.error(error.detail, { error: error.toJSON() });
     this.#writeStderr(`${formatError(error, { color: wantsColor(process.stderr) })}\n`);
     if (!verbose) return;
-    for (const one of error.errors.length > 0 ? error.errors : [error]) {
+    for (const one of groupByCause(error).map((group) => group[0]!)) {
       this.#writeStderr(
         `\n${one.cause instanceof Error ? one.cause.stack : inspect(one.cause ?? one)}\n`,
       );

@@ -1,19 +1,50 @@
-import { locationOf, toTrueupError } from '../core/errors.js';
+import { locationOf, toTrueupError, type TrueupError } from '../core/errors.js';
+import { addTo } from '../core/objects.js';
 import { plural, printable } from '../core/text.js';
+import { causeOf } from '../engine/run/log-events.js';
 import { painter, type FormatOptions } from './style.js';
 
 const MAX_ERRORS = 25;
+const MAX_TASKS = 50;
 
-/** An error as text for people: its code and location, the cause and the cure. No stack trace. */
+/**
+ * An error as text for people: its code and location, the cause and the cure. No stack trace. A
+ * cause that failed several tasks is shown once, with those tasks below it.
+ */
 export function formatError(error: unknown, options: FormatOptions = {}): string {
   const paint = painter(options);
-  const known = toTrueupError(error);
-  const all = known.errors.length > 0 ? known.errors : [known];
-  const blocks = all.slice(0, MAX_ERRORS).map((one) => {
-    const body = `${one.detail}\n${one.hint ?? ''}`.trim().split(/\r?\n/);
-    const title = `${paint('red', one.code)}  ${printable(locationOf(one))}`.trim();
-    return [title, ...body.map((line) => `  ${printable(line, '\t')}`)].join('\n');
+  const groups = groupByCause(toTrueupError(error));
+  const blocks = groups.slice(0, MAX_ERRORS).map((group) => {
+    const first = group[0]!;
+    const body = `${first.detail}\n${first.hint ?? ''}`.trim().split(/\r?\n/);
+    const place = group.length > 1 ? plural(group.length, 'task') : locationOf(first);
+    const title = `${paint('red', first.code)}  ${printable(place)}`.trim();
+    const lines = [...body, ...(group.length > 1 ? taskLines(group) : [])];
+    return [title, ...lines.map((line) => `  ${printable(line, '\t')}`)].join('\n');
   });
-  if (all.length > MAX_ERRORS) blocks.push(`… ${plural(all.length - MAX_ERRORS, 'more error')}`);
+  const more = groups.slice(MAX_ERRORS).flat().length;
+  if (more > 0) blocks.push(`… ${plural(more, 'more error')}`);
   return blocks.join('\n\n');
+}
+
+/** The separate failures of an error, in their order, with those of one cause together. */
+export function groupByCause(error: TrueupError): TrueupError[][] {
+  const groups = new Map<unknown, TrueupError[]>();
+  for (const one of error.errors.length > 0 ? error.errors : [error]) {
+    // A mistake at a column of a data file is a cause of its own, however it is worded.
+    const isShared = one.task !== undefined && one.site?.column === undefined;
+    addTo(groups, isShared ? causeOf(one) : {}, one);
+  }
+  return [...groups.values()];
+}
+
+function taskLines(group: readonly TrueupError[]): string[] {
+  const lines = group.slice(0, MAX_TASKS).map((one) => `  ${locationOf(one)}`);
+  const more = group.length - MAX_TASKS;
+  const differ = group.some(({ detail }) => detail !== group[0]!.detail);
+  return [
+    ...(differ ? ['Each of these failed in that way, under its own name:'] : []),
+    ...lines,
+    ...(more > 0 ? [`  … ${plural(more, 'more task')}`] : []),
+  ];
 }
