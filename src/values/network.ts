@@ -31,9 +31,14 @@ export function canonicalDnsName(value: unknown): string {
   throw refusal('must be a DNS name, such as lb.example.com or *.example.com');
 }
 
+/** Empty for a label that has no faithful ASCII form. */
 function plainLabel(label: string): string {
+  // An escape above 127 is one byte of the name, and not the letter that has that number.
+  if (/\\[23][0-7]{2}/.test(label)) return '';
   const plain = label.replace(/\\([0-3][0-7]{2})/g, (_, octal: string) =>
     String.fromCharCode(parseInt(octal, 8)),
   );
-  return /[^ -~]/.test(plain) ? domainToASCII(plain) : plain.toLowerCase();
+  if (!/[^ -~]/.test(plain)) return plain.toLowerCase();
+  // This reads a URL's host: it would stop at a slash, drop a tab, and decode a percent sign.
+  return /^[\w*+=\P{ASCII}-]+$/u.test(plain) ? domainToASCII(plain) : '';
 }

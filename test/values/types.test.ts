@@ -89,12 +89,16 @@ const table: [
         ['LB.example.com', 'lb.example.com.'],
         ['\\052.a.com', '*.a.com'],
         ['Bücher.de', 'xn--bcher-kva.de'],
+        ['_ü-1.0/25.b', 'xn--_-1-hoa.0\\05725.b'],
       ],
       unequal: [['a.com', 'b.a.com']],
       refused: [
         ['a..com', 'DNS name'],
         ['http://a.com', 'DNS name'],
         ['a b.com', 'DNS name'],
+        ...['ü/1.b', 'ü?1.b', 'ü#1.b', 'ü\\1.b', 'ü%41.b', 'a\tb.c', 'a\\012b.c', '\\374.b'].map(
+          (name): [string, string] => [name, 'DNS name'],
+        ),
       ],
     },
   ],
