@@ -27,6 +27,8 @@ export async function needsCompiler(entry: string): Promise<boolean> {
       continue;
     }
     const text = readFileSync(file, 'utf8');
+    // The function that `createRequire` returns may have any name.
+    if (text.includes('createRequire') && NAMES_TYPESCRIPT.test(text)) return true;
     const [imports = []] = unlessBroken(() => lexer().parse(text)) ?? [];
     const follow = (find: () => string): unknown => files.add(unlessBroken(find) ?? file);
     for (const { type, specifier } of imports) {

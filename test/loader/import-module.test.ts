@@ -60,6 +60,11 @@ describe('a JavaScript stack imports TypeScript, and runs once', () => {
     'by a template': {
       'stack.js': esm("export default new Stack((await import(`./${'name'}.ts`)).name);"),
     },
+    'with createRequire': {
+      'stack.js': esm(`import { createRequire } from 'node:module';
+        const load = createRequire(import.meta.url);
+        export default new Stack(load('./name.ts').name);`),
+    },
     'through CommonJS': {
       'stack.js': esm("import name from './between.cjs'; export default new Stack(name);"),
       'between.cjs': "module.exports = require('./name.ts').name;",
