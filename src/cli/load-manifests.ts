@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { TrueupError, type ErrorCode } from '../core/errors.js';
 import { Stack } from '../model/stack.js';
 import type { Flags } from './flags.js';
@@ -20,13 +19,26 @@ export async function loadManifests(flags: Flags): Promise<Stack> {
   });
   for (const path of new Set(filename)) {
     // An empty path, as from an unset shell variable, must not resolve to the working directory.
-    const input = path === '-' ? await buffer(process.stdin) : path && resolve(path);
+    const input = path === '-' ? await readStdin() : path && resolve(path);
     stack.addAll(
       manifests(input, { source: path === '-' ? '<stdin>' : "-f ''" }),
       options as object,
     );
   }
   return stack;
+}
+
+/** More than `manifests` takes, so that it refuses an input which is cut off here. */
+const MAX_STDIN_BYTES = 65 * 2 ** 20;
+
+async function readStdin(): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    if ((length += chunk.length) > MAX_STDIN_BYTES) break;
+  }
+  return Buffer.concat(chunks);
 }
 
 const omitUndefined = <T extends object>(options: T): Partial<T> =>

@@ -3,6 +3,7 @@ import { UNKNOWN } from '../../core/markers.js';
 import type { Task } from '../../model/task.js';
 import { Output } from '../../values/output.js';
 import { contains } from '../../values/scan.js';
+import type { Budget } from './budget.js';
 import type { ErrorCollector } from './error-collector.js';
 import type { YamlNode } from '../yaml/nodes.js';
 
@@ -24,6 +25,7 @@ export interface Variable {
 /** What the values of a stack file can refer to. */
 export interface ReadContext {
   readonly errors: ErrorCollector;
+  readonly budget: Budget;
   /** For `trueup validate`: no secret is read. */
   readonly validateOnly: boolean;
   readonly env: Readonly<Record<string, string | undefined>>;

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { codeOf, messageOf, TrueupError } from '../../core/errors.js';
 import type { ErrorCollector } from './error-collector.js';
 import type { YamlNode } from '../yaml/nodes.js';
@@ -9,8 +9,9 @@ const MAX_BYTES = 16 * 2 ** 20;
 /** The bytes of a file. One that is larger than 16 MiB is refused. */
 export function readLimited(file: string): Buffer {
   try {
-    const bytes = statSync(file).size > MAX_BYTES ? undefined : readFileSync(file);
-    // A pipe has no size until it has been read.
+    const stats = statSync(file);
+    const bytes =
+      stats.size <= MAX_BYTES && (stats.isFile() ? readFileSync(file) : readStart(file));
     if (bytes && bytes.length <= MAX_BYTES) return bytes;
   } catch (cause) {
     const detail =
@@ -22,6 +23,19 @@ export function readLimited(file: string): Buffer {
   throw new TrueupError('LOAD_FAILED', `${file} is larger than 16 MiB.`, {
     hint: 'Keep large content in files of its own, and name them with $file.',
   });
+}
+
+/** A pipe or a device has no size, and may have no end, so it is read to just past the limit. */
+function readStart(file: string): Buffer {
+  const [bytes, fd] = [Buffer.allocUnsafe(MAX_BYTES + 1), openSync(file, 'r')];
+  try {
+    let length = 0;
+    for (let count; (count = readSync(fd, bytes, length, bytes.length - length, null)) > 0;)
+      length += count;
+    return bytes.subarray(0, length);
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** The one document of a stack or variable file, or undefined if the file is empty. */

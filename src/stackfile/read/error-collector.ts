@@ -10,6 +10,8 @@ interface HasSite {
 
 export type Members = ReadonlyMap<string, YamlNode>;
 
+const MAX_ERRORS = 1000;
+
 const lowerFirst = (text: string): string => text.charAt(0).toLowerCase() + text.slice(1);
 
 /** Collects the errors of a file, so that all are reported at once. It also checks the shape of nodes. */
@@ -19,12 +21,21 @@ export class ErrorCollector {
   /** Counts every error added, including one that an alias repeats and that is reported once. */
   count = 0;
   readonly #errors = new Map<string, TrueupError>();
+  #stopped: TrueupError | undefined;
 
   addError(error: TrueupError): undefined {
+    if (this.#stopped) throw this.#stopped;
     const key = JSON.stringify([error.site, error.detail]);
     this.count++;
     if (!this.#errors.has(key)) this.#errors.set(key, error);
-    return undefined;
+    if (this.count < MAX_ERRORS) return undefined;
+    const detail = `Reading stopped after ${MAX_ERRORS} mistakes.`;
+    return this.stop(new TrueupError('LOAD_FAILED', detail, { hint: 'Correct these first.' }));
+  }
+
+  /** Throws `reason` with all errors so far. So does each later `add`, so no `attempt` can go on. */
+  stop(reason: TrueupError): never {
+    throw (this.#stopped ??= combine([reason, ...this.#sorted()]));
   }
 
   add(
@@ -91,11 +102,15 @@ export class ErrorCollector {
 
   /** Throws all errors as one, sorted by file, line and column. */
   throwIfAny(): void {
-    if (this.#errors.size === 0) return;
+    if (this.#stopped) throw this.#stopped;
+    if (this.#errors.size > 0) throw combine(this.#sorted());
+  }
+
+  #sorted(): TrueupError[] {
     const bySite = ({ site: a }: TrueupError, { site: b }: TrueupError): number =>
       byText(a?.file ?? '', b?.file ?? '') ||
       (a?.line ?? 0) - (b?.line ?? 0) ||
       (a?.column ?? 0) - (b?.column ?? 0);
-    throw combine([...this.#errors.values()].sort(bySite));
+    return [...this.#errors.values()].sort(bySite);
   }
 }

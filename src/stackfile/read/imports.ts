@@ -53,11 +53,14 @@ export async function loadImports(
     inventory: new Map(),
     complete: true,
   };
+  const seen = new Set<string>();
   for (const node of errors.items(section, 'imports')) {
     const name = reader.text(node, 'An import');
     if (name === undefined) continue;
     const local = name.startsWith('.') || isAbsolute(name);
     const file = local ? resolve(dirname(node.site.file), name) : packageFile(name, node.site.file);
+    if (seen.has(file ?? name)) continue;
+    seen.add(file ?? name);
     if (file !== undefined) onRead(file);
     if (file === undefined || !existsSync(file)) {
       const hint = local

@@ -31,6 +31,8 @@ export function readTemplate(reader: Reader, template: YamlNode, position: Value
   const { site } = template;
   const piece = (text: string): YamlScalar => ({ kind: 'scalar', site, text, quoted: true });
   const [first = '', ...rest] = template.text.split('${{');
+  // Before the parts are made, since each placeholder takes several nodes.
+  reader.context.budget.spend(template, 4 * rest.length);
   const items: YamlNode[] = [piece(first)];
   for (const [index, chunk] of rest.entries()) {
     const end = chunk.indexOf('}}');

@@ -5,6 +5,7 @@ import { buildGraph } from '../../graph/graph.js';
 import { declaredAt } from '../../model/declare.js';
 import { PACK_DESCRIPTORS } from '../../model/packs.js';
 import { Stack } from '../../model/stack.js';
+import { Budget } from './budget.js';
 import { loadImports, type ImportedTypes } from './imports.js';
 import { readDocument } from './data-file.js';
 import { ErrorCollector, type Members } from './error-collector.js';
@@ -63,6 +64,7 @@ function open(given: string, options: ReadStackOptions, validateOnly: boolean): 
   const refer = index.refer.bind(index);
   const reader = new ValueReader({
     errors,
+    budget: new Budget(errors),
     validateOnly,
     env,
     variables: new Map(),

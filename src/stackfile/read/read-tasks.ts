@@ -16,6 +16,8 @@ import { isInvalid } from './context.js';
 import type { TaskIndex } from './task-index.js';
 import { readTaskOptions } from './read-task-options.js';
 
+const isSet = (value: unknown): boolean => value !== undefined;
+
 interface PendingTask {
   readonly node: YamlNode;
   readonly options: Members;
@@ -96,7 +98,7 @@ export class TaskReader {
     options: Members,
     connection: string | undefined,
   ): Promise<void> {
-    const { errors, onRead } = this.#reader.context;
+    const { errors, budget, onRead } = this.#reader.context;
     const path = this.#reader.path(node, source.key);
     let tasks: Task[] = [];
     try {
@@ -112,6 +114,7 @@ export class TaskReader {
     }
     if (tasks.length === 0) this.#index.ignoreMissing((key) => key.startsWith(`${source.pack}.`));
     for (const task of tasks) {
+      budget.spendOnData(node, Object.values(task).filter(isSet));
       const key = (errors.task = keyFor(typeNameOf(classOf(task)), task.name, connection));
       if (this.#index.declare(key, siteOfTask(task)!, task))
         this.#pending.push({ node, options, key, task, fields: undefined });

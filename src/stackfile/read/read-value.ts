@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { ContainerType, Field } from '../../core/field-types.js';
-import { isObject, setKey } from '../../core/objects.js';
+import { isObject, isPlainObject, setKey } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
 import { holdsItems, isContainer } from '../../values/containers.js';
 import { contains } from '../../values/scan.js';
@@ -28,11 +28,21 @@ import { hasPlaceholder, isReserved, unescapeKey } from '../format/syntax.js';
 import { readFields } from './read-fields.js';
 import { valueWithFileKeys, withFileKeys } from '../../model/field-mapping.js';
 
+const emptied = (part: unknown): unknown =>
+  Array.isArray(part) || isPlainObject(part) ? [] : part;
+
+/** A list or a map, with the lists and maps in it made empty. */
+const withoutNested = (value: object): object =>
+  Array.isArray(value)
+    ? value.map(emptied)
+    : Object.fromEntries(Object.entries(value).map(([key, part]) => [key, emptied(part)]));
+
 /** Converts nodes to values, by the types of their fields. It reports each error, and continues with `INVALID`. */
 export class ValueReader implements Reader {
   constructor(readonly context: ReadContext) {}
 
   read(node: YamlNode, field: Field, outer: ValuePosition): unknown {
+    this.context.budget.spendOnNode(node);
     const position = field.secret ? { ...outer, inSecret: true } : outer;
     if (node.kind === 'scalar')
       return this.check(node, field, this.#scalar(node, field, position), position);
@@ -41,7 +51,10 @@ export class ValueReader implements Reader {
     const type = concrete(field.type, undefined);
     if (isContainer(type) && holdsItems(type) === (node.kind === 'list') && !field.output)
       return this.#container(node, type, position);
-    return this.check(node, field, this.#parts(node, UNTYPED, position), position);
+    const value = this.#parts(node, UNTYPED, position);
+    // Its parts have been checked. Checking them again at each level would cost depth times size.
+    const unchecked = field === UNTYPED ? withoutNested(value) : value;
+    return this.check(node, field, unchecked, position) === INVALID ? INVALID : value;
   }
 
   /** Returns `value` if it is valid for the field, and otherwise `INVALID`. */

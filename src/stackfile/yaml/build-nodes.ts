@@ -43,6 +43,7 @@ export class NodeBuilder {
   readonly #anchors = new Map<string, Anchor | undefined>();
   #size = 0;
   #expanded = 0;
+  #merged = 0;
   #deepest = 0;
 
   constructor(siteAt: (offset: number) => Site, options: Options) {
@@ -130,7 +131,11 @@ export class NodeBuilder {
         ? this.#node(pair.value, depth)
         : { ...key, text: '', quoted: false };
       if (key.text === '<<' && !key.quoted) {
-        for (const [name, entry] of merged(value))
+        const added = merged(value);
+        // Merges inside merges copy the same entries at each level, with no alias to count.
+        if ((this.#merged += added.size) > MAX_EXPANSION)
+          throw syntaxError(key.site, 'its merge keys copy more than a million keys', 'Use fewer.');
+        for (const [name, entry] of added)
           if (kubectl || !entries.has(name)) entries.set(name, entry);
         continue;
       }

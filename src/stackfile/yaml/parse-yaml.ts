@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import type { CST } from 'yaml';
+import type { Composer, CST } from 'yaml';
 import { decodeText } from '../../core/decode.js';
 import { TrueupError } from '../../core/errors.js';
 import type { Site } from '../../core/site.js';
 import { MAX_NESTING, NodeBuilder, tooDeep, syntaxError, yaml } from './build-nodes.js';
 import { isNull, type YamlNode } from './nodes.js';
+import { checkTokenCount } from './token-limits.js';
 
 /** The options of `parseYaml`. */
 export interface ParseYamlOptions {
@@ -30,7 +31,7 @@ const SYNTAX_PROBLEMS: Readonly<Record<string, string>> = {
 
 /**
  * The documents of a YAML or JSON file that are not empty, for those who make tasks from data files.
- * It takes UTF-8 and UTF-16 with any line ends, limits nesting and aliases, and refuses duplicate
+ * It takes UTF-8 and UTF-16 with any line ends, limits length, nesting and aliases, and refuses duplicate
  * keys. Its errors give a line and column in `file`, and quote no value.
  */
 export function parseYaml(
@@ -39,19 +40,19 @@ export function parseYaml(
   options: ParseYamlOptions = {},
 ): YamlNode[] {
   const text = textOf(bytes, file);
+  checkTokenCount(text, file);
   const lines = new (yaml().LineCounter)();
   const siteAt = (offset: number): Site => {
     const { line, col } = lines.linePos(offset);
     return { file, line, column: col };
   };
-  const composer = new (yaml().Composer)({ schema: 'failsafe', uniqueKeys: false });
+  const composer = composerOfOneError();
   const builder = new NodeBuilder(siteAt, options);
   const nodes: YamlNode[] = [];
   for (const { errors, contents } of composer.compose(
     tokens(text, lines.addNewLine, siteAt),
     true,
   )) {
-    // Later errors mostly follow from the first.
     const [error] = errors;
     if (error) {
       const problem = SYNTAX_PROBLEMS[error.code] ?? 'the syntax is wrong';
@@ -61,6 +62,25 @@ export function parseYaml(
     if (node && !isNull(node)) nodes.push(node);
   }
   return nodes;
+}
+
+type OnError = (source: unknown, code: string, message: string, warning?: boolean) => void;
+
+/**
+ * A composer that keeps its first error and no warning. Later errors mostly follow from the first,
+ * and a million of them, each with its stack trace, fill the heap. The library has no option for it.
+ */
+function composerOfOneError(): Composer {
+  const composer = new (yaml().Composer)({ schema: 'failsafe', uniqueKeys: false });
+  const { onError: keep } = composer as unknown as { onError: OnError };
+  let failed = false;
+  const onError: OnError = (source, code, message, warning) => {
+    if (warning || failed) return;
+    failed = true;
+    keep(source, code, message);
+  };
+  Object.assign(composer, { onError });
+  return composer;
 }
 
 function textOf(bytes: Uint8Array, file: string): string {
@@ -89,7 +109,10 @@ function* tokens(
   const parser = new (yaml().Parser)(onNewLine);
   onNewLine(0);
   for (const lexeme of new (yaml().Lexer)().lex(text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === 'error') return;
+    }
     // The document and a scalar are on the stack too.
     if (parser.stack.length > MAX_NESTING + 2) throw tooDeep(siteAt(parser.offset));
   }

@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { basename, join, resolve } from 'node:path';
 import { declaredAt, TrueupError } from '../../../src/index.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
+import { checkSize, readLimited, ValueCount } from './limits.js';
 import { KUSTOMIZE_HINT, manifest } from './manifest.js';
 import { parseObjects } from './yaml.js';
 
@@ -11,8 +12,6 @@ export interface ManifestOptions {
   /** What errors call text that is given directly. */
   readonly source?: string;
 }
-
-const MAX_BYTES = 64 * 2 ** 20;
 
 const failed = (detail: string, hint: string): TrueupError =>
   new TrueupError('LOAD_FAILED', detail, { hint });
@@ -33,7 +32,7 @@ export function manifests(
       'Pass a path, a file URL, text or bytes.',
     );
   const isPath = typeof given === 'string' && !/^\s*(\{|$)|[\r\n]/.test(given);
-  const tasks = isPath ? readPath(given) : read(Buffer.from(given), source);
+  const tasks = isPath ? readPath(given) : read(Buffer.from(given), source, new ValueCount());
   if (tasks.length > 0) return tasks;
   throw failed(
     `There are no objects in ${isPath ? given : source}.`,
@@ -44,11 +43,11 @@ export function manifests(
 }
 
 function readPath(path: string): KubernetesTask[] {
+  const count = new ValueCount();
   try {
-    return filesAt(resolve(path), new Set(), true).flatMap((file) => {
-      checkSize(statSync(file).size, file);
-      return read(readFileSync(file), file);
-    });
+    return filesAt(resolve(path), new Set(), true).flatMap((file) =>
+      read(readLimited(file), file, count),
+    );
   } catch (error) {
     if (error instanceof TrueupError || !(error as NodeJS.ErrnoException).syscall) throw error;
     throw failed(`Cannot read manifests: ${(error as Error).message}.`, 'Check the path.');
@@ -70,14 +69,9 @@ function filesAt(path: string, seen: Set<string>, named: boolean): string[] {
     .flatMap((name) => filesAt(join(path, name), seen, false));
 }
 
-function checkSize(size: number, file: string): void {
-  if (size > MAX_BYTES)
-    throw failed(`${file} is larger than 64 MiB.`, 'Split it into several files.');
-}
-
-function read(bytes: Buffer, file: string): KubernetesTask[] {
+function read(bytes: Buffer, file: string, count: ValueCount): KubernetesTask[] {
   checkSize(bytes.length, file);
-  return parseObjects(bytes, file).map(({ object, line }) =>
+  return parseObjects(bytes, file, count).map(({ object, line }) =>
     declaredAt({ file, line }, () => manifest(object as Record<string, unknown>)),
   );
 }

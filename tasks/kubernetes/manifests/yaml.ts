@@ -1,5 +1,6 @@
 import { parseYaml, TrueupError, type YamlNode, type YamlScalar } from '../../../src/index.js';
 import { isRecord, textAt, valueAt } from '../client/plain-data.js';
+import { ValueCount } from './limits.js';
 
 /** One object of a file, and the line on which it starts. */
 export interface ParsedObject {
@@ -61,6 +62,13 @@ function flatten(object: unknown, node: YamlNode): ParsedObject[] {
 }
 
 /** The objects in a YAML or JSON file, with `…List` kinds expanded and empty documents skipped. */
-export function parseObjects(bytes: Uint8Array, file: string): ParsedObject[] {
-  return parseYaml(bytes, file, { kubectl: true }).flatMap((node) => flatten(toData(node), node));
+export function parseObjects(
+  bytes: Uint8Array,
+  file: string,
+  count = new ValueCount(),
+): ParsedObject[] {
+  return parseYaml(bytes, file, { kubectl: true }).flatMap((node) => {
+    count.add(node);
+    return flatten(toData(node), node);
+  });
 }
