@@ -33,7 +33,7 @@ export async function exitWhenFlushed(code: number): Promise<never> {
   exitCode ||= code;
   do {
     await Promise.all(pending().map(({ write }) => new Promise((done) => write('', done))));
-    // The logger hands its lines on through streams of its own, a tick or more later.
+    // The logger's last lines, and a rejection that nothing handled, may come as late as this.
     await setImmediate();
   } while (pending().length > 0);
   process.exit(exitCode);

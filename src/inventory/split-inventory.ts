@@ -67,7 +67,7 @@ export class SplitInventory extends LocalInventory {
       if (!isDeclared(entry)) own.drop(entry.slot);
       // Either file may have created an object that both declare, so neither owns it.
       else if (this.namesakes.some((other) => mentions(other, entry)))
-        own.amend(entry.slot, { owned: undefined, creating: undefined });
+        own.amend(entry.slot, { owned: undefined, creating: undefined, released: 'forgotten' });
       else rest.drop(entry.slot);
     }
     keepRefreshesOfEntries(own);
@@ -84,5 +84,5 @@ export class SplitInventory extends LocalInventory {
 function keepRefreshesOfEntries({ entries, pendingRefreshes }: Inventory): void {
   const keys = new Set(entries.map(({ task }) => task));
   for (const [key, triggers] of pendingRefreshes.all())
-    if (![key, ...triggers].some((one) => keys.has(one))) pendingRefreshes.set(key, undefined);
+    if (![key, ...triggers].some((one) => keys.has(one))) pendingRefreshes.clear(key);
 }
