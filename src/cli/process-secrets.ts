@@ -5,6 +5,7 @@ import { Redactor } from '../engine/run/redactor.js';
 import { isContent } from '../values/resource.js';
 import { listenForSecrets } from '../values/secret-listener.js';
 import type { CommandLine } from './command.js';
+import { exitSoon } from './exit.js';
 import { doubtfulWords } from './usage-errors.js';
 
 /** A hook's timer may fire after its pass of a watch has ended. */
@@ -39,7 +40,7 @@ export class ProcessSecrets {
   }
 
   /** Exiting is safe: the next run recovers from it. */
-  #exit(error: unknown): never {
+  #exit(error: unknown): void {
     const { verbose, var: assignments = [] } = this.#line.flags;
     // The stack may not have got as far as marking a variable.
     this.#redactor.learn(assignments.map((one) => one.slice(one.indexOf('=') + 1)));
@@ -48,6 +49,6 @@ export class ProcessSecrets {
     process.stderr.write(
       `INTERNAL\n  Nothing caught this error: ${text}\n  If the stack file or a task starts a promise, await it.\n`,
     );
-    process.exit(1);
+    exitSoon(1);
   }
 }

@@ -6,6 +6,7 @@ import type { Stack } from '../model/stack.js';
 import { findType } from '../model/task-type.js';
 import type { Task } from '../model/task.js';
 import { checkStack } from './api.js';
+import { requireEntries } from './inventory-checks.js';
 import { withLock } from './locking.js';
 import { hasMarkers } from './observe/marker.js';
 import type { RunOptions } from './options.js';
@@ -44,6 +45,7 @@ export async function forget(
   });
   return withLock(stack, options, reporter, async (recorder) => {
     const recorded = recorder.view.entries.filter(({ released }) => !released);
+    if (wanted.length > 0) await requireEntries(stack, recorder.view.entries);
     const entries = wanted.flatMap((pattern) =>
       matchPattern(recorded, namesOf, pattern, 'In the inventory,'),
     );
