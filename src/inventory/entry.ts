@@ -28,6 +28,8 @@ export interface InventoryEntry extends StoredTask {
   readonly dependsOn?: readonly number[] | undefined;
   /** Those of `dependsOn` that its identity or an immutable field points at. It goes with them. */
   readonly within?: readonly number[] | undefined;
+  /** Those of `dependsOn` that its other fields point at. */
+  readonly refersTo?: readonly number[] | undefined;
   /**
    * Why the stack may delete the object. Missing for one that it only found, which is never pruned.
    */
@@ -96,6 +98,7 @@ const MEMBERS: Readonly<Record<keyof InventoryEntry, true>> = {
   uses: true,
   dependsOn: true,
   within: true,
+  refersTo: true,
   owned: true,
   marked: true,
   released: true,

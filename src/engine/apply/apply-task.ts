@@ -29,7 +29,8 @@ export async function applyTask(
     for (let outdated = isOutdated(execution); ; outdated = true) {
       let decision = outdated ? await replan(run, execution, ctx) : execution.planned;
       if (!execution.isResolved() || isSkipped(execution.observation)) break;
-      execution.ownership ??= ownershipChangesOf(execution.observation);
+      if (!execution.ownership?.length)
+        execution.ownership = ownershipChangesOf(execution.observation);
       if (needsMarking(decision)) decision = await adopt(run, execution, ctx);
       if (!decision.action || !decision.step) {
         recordUnchanged(run, execution.observation);

@@ -107,7 +107,8 @@ function withoutReplaced(
   const successors = [...matcher.byKey(lookup), ...matcher.byName(lookup), inventory.entryOf(key)];
   const outgoing = new Set(successors.flatMap((entry) => entry?.replaces ?? []));
   const newest = live.filter(({ entry }) => !entry || !outgoing.has(entry.slot));
-  return (newest.length > 0 ? newest : live).map(({ match }) => match);
+  // A task whose successor is gone has its former object again, unless it is making another.
+  return (newest.length > 0 || outgoingId !== undefined ? newest : live).map(({ match }) => match);
 }
 
 /** Finds an object that has lost its marker, or still has the one from before a rename. */

@@ -60,11 +60,12 @@ export class Recorder {
    * or its new one, so the entry keeps the old dependencies and paths beside the new.
    */
   announce(record: ObjectRecord, creation?: Creation): InventoryEntry {
-    const { task, dependsOn, within, paths } = record.contents;
+    const { task, dependsOn, within, refersTo, paths } = record.contents;
     const before = this.view.entryOf(task);
     return this.#put(record, {
       dependsOn: union(dependsOn, before?.dependsOn),
       within: union(within, creation ? [] : before?.within),
+      refersTo: union(refersTo, creation ? [] : before?.refersTo),
       paths: union(paths, before?.paths),
       unsettled: true,
       replaces: creation?.replaces ?? before?.replaces,

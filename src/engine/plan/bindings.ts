@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Field } from '../../core/field-types.js';
 import { byText, getKey, isNil } from '../../core/objects.js';
+import { sidesOf } from '../../diff/build-changes.js';
+import { Changes } from '../../diff/change-set.js';
 import { toPlain, type Plain } from '../../diff/display/plain.js';
 import { present } from '../../diff/display/present.js';
 import type { Graph } from '../../graph/graph.js';
@@ -40,11 +42,16 @@ export function bindingsOf(
   const bindings = new Map<string, Record<string, string>>();
   for (const task of tasks) {
     if (!task.action && !isFollowUp(task)) continue;
-    const { node, key } = task.observation;
+    const { node, key, schema, expected } = task.observation;
+    // Without the found side, since a plain value is no secret for taking the place of one.
+    const declaration =
+      task.changes &&
+      expected &&
+      new Changes(undefined, () => sidesOf(schema.table, undefined, expected), true);
     const digests: Record<string, string> = {};
     for (const [name, value] of Object.entries(optionsOf(graph, task)))
       if (value !== undefined) digests[OPTION + name] = digest(value);
-    for (const one of task.changes?.fieldNodes() ?? []) {
+    for (const one of declaration?.fieldNodes() ?? []) {
       const name = one.key as string;
       const declared = getKey(node.task, name);
       if (isNil(declared) || isOwnOutput(declared, node.task, name)) continue;

@@ -56,12 +56,13 @@ export function recordOf(
 function dependenciesOf(
   { inventory, graph }: Pick<Run, 'inventory' | 'graph'>,
   { key, node, schema, actual }: Observation,
-): Pick<InventoryEntry, 'dependsOn' | 'within'> {
+): Pick<InventoryEntry, 'dependsOn' | 'within' | 'refersTo'> {
   const slotsOf = (nodes: readonly Node[]): number[] =>
     nodes.flatMap((other) => inventory.slotOf(other.key) ?? []);
   const declared = declaredReferences(graph, node);
   const dependsOn = new Set(slotsOf(node.dependencies));
   const within = slotsOf(declared.flatMap((one) => (one.fixed ? one.node : [])));
+  const refersTo = slotsOf(declared.flatMap((one) => (one.fixed ? [] : one.node)));
   const former = inventory.entryOf(key)?.dependsOn?.filter((slot) => !dependsOn.has(slot)) ?? [];
   const found =
     actual && former.length > 0 ? foundReferences(schema.table, actual.values, declared) : [];
@@ -69,10 +70,14 @@ function dependenciesOf(
     const id = String(entry.id ?? entry.canonical?.join('/') ?? entry.name);
     for (const { fixed } of found.filter((one) => one.id === id)) {
       dependsOn.add(entry.slot);
-      if (fixed) within.push(entry.slot);
+      (fixed ? within : refersTo).push(entry.slot);
     }
   }
-  return { dependsOn: sortedSet([...dependsOn]), within: sortedSet(within) };
+  return {
+    dependsOn: sortedSet([...dependsOn]),
+    within: sortedSet(within),
+    refersTo: sortedSet(refersTo),
+  };
 }
 
 /** Whether the declaration itself, not just this run, says that someone else manages the object. */

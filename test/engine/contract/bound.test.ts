@@ -69,6 +69,11 @@ describe('a reviewed plan binds what is done', () => {
     await stale(text, from('a', 'arn'), 'the declaration of value');
   });
 
+  it('binds a plain value that takes the place of a secret', async () => {
+    await apply(cloud.stack(named('a', { value: secret('swordfish') })));
+    await stale(await save(named('a', { value: '1' })), named('a', { value: '2' }), 'value');
+  });
+
   it('binds the options of a task that it writes', async () => {
     await stale(await save(named('a')), named('a', {}, { adopt: true }), 'the option adopt');
   });

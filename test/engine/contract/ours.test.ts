@@ -301,6 +301,10 @@ describe("only the stack's own objects are destroyed", () => {
       await apply(using({}, undefined, 'z1'));
       expect((await apply(a(named('user')), prune)).undeclared).to.have.length(1);
       await failure(apply(a(named('user'), thing('x', {}, { absent: true }))), 'DELETE_REFUSED');
+      await failure(
+        apply(a(named('user'), thing('x', {}, { absent: true })), { target: 'x' }),
+        'DELETE_REFUSED',
+      );
       await apply(a(named('user', { peer: thing('y') }), thing('x', {}, { absent: true })));
       expect(cloud.log.slice(-3)).to.eql(['create y', 'update user', 'delete x']);
     });

@@ -142,6 +142,12 @@ describe('a plan shows all that is destroyed', () => {
       expect(servers()).to.eql(['id-1']);
     });
 
+    it('can itself be replaced in place', async () => {
+      await fail('z2');
+      await apply(at('z3', 'fine', deleteFirst));
+      expect(servers()).to.eql(['id-4']);
+    });
+
     it('does not cost the original in a run that does not wait', async () => {
       for (let run = 0; run < 2; run++) {
         const { undeclared } = await apply(at('z2', 'stuck'), { wait: false });

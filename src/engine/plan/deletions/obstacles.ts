@@ -36,8 +36,10 @@ export class Obstacles {
   readonly #users: Users;
   readonly #orphans: ReadonlyMap<number, Orphan>;
   readonly #dependants: ReadonlyMap<number, readonly OrphanToDelete[]>;
-  /** By slot, the entries within it that no task of the run claims. */
+  /** By slot, the entries that are recorded as lying within it, and that no task of the run has read. */
   readonly #contents = new Map<number, InventoryEntry[]>();
+  /** The same for those that only refer to it, where nothing has read their objects. */
+  readonly #referrers = new Map<number, InventoryEntry[]>();
   /** By task, the references to it from tasks that the run leaves out. */
   readonly #leftOut = new Map<Node, (DeclaredReference & { readonly user: Node })[]>();
   readonly #typesWithUnknownNames: ReadonlySet<string>;
@@ -59,9 +61,14 @@ export class Obstacles {
     );
     // A run that skips orphans is a watch's look at a few tasks. It leaves deleting to a full pass.
     if (run.skipOrphans) return;
+    const read = new Set<string | undefined>(
+      tasks.flatMap(({ observation: { key, unread } }) => (unread ? [] : key)),
+    );
     for (const entry of inventory.entries) {
-      if (inventory.claimantOf(entry.slot) !== undefined) continue;
+      if (read.has(inventory.claimantOf(entry.slot))) continue;
       for (const slot of entry.within ?? []) addTo(this.#contents, slot, entry);
+      if (this.#orphans.has(entry.slot)) continue;
+      for (const slot of entry.refersTo ?? []) addTo(this.#referrers, slot, entry);
     }
     const selected = new Set(tasks.map(({ observation }) => observation.node));
     for (const user of graph.nodes) {
@@ -107,13 +114,15 @@ export class Obstacles {
     blockers: readonly KnownBlocker[],
   ): void {
     const { turn } = doomed;
-    for (const inner of (entry && this.#contents.get(entry.slot)) ?? [])
-      this.#clearEntry(turn, inner, 'would be lost with it');
     for (const use of uses) {
       if (use.task) this.#clearUser(doomed, use.task, use);
       else if (use.fixed) this.#clearEntry(turn, use.entry, 'would be lost with it');
       else if (!doomed.comesBack) this.#clearEntry(turn, use.entry, 'refers to it');
     }
+    for (const inner of (entry && this.#contents.get(entry.slot)) ?? [])
+      this.#clearEntry(turn, inner, 'would be lost with it');
+    for (const other of (!doomed.comesBack && entry && this.#referrers.get(entry.slot)) || [])
+      this.#clearEntry(turn, other, 'refers to it');
     for (const blocker of blockers) this.#clearBlocker(turn, blocker);
     for (const { entry: other } of (entry && this.#dependants.get(entry.slot)) ?? []) {
       // A task whose identity is not known yet may turn out to name it, so it goes only if it must.
@@ -129,12 +138,14 @@ export class Obstacles {
       return this.order.require(turn, entry.slot, `${entry.task} ${how}.`);
     const why = entry.released
       ? "it is not this stack's to delete"
-      : (orphan?.reason ?? 'it is left out of this run');
+      : (orphan?.reason ?? 'this run does not read it');
     throw refusal(
       `${entry.task} ${how}, and stays: ${why}.`,
-      entry.owned
-        ? 'Delete that one too: with prune, and without target or exclude. If it is protected, lift that first.'
-        : 'Delete that one yourself, or declare it with { adopt: true } or { absent: true }.',
+      !orphan && !entry.released
+        ? 'Run the whole stack, with no task ignored.'
+        : entry.owned
+          ? 'Apply with --prune (prune) to delete that one too. If it is protected, lift that first.'
+          : 'Delete that one yourself, or declare it with { adopt: true } or { absent: true }.',
       entry.protect,
     );
   }
