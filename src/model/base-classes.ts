@@ -179,7 +179,10 @@ export interface Context {
   /** This task's connection of that class. */
   use<C extends Connection>(Class: ConnectionClass<C>): C;
 
-  /** Runs `work` while no other task of this run holds `key`. */
+  /**
+   * Runs `work` while no other task on this connection, or on another that reaches the same system,
+   * holds `key`.
+   */
   exclusive<T>(key: string, work: () => Promise<T>): Promise<T>;
 
   /**
@@ -249,7 +252,7 @@ export abstract class Connection {
    */
   watch?(notice: (message: string) => void): Feed;
 
-  /** Called at the end of each run that used it. A later run may use it again. */
+  /** Called at the end of each run that used it, and given five seconds. A later run may use it again. */
   close?(): Promise<void>;
 }
 

@@ -4,7 +4,7 @@ import { FIND_BLOCKERS, type Blocker } from '../../model/ownership.js';
 import { rawIdIn } from '../observe/observation.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { DeleteTarget } from './delete-target.js';
-import type { DeclaredTask, Orphan } from './orphans/orphan.js';
+import type { DeclaredTask, KnownBlocker, Orphan } from './orphans/orphan.js';
 
 export const findBlockers = (
   { instance, actual }: DeleteTarget,
@@ -14,13 +14,6 @@ export const findBlockers = (
     () => instance[FIND_BLOCKERS]?.(ctx, actual.values),
     (blockers) => [...(blockers ?? [])],
   );
-
-/** A blocker, and which of the stack's objects it is, if any. */
-export interface KnownBlocker {
-  readonly label: string;
-  readonly task?: DeclaredTask;
-  readonly entry?: InventoryEntry;
-}
 
 type Known = Omit<KnownBlocker, 'label'> & { readonly id: InventoryEntry['id'] };
 

@@ -4,12 +4,12 @@ import type { Node } from '../../../graph/graph.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
 import type { Existing } from '../../observe/observation.js';
 import type { Run } from '../../run/run.js';
-import type { KnownBlocker } from '../blockers.js';
 import type { Turn } from '../execution-plan.js';
 import {
   dependantsBySlot,
   isDeleted,
   type DeclaredTask,
+  type KnownBlocker,
   type Orphan,
   type OrphanToDelete,
 } from '../orphans/orphan.js';

@@ -4,7 +4,7 @@ import { mayWrite } from '../../../model/task-options.js';
 import type { InventoryView } from '../../ownership/inventory-view.js';
 import type { Redactor } from '../../run/redactor.js';
 import type { Run } from '../../run/run.js';
-import { BlockerIndex, findBlockers, type KnownBlocker } from '../blockers.js';
+import { BlockerIndex, findBlockers } from '../blockers.js';
 import { checkDelete, guardsItself } from '../delete-target.js';
 import { Users, type Use } from '../users.js';
 import type { Needs } from './needs.js';
@@ -14,6 +14,7 @@ import {
   spare,
   subjectOfOrphan,
   type DeclaredTask,
+  type KnownBlocker,
   type Orphan,
   type OrphanToDelete,
 } from './orphan.js';

@@ -7,7 +7,6 @@ import type { InventoryView } from '../../ownership/inventory-view.js';
 import type { Redactor } from '../../run/redactor.js';
 import { subjectOf, type Subject } from '../../run/task-context.js';
 import type { Step, Undeclared } from '../../types.js';
-import type { KnownBlocker } from '../blockers.js';
 import type { DeleteTarget } from '../delete-target.js';
 import { destroys, type Decision } from '../planned-task.js';
 import { byTask, deletionOf, identityShown, withSite } from '../steps.js';
@@ -55,6 +54,13 @@ export type Orphan = OrphanToDelete | SparedOrphan;
 
 /** A declared task, as far as the planning of orphans needs it. */
 export type DeclaredTask = Pick<Decision, 'action' | 'observation' | 'changes'>;
+
+/** A blocker, and which of the stack's objects it is, if any. */
+export interface KnownBlocker {
+  readonly label: string;
+  readonly task?: DeclaredTask;
+  readonly entry?: InventoryEntry;
+}
 
 export const isDeleted = (orphan: Orphan): orphan is OrphanToDelete => orphan.fate === 'delete';
 
