@@ -41,6 +41,12 @@ export abstract class Task {
    */
   declare static readonly sideEffects?: boolean;
 
+  /**
+   * True where what `find` says depends on the objects of the tasks before it, as a command's check
+   * does. A plan then lists it as a follow-up of any of them that is written.
+   */
+  declare static readonly readsDependencies?: boolean;
+
   /** The fields that a plan shows with a refresh, since they say what `onRefresh` does. */
   declare static readonly shownOnRefresh?: readonly string[];
 

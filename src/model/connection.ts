@@ -21,3 +21,6 @@ export const kindOfConnection = (connection: Connection): string =>
 /** `host`, or `host@backup` for a named one. */
 export const connectionKey = (connection: Connection): string =>
   kindOfConnection(connection) + (connection.name === undefined ? '' : `@${connection.name}`);
+
+/** The key of the options as a stack file declared them, in which secrets are still marked. */
+export const DECLARED_OPTIONS = Symbol.for('trueup.declaredOptions');

@@ -2,6 +2,7 @@ import { toTrueupError, type TrueupError } from '../core/errors.js';
 import { outcomesOfPlanning, type TaskOutcome } from '../engine/apply/outcome.js';
 import { withWritingRun } from '../engine/apply/writing-context.js';
 import { execute } from '../engine/execute.js';
+import { checkInventory } from '../engine/inventory-checks.js';
 import { RECONCILE } from '../engine/operations.js';
 import type { RunOptions } from '../engine/options.js';
 import { InventoryView } from '../engine/ownership/inventory-view.js';
@@ -123,7 +124,10 @@ async function applyOnce(
 ): Promise<PassReport> {
   const recorder = await Recorder.open(version.stack, version.store, lock);
   const readiness = options.wait === false ? 'ignore' : 'defer';
-  return withWritingRun(setup, recorder, (run) => execute(run, RECONCILE, { readiness }));
+  return withWritingRun(setup, recorder, async (run) => {
+    if (!run.skipOrphans) await checkInventory(run);
+    return execute(run, RECONCILE, { readiness });
+  });
 }
 
 /** The first part of `error` that is not a cancellation, and has not been reported for a task. */

@@ -35,6 +35,17 @@ describe('a saved plan for a host', () => {
     return reviewed.followUps.map(({ action, task }) => `${action} ${task}`);
   }
 
+  it("applies where a command's check fails only once a file before it is written", async () => {
+    const at = (contents: string) =>
+      host.stack((s) => {
+        const after = s.add(File, '/a', { contents });
+        s.add(Command, 'copy', { shell: 'cp a b', unless: ['cmp', 'a', 'b'] }, { after });
+      });
+    await apply(at('one'));
+    expect(await converge(at('two'))).to.eql(['update host.Command/copy']);
+    expect(host.read('/b')).to.equal('two');
+  });
+
   it('shows which line it deletes, and deletes no other', async () => {
     const without = (path: string, line: string) =>
       host.stack((s) => s.add(Line, 'old', { path, line }, { absent: true }));

@@ -3,13 +3,10 @@ import { listSome } from '../../core/text.js';
 import { withKind } from '../../diff/reasons.js';
 import { matchPattern } from '../../graph/select.js';
 import { labelOf } from '../../model/declare.js';
-import { classOf, schemaOf } from '../../model/task-type.js';
 import { isTask } from '../../model/task.js';
-import { NO_RESOLVER, resolveExpected } from '../../values/resolve.js';
 import type { Explanation } from '../explanation.js';
 import type { Selector } from '../options.js';
 import { buildPlan } from '../plan/build-plan.js';
-import type { Planning } from '../plan/execution-plan.js';
 import { isDeleted, stepOfOrphan, type Orphan } from '../plan/orphans/orphan.js';
 import type { Run } from '../run/run.js';
 import { explainTask, type ExplanationBody } from './explain-task.js';
@@ -32,7 +29,6 @@ export async function explainRun(
   const task = node && planning.tasks.get(node);
   // A task that failed can still be explained if it was compared first.
   if (error && (!task || (!task.changes && planning.failures.has(node)))) throw error;
-  learnOtherSecrets(run, planning);
 
   const orphans = (planning.plan?.orphans ?? []).filter(({ entry }) => entry.task === key);
   // A task that has come to name another object leaves the old one behind, under its key.
@@ -70,19 +66,6 @@ function keyOf({ stack, graph, inventory }: Run, selector: Selector): string {
   throw new TrueupError('INVALID_OPTION', `${selector} matches ${listSome(keys, 10)}.`, {
     hint: 'Give the key of one.',
   });
-}
-
-/** The secrets of tasks that were left out or skipped may still show in the one that is explained. */
-function learnOtherSecrets({ graph, redactor }: Run, { tasks }: Planning): void {
-  for (const node of graph.nodes) {
-    if (tasks.get(node)?.observation.expected) continue;
-    try {
-      const { table } = schemaOf(classOf(node.task));
-      redactor.learn(resolveExpected(table, node.task, NO_RESOLVER).secrets);
-    } catch {
-      // A task whose values cannot be resolved has never written them anywhere.
-    }
-  }
 }
 
 const FATES = { delete: 'goes', keep: 'stays', release: 'stays', gone: 'is gone already' };

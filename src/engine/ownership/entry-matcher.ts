@@ -93,22 +93,32 @@ export class EntryMatcher {
 
   /** The entries last recorded under this task's key, or the key that it was renamed from. */
   byKey({ node }: ObjectName): InventoryEntry[] {
-    return this.#unclaimed(node, this.#byTask(node.key), this.#byTask(formerKey(node)));
+    return this.#unclaimed(
+      node,
+      this.#byTask(node.key),
+      this.#byTask(formerKey(node)),
+      this.#claimedBy(node),
+    );
   }
 
   /** The entries for what this task names: its object, and earlier objects of that name. */
   byName(name: ObjectName): InventoryEntry[] {
     const { address, node } = name;
     // Where both the task and the entry have an address, that alone decides.
-    const needsIdentity = address === undefined || this.#typesWithoutAddress.has(node.type);
+    const claimed = this.inventory.entryOf(node.key);
+    const needsIdentity =
+      address === undefined ||
+      this.#typesWithoutAddress.has(node.type) ||
+      (claimed && !claimed.address);
     const identity = needsIdentity ? identityOfTask(name.instance) : undefined;
     const sameName = this.#byName(identity && `${node.type} ${identity}`);
-    return this.#unclaimed(node, sameName, this.#byAddress(address)).filter((entry) =>
-      address !== undefined && entry.address !== undefined
-        ? entry.address === address
-        : entry.type === node.type &&
-          identityOfEntry(entry) === identity &&
-          this.sameSystem(entry, name),
+    return this.#unclaimed(node, sameName, this.#byAddress(address), this.#claimedBy(node)).filter(
+      (entry) =>
+        address !== undefined && entry.address !== undefined
+          ? entry.address === address
+          : entry.type === node.type &&
+            identityOfEntry(entry) === identity &&
+            this.sameSystem(entry, name),
     );
   }
 
@@ -148,6 +158,12 @@ export class EntryMatcher {
           targets.targetOf(key)?.id === targets.targetOf(recorded)?.id,
       ),
     );
+  }
+
+  /** It may have been recorded in this run, and so be in no index. */
+  #claimedBy({ key }: Node): readonly number[] {
+    const slot = this.inventory.slotOf(key);
+    return slot === undefined ? NONE : [slot];
   }
 
   #unclaimed({ key }: Node, ...lists: (readonly number[])[]): InventoryEntry[] {

@@ -1,3 +1,4 @@
+import { reachable } from '../../graph/cycles.js';
 import type { Node } from '../../graph/graph.js';
 import { mayWrite } from '../../model/task-options.js';
 import { classOf } from '../../model/task-type.js';
@@ -26,7 +27,8 @@ export function causesOf(
   { observation: { node, unread } }: Decision,
   planned: ReadonlyMap<Node, PlannedTask>,
 ): readonly string[] {
-  let causes = NONE;
+  const { readsDependencies } = classOf(node.task) as typeof Task;
+  let causes = readsDependencies ? writtenBefore(node, planned) : NONE;
   for (const other of node.dependencies) {
     const task = planned.get(other);
     if (!task) continue;
@@ -37,6 +39,15 @@ export function causesOf(
       causes = [...new Set([...causes, ...own])].sort().slice(0, MAX_CAUSES);
   }
   return causes;
+}
+
+/** The nearest tasks before this one that are written. */
+function writtenBefore(node: Node, planned: ReadonlyMap<Node, PlannedTask>): string[] {
+  const isWritten = (one: Node): boolean => planned.get(one)?.action !== undefined;
+  const beyond = (one: Node): readonly Node[] =>
+    !isWritten(one) && planned.get(one)?.provisional ? one.dependencies : [];
+  const keys = [...reachable(node.dependencies, beyond)].filter(isWritten).map(({ key }) => key);
+  return keys.sort().slice(0, MAX_CAUSES);
 }
 
 export const isFollowUp = ({ follows, action, observation }: PlannedTask): boolean =>

@@ -1,5 +1,5 @@
 import { makeTable } from '../../core/field-table.js';
-import { optionsOfConnection } from '../../model/connection.js';
+import { DECLARED_OPTIONS, optionsOfConnection } from '../../model/connection.js';
 import type { Stack } from '../../model/stack.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
 import type { Graph } from '../../graph/graph.js';
@@ -33,5 +33,9 @@ export function learnDeclaredSecrets(redactor: Redactor, stack: Stack, graph: Gr
 function* sourcesOf({ outputs, connections }: Stack, { nodes }: Graph): Iterable<Source> {
   for (const { task } of nodes) yield [schemaOf(classOf(task)).table, task];
   for (const { value } of outputs) yield [LOOSE_VALUE, { value }];
-  for (const one of connections) yield [LOOSE_VALUE, { value: optionsOfConnection(one) }];
+  for (const one of connections)
+    yield [
+      LOOSE_VALUE,
+      { value: (Reflect.get(one, DECLARED_OPTIONS) as unknown) ?? optionsOfConnection(one) },
+    ];
 }

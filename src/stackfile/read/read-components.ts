@@ -1,10 +1,11 @@
 import { kindOf } from '../../core/brands.js';
 import { messageOf, TrueupError } from '../../core/errors.js';
 import { makeTable } from '../../core/field-table.js';
-import { isPlainObject, setKey, type Data } from '../../core/objects.js';
+import { hide, isPlainObject, setKey, type Data } from '../../core/objects.js';
 import type { InventoryStore } from '../../core/store.js';
 import { suggest } from '../../core/text.js';
 import {
+  DECLARED_OPTIONS,
   Connection,
   connectionKey,
   kindOfConnection,
@@ -196,6 +197,7 @@ export class ComponentReader {
           `The connection ${type} does not have the name given beside its type.`,
           'Keep name out of options. Its constructor must pass the name on to super().',
         );
+      if (secrets.length > 0) hide(made, DECLARED_OPTIONS, options);
       componentConfigs.set(made, { type, options });
       return made;
     } catch (error) {

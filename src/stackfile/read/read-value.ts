@@ -146,7 +146,8 @@ export class ValueReader implements Reader {
     const data = {};
     for (const [written, { value }] of node.entries) {
       const key = position.literal ? written : unescapeKey(written);
-      const path = joinPath(position.path, shownKey(key) === key ? key : '…');
+      const isShown = shownKey(key) === key && !(position.inSecret && position.inVariable);
+      const path = joinPath(position.path, isShown ? key : '…');
       setKey(data, key, this.read(value, field, { ...position, path }));
     }
     return data;

@@ -19,6 +19,7 @@ import { programFailed, runUserProgram } from '../system/programs.js';
 @task('host.Command')
 export class Command extends Task {
   static override readonly sideEffects: boolean = true;
+  static override readonly readsDependencies: boolean = true;
   static override readonly shownOnRefresh: readonly string[] = ['argv', 'shell', 'cwd', 'env'];
 
   /** The program and its arguments. No shell reads them. */

@@ -10,8 +10,6 @@ import { MARKER, markerOf, PLACE_MARKER, withMarker } from './marker.js';
 import { objectPath, type ObjectRef } from './read-object.js';
 import { conditionOf, describeCondition, isTrue } from './readiness.js';
 
-export { MARKER };
-
 /** Each stack is a manager of its own, so two can set different fields of one object. */
 export const managerOf = (ctx: Context): string => `trueup/${ctx.stack}`;
 

@@ -1,6 +1,6 @@
 import { TrueupError } from '../../../src/index.js';
 import { LAST_APPLIED } from '../apply/managed-fields.js';
-import { MARKER } from '../apply/write-object.js';
+import { MARKER, PLACE_MARKER } from '../apply/marker.js';
 import { groupKind, groupOf } from '../client/discovery.js';
 import { checkName } from '../client/names.js';
 import { isRecord, mapRecord, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
@@ -68,7 +68,7 @@ export function manifest(object: Json): KubernetesTask {
     namespace,
     labels: strings(labels),
     annotations: isRecord(annotationMap)
-      ? unlessEmpty(omit(annotationMap, LAST_APPLIED, MARKER))
+      ? unlessEmpty(omit(annotationMap, LAST_APPLIED, MARKER, PLACE_MARKER))
       : annotationMap,
     metadata: unlessEmpty(omit(metadata, 'name', ...SERVER_ASSIGNED)),
   };

@@ -51,7 +51,7 @@ describe("only the stack's own objects are destroyed", () => {
       { task: 'test.Marked/x', kind: 'adopt', from: { stack: 'a' } },
     ]);
     await apply(b(marked('x', {}, adopt)));
-    await destroy(b());
+    expect((await destroy(b())).summary.delete).to.equal(1);
     expect(cloud.log).to.eql(['create x', 'mark x', 'delete x']);
   });
 

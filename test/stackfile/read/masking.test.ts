@@ -89,6 +89,12 @@ export class Vault extends Connection {
     expect(found.join()).to.include('withheld').and.not.include('hunter2');
   });
 
+  it("is masked in a run's errors, if only a connection's options have it", async () => {
+    const stack = await withVault('token: { $env: P }');
+    stack.add(define({}, { find: () => Promise.reject(new Error(`refused ${env.P}`)) }), 'a');
+    await failure(plan(stack), 'TASK_FAILED', 'refused (secret)');
+  });
+
   it("is written as its source in a connection's options", async () => {
     const text = await formatStackFile(await withVault('token: { $env: P }'));
     expect(text).to.include('token: { $env: P }').and.not.include('hunter2');
