@@ -1,3 +1,4 @@
+import type { TrueupError } from '../core/errors.js';
 import type { Terminal } from './terminal.js';
 import type { Flags } from './flags.js';
 import type { MakeOption } from './options.js';
@@ -14,6 +15,8 @@ export interface CommandLine {
 
 export interface Invocation extends CommandLine {
   readonly terminal: Terminal;
+  /** Masks an error that no run has, such as one from loading a stack. */
+  readonly mask: (thrown: unknown) => TrueupError;
 }
 
 /** What the module of a command exports. */

@@ -15,7 +15,7 @@ export async function invoke(spec: CommandSpec, line: CommandLine): Promise<numb
   })(line.flags, { timestamps: line.command === 'watch' });
   try {
     const { run } = await spec.load();
-    return await run({ ...line, terminal });
+    return await run({ ...line, terminal, mask: (thrown) => secrets.mask(thrown) });
   } catch (error) {
     terminal.error(
       usesManifests(line.flags) ? (await import('./load-manifests.js')).withFlagHint(error) : error,

@@ -1,4 +1,4 @@
-import { toTrueupError, type TrueupError } from '../../core/errors.js';
+import type { TrueupError } from '../../core/errors.js';
 import { sleep } from '../../core/timers.js';
 import { logWatchEvent } from '../../watch/log.js';
 import type { WatchEvent } from '../../watch/types.js';
@@ -13,7 +13,7 @@ import { StackSource } from '../watch/stack-source.js';
 /** A changed file is loaded once it has stayed the same for this long. */
 const POLL_MS = 500;
 
-export async function run({ file, args, flags, terminal }: Invocation): Promise<number> {
+export async function run({ file, args, flags, terminal, mask }: Invocation): Promise<number> {
   const sources = [file, ...args].map((one) => new StackSource(one, flags));
   const stacks: Stack[] = [];
   for (const source of sources) stacks.push(await source.load());
@@ -38,7 +38,7 @@ export async function run({ file, args, flags, terminal }: Invocation): Promise<
   const drain = drainOnSignal(terminal);
   await watch(stacks, {
     ...{ target, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun },
-    updates: reloads(sources, drain, onEvent),
+    updates: reloads(sources, drain, onEvent, mask),
     drain,
     onEvent,
   });
@@ -49,6 +49,7 @@ async function* reloads(
   sources: readonly StackSource[],
   stop: AbortSignal,
   report: (event: WatchEvent) => void,
+  mask: Invocation['mask'],
 ): AsyncIterable<Stack> {
   const lastErrors = new Map<StackSource, string>();
   for (;;) {
@@ -59,7 +60,7 @@ async function* reloads(
         lastErrors.delete(source);
         if (source.isCurrent) yield stack;
       } catch (thrown) {
-        const error = toTrueupError(thrown);
+        const error = mask(thrown);
         if (lastErrors.get(source) !== error.message)
           report({ type: 'update', stack: source.name, error });
         lastErrors.set(source, error.message);
