@@ -35,7 +35,7 @@ async function readStdin(): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let length = 0;
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
+    chunks.push(Buffer.from(chunk));
     if ((length += chunk.length) > MAX_STDIN_BYTES) break;
   }
   return Buffer.concat(chunks);

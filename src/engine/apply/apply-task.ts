@@ -33,8 +33,10 @@ export async function applyTask(
         execution.ownership = ownershipChangesOf(execution.observation);
       if (needsMarking(decision)) decision = await adopt(run, execution, ctx);
       if (!decision.action || !decision.step) {
-        recordUnchanged(run, execution.observation);
-        if (mustBeReady(run, execution)) await awaitReady(run, execution, ctx);
+        const takesOver = isTakingOver(run, execution);
+        if (!takesOver) recordUnchanged(run, execution.observation);
+        const isReady = !mustBeReady(run, execution) || (await awaitReady(run, execution, ctx));
+        if (takesOver && isReady) recordUnchanged(run, execution.observation);
         break;
       }
       if (!execution.startedStep)
@@ -78,6 +80,10 @@ function mustBeReady(
   if (node.options.absent || !instance.isReady) return false;
   return readiness !== 'ignore' || hasPredecessor.has(key);
 }
+
+/** Settling such a task makes its predecessor due to be deleted, so it has to be ready first. */
+const isTakingOver = ({ inventory }: ApplyRun, { node }: Execution): boolean =>
+  inventory.entryOf(node.key)?.replaces !== undefined;
 
 /** Brings the inventory up to date for a task that needs no write. */
 function recordUnchanged(run: ApplyRun, observation: Observation): void {
@@ -124,7 +130,7 @@ async function perform(
   execution.unverified = !(await verify(run, execution, changes, ctx, returned));
   const { instance, actual } = execution.observation;
   if (actual) execution.update({ marker: markerOn(instance, actual, ctx) });
-  if (execution.unverified) {
+  if (execution.unverified || (execution.lastNotReady && isTakingOver(run, execution))) {
     recorder.announce(recordOf(run, execution.observation));
     return true;
   }

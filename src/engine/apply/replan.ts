@@ -99,5 +99,5 @@ function mayFollow(run: ApplyRun, execution: Execution, step: Step): boolean {
   const dependencyIsNew = pick(run.executions, node.dependencies).some(({ performedStep }) =>
     ['replace', 'create'].includes(performedStep?.action ?? ''),
   );
-  return dependencyIsNew && step.action === 'create';
+  return mayHaveSideEffects && dependencyIsNew && step.action === 'create';
 }

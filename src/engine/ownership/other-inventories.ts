@@ -33,7 +33,7 @@ const nameKey = ({ type, name, canonical }: Omit<RecordedObject, 'targets'>): st
 
 const kindOf = (connection: string): string | undefined => connection.split('@')[0];
 
-/** The objects that the other installations in a store own or protect. */
+/** The objects that the other installations in a store have entries for. */
 export class OtherInventories {
   readonly #index = new Map<string, Indexed[]>();
 
@@ -62,8 +62,8 @@ export class OtherInventories {
   #add(installation: Installation, text: string): void {
     const inventory = parseOther(installation, text);
     for (const entry of inventory.entries) {
-      const { owned, protect, type, id, address, uses = [] } = entry;
-      if (!owned && !protect) continue;
+      const { released, protect, type, id, address, uses = [] } = entry;
+      if (released && !protect) continue;
       const targets = uses.map((key) => [key, inventory.targets.get(key)] as const);
       const whole = address?.replace(/#[^#/]*$/, '');
       const keys = [

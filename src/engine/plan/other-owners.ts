@@ -12,8 +12,8 @@ import type { DeleteTarget } from './delete-target.js';
 
 /** Why another installation keeps an object from being deleted. */
 export interface OtherOwner {
-  /** It owns the object, protects it, or has a part of it. */
-  readonly kind: 'owns' | 'protects' | 'shares';
+  /** It owns the object, protects it, owns a part of it, or only declares it. */
+  readonly kind: 'owns' | 'protects' | 'shares' | 'declares';
   /** A clause for people. */
   readonly reason: string;
 }
@@ -55,7 +55,9 @@ export async function findOtherOwner(
       return !isPart && entry.owned && !(marker.isProof && entry.marked);
     }) ??
     first('protects', 'it is protected by', ({ entry }) => entry.protect) ??
-    first('shares', 'a part of it belongs to', ({ isPart }) => isPart)
+    first('shares', 'a part of it belongs to', ({ entry, isPart }) => isPart && entry.owned) ??
+    // An entry without an owner that is not settled may be for a creation that never happened.
+    first('declares', 'it is also declared by', ({ entry }) => !entry.owned && !entry.unsettled)
   );
 }
 
@@ -65,7 +67,8 @@ export async function refuseIfAnotherOwns(
   observation: Existing,
 ): Promise<void> {
   const other = await findOtherOwner(run, observation);
-  if (!other) return;
+  // Asking for this by name outweighs another stack's mere use, which its next apply repairs.
+  if (!other || other.kind === 'declares') return;
   const verb = observation.node.options.absent ? 'deleted' : 'replaced';
   throw new TrueupError(
     other.kind === 'protects' ? 'PROTECTED' : 'NOT_OWNED',

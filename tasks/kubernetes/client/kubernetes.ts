@@ -7,7 +7,7 @@ import {
   type Feed,
   type Target,
 } from '../../../src/index.js';
-import { awaitStoppedPrograms } from '../../processes.js';
+import { awaitStoppedPrograms } from '../../host/system/processes.js';
 import { classifyError, hasStatus, ignoreStatus } from './api-error.js';
 import { KubernetesFeed } from './feed.js';
 import { loadKubeconfig } from './kubeconfig.js';

@@ -72,6 +72,18 @@ describe("only the stack's own objects are destroyed", () => {
       ]);
     });
 
+  it('keeps an object for as long as another stack declares it', async () => {
+    await apply(a(named('x')));
+    await apply(b(named('x')));
+    const { undeclared } = await destroy(a());
+    expect(undeclared).to.eql([
+      { task: 'test.Named/x', reason: 'it is also declared by the stack b' },
+    ]);
+    await destroy(b());
+    await destroy(a());
+    expect(cloud.names).to.eql([]);
+  });
+
   it("does not take another stack's object on another system for the same one", async () => {
     const elsewhere = Object.assign(new Cloud(), { account: 'staging', store: cloud.store });
     await apply(stackOn(elsewhere, 'b', [named('x')]));

@@ -142,6 +142,13 @@ describe('a plan shows all that is destroyed', () => {
       expect(servers()).to.eql(['id-1']);
     });
 
+    it('has not taken over, however often it is waited for', async () => {
+      await fail('z2');
+      await fail('z2');
+      await apply(at('z1', 'fine', {}));
+      expect(servers()).to.eql(['id-1']);
+    });
+
     it('can itself be replaced in place', async () => {
       await fail('z2');
       await apply(at('z3', 'fine', deleteFirst));
