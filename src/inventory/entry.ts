@@ -28,6 +28,8 @@ export interface InventoryEntry extends StoredTask {
   readonly dependsOn?: readonly number[] | undefined;
   /** Those of `dependsOn` that its identity or an immutable field points at. It goes with them. */
   readonly within?: readonly number[] | undefined;
+  /** The objects that it lies within and that the stack does not own, for their owner to see. */
+  readonly liesIn?: readonly ObjectKey[] | undefined;
   /** Those of `dependsOn` that its other fields point at. */
   readonly refersTo?: readonly number[] | undefined;
   /**
@@ -61,6 +63,9 @@ export interface InventoryEntry extends StoredTask {
   /** The object's replacement exists, and the object has yet to be deleted. */
   readonly replaced?: true | undefined;
 }
+
+/** What names an object in any inventory. */
+export type ObjectKey = Pick<InventoryEntry, 'type' | 'name' | 'canonical' | 'id'>;
 
 /** A value with a digest in place of each leaf. */
 export type ValueDigests =
@@ -98,6 +103,7 @@ const MEMBERS: Readonly<Record<keyof InventoryEntry, true>> = {
   uses: true,
   dependsOn: true,
   within: true,
+  liesIn: true,
   refersTo: true,
   owned: true,
   marked: true,

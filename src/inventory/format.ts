@@ -49,6 +49,7 @@ const faultInPatch = faultFinder((v) => {
     uses: texts.optional(),
     dependsOn: v.array(slot).optional(),
     within: v.array(slot).optional(),
+    liesIn: v.array(storedTask.extend({ canonical: texts.optional() })).optional(),
     refersTo: v.array(slot).optional(),
     marked: flag,
     released: v.union(v.literal('forgotten'), v.literal('foreign')).optional(),

@@ -4,8 +4,8 @@ import type { Constructor } from '../core/field-types.js';
 import { isAbsent } from '../core/markers.js';
 import { getKey, isNil, type Data } from '../core/objects.js';
 import { siteOf } from '../core/site.js';
-import type { StoredTask, StoredValue } from './entry.js';
-import { valueAt } from '../model/identity.js';
+import type { ObjectKey, StoredTask, StoredValue } from './entry.js';
+import { identityOf, valueAt } from '../model/identity.js';
 import { loadPack, packOf } from '../model/packs.js';
 import { classOf, findType, schemaOf, typeNameOf } from '../model/task-type.js';
 import { isTask, type Task } from '../model/task.js';
@@ -29,6 +29,13 @@ export function storeTask(task: Task, found?: object): StoredTask {
     ...(identity && { identity }),
     ...(!isNil(id) && { id }),
   };
+}
+
+/** The ID is read as in `storeTask`. */
+export function objectKeyOf(task: Task, found?: object): ObjectKey {
+  const { type, name, id } = storeTask(task, found);
+  const canonical = schemaOf(classOf(task)).identity.length > 0 ? identityOf(task) : undefined;
+  return { type, name, ...(canonical && { canonical }), ...(id !== undefined && { id }) };
 }
 
 function storeValue(value: unknown, path: string): StoredValue {

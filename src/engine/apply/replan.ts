@@ -1,10 +1,11 @@
 import { TrueupError } from '../../core/errors.js';
 import { isKnown } from '../../values/scan.js';
 import { diff, isCompared } from '../observe/diff.js';
+import { exists } from '../observe/observation.js';
 import { observe } from '../observe/observe.js';
 import { loadDeclared, resolveTask } from '../observe/resolve-task.js';
 import { decide } from '../plan/decide.js';
-import { refuseIfAnotherOwns } from '../plan/other-owners.js';
+import { refuseIfAnotherOwns, withOthersSecrets } from '../plan/other-owners.js';
 import { checkDeleteLimit } from '../plan/plan-builder.js';
 import { destroys, type Decision } from '../plan/planned-task.js';
 import { pendingRefreshes } from '../plan/refreshes.js';
@@ -38,9 +39,15 @@ export async function replan(
     return execution.planned;
   }
   const requireAccess = execution.action === 'replace';
-  const observation = await observe(run, previous, ctx, { resolver, previous, requireAccess });
+  let observation = await observe(run, previous, ctx, { resolver, previous, requireAccess });
   execution.observation = observation;
-  const changes = isCompared(observation) ? await diff(redactor, observation, ctx) : undefined;
+  let changes = isCompared(observation) ? await diff(redactor, observation, ctx) : undefined;
+  if (exists(observation) && changes?.changed) {
+    const masked = await withOthersSecrets(run, observation);
+    if (masked !== observation)
+      [observation, changes] = [masked, await diff(redactor, masked, ctx)];
+  }
+  execution.observation = observation;
   execution.changes = changes;
   const unknown = changes?.fields.find(({ expected }) => !isKnown(expected));
   if (unknown) {
@@ -57,6 +64,8 @@ export async function replan(
   execution.action = decision.action;
   const step = stepOf(redactor, decision);
   if (step && (run.reviewed || destroys(step))) refuseIfBeyondPlan(run, execution, step);
+  if (run.reviewed && observation.adopts && !execution.planned.observation.adopts)
+    refuseUnshownAdoption(run, execution);
   if (destroys(decision)) await refuseIfAnotherOwns(run, decision.observation);
   return { step, ...decision };
 }
@@ -72,6 +81,17 @@ function refuseIfBeyondPlan(run: ApplyRun, execution: Execution, step: Step): vo
       : `Applying its dependencies moved it beyond the plan: ${differences.join('; ')}.`;
   throw new TrueupError('PLAN_STALE', detail, {
     hint: 'It was not written. Plan and apply again. If another task changes it, name that one in after, and give its type sideEffects = true.',
+  });
+}
+
+function refuseUnshownAdoption({ followUps }: ApplyRun, execution: Execution): void {
+  const { node, planned, mayHaveSideEffects, observation } = execution;
+  const mayBeFromDependency =
+    mayHaveSideEffects && !planned.observation.actual && !observation.marker.other;
+  if (followUps.has(node.key) || planned.observation.unread === 'unknown' || mayBeFromDependency)
+    return;
+  throw new TrueupError('PLAN_STALE', 'It would now adopt an object that the plan did not see.', {
+    hint: 'It was not written. Plan and apply again.',
   });
 }
 

@@ -50,7 +50,8 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
     isProtected:
       node.options.protect ??
       entry?.protect ??
-      protectedOthers.some((other) => other.address === address),
+      (protectedOthers.some((other) => other.address === address) ||
+        isProtectedElsewhere(services, read)),
     protectedPart: protectedOthers.find((other) => other.address?.startsWith(`${address}#`))?.task,
     wasSecret: entry?.secrets ?? NONE,
     maybeSecret: actual && others.some(({ secrets }) => secrets) ? textFieldsOf(read) : NONE,
@@ -59,6 +60,14 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
 
 export const mayAdopt = ({ actual, node, lifecycle }: Unmatched): boolean =>
   actual !== undefined && node.options.adopt === true && mayWrite(lifecycle);
+
+/** Whether an entry that the task has not claimed protects the very object that it would destroy. */
+function isProtectedElsewhere({ matcher }: FindServices, read: Unmatched): boolean {
+  const { node, actual } = read;
+  if (!actual || !(node.options.absent || node.options.replace)) return false;
+  const id = rawIdIn(read, actual);
+  return matcher.byName(read).some((one) => one.protect && !one.replaced && (one.id ?? id) === id);
+}
 
 function ownershipBy(
   entry: InventoryEntry | undefined,
@@ -72,7 +81,7 @@ function ownershipBy(
 }
 
 /** The fields that could show a secret. */
-const textFieldsOf = ({ schema }: Unmatched): string[] =>
+export const textFieldsOf = ({ schema }: Pick<Unmatched, 'schema'>): string[] =>
   schema.table.fields
     .filter(({ type, id }) => !id && !['fileMode', 'boolean'].includes(type.name))
     .map(({ name }) => joinPath('', name));

@@ -30,7 +30,7 @@ export class InventoryView {
     return new InventoryView(inventory, await installationOf(store, stack), store);
   }
 
-  /** The store's other inventories. They are read on first use, which only a deletion makes. */
+  /** The store's other inventories. They are read on first use, which a plan without changes never makes. */
   others(): Promise<OtherInventories> {
     return (this.#others ??= OtherInventories.read(this.store, this.installation.stack));
   }

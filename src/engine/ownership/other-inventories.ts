@@ -1,16 +1,13 @@
 import { TrueupError } from '../../core/errors.js';
 import { addTo } from '../../core/objects.js';
 import type { InventoryStore } from '../../core/store.js';
-import type { InventoryEntry, StoredTarget } from '../../inventory/entry.js';
+import type { InventoryEntry, ObjectKey, StoredTarget } from '../../inventory/entry.js';
 import { isInventoryOf, parseInventory } from '../../inventory/format.js';
 import { inStore } from '../../inventory/store-errors.js';
 import { describeInstallation, type Installation } from '../../model/ownership.js';
 
 /** An object, in the terms that inventories share. */
-export interface RecordedObject extends Pick<
-  InventoryEntry,
-  'type' | 'name' | 'canonical' | 'id' | 'address'
-> {
+export interface RecordedObject extends ObjectKey, Pick<InventoryEntry, 'address'> {
   /** By connection, the system that it is on. */
   readonly targets: readonly (readonly [connection: string, target: StoredTarget | undefined])[];
 }
@@ -19,17 +16,21 @@ export interface RecordedObject extends Pick<
 export interface OtherClaim {
   readonly installation: Installation;
   readonly entry: InventoryEntry;
-  /** The entry is for a part of the object. */
+  /** The entry is for a part of the object, or for something that lies within it. */
   readonly isPart: boolean;
 }
 
 interface Indexed extends Pick<RecordedObject, 'targets'> {
   readonly installation: Installation;
   readonly entry: InventoryEntry;
+  /** Set where it is indexed under what it lies within. */
+  readonly container?: ObjectKey;
 }
 
-const nameKey = ({ type, name, canonical }: Omit<RecordedObject, 'targets'>): string =>
+const nameKey = ({ type, name, canonical }: ObjectKey): string =>
   `name ${type} ${JSON.stringify(canonical ?? [name])}`;
+
+const PART = /#[^#/]*$/;
 
 const kindOf = (connection: string): string | undefined => connection.split('@')[0];
 
@@ -54,18 +55,28 @@ export class OtherInventories {
     const whole = new Set(keys.flatMap((key) => this.#index.get(key) ?? []));
     const parts = this.#index.get(`part ${address}`) ?? [];
     return [
-      ...[...whole].filter((one) => isSame(object, one)).map((one) => ({ ...one, isPart: false })),
+      ...[...whole]
+        .filter((one) => isSame(object, one))
+        .map((one) => ({ ...one, isPart: !!one.container })),
       ...parts.map((one) => ({ ...one, isPart: true })),
     ];
+  }
+
+  /** The entries that have secrets, and are for this object, a part of it, or what it is a part of. */
+  secretsIn(object: RecordedObject): InventoryEntry[] {
+    const whole = this.#index.get(`address ${object.address?.replace(PART, '')}`) ?? [];
+    const overlapping: Omit<Indexed, 'targets'>[] = [...this.claimsOn(object), ...whole];
+    return overlapping.flatMap(({ entry, container }) =>
+      entry.secrets && !container ? entry : [],
+    );
   }
 
   #add(installation: Installation, text: string): void {
     const inventory = parseOther(installation, text);
     for (const entry of inventory.entries) {
-      const { released, protect, type, id, address, uses = [] } = entry;
-      if (released && !protect) continue;
+      const { type, id, address, uses = [], liesIn = [] } = entry;
       const targets = uses.map((key) => [key, inventory.targets.get(key)] as const);
-      const whole = address?.replace(/#[^#/]*$/, '');
+      const whole = address?.replace(PART, '');
       const keys = [
         nameKey(entry),
         id !== undefined && `id ${type} ${id}`,
@@ -74,6 +85,11 @@ export class OtherInventories {
       ];
       const indexed = { installation, entry, targets };
       for (const key of keys) if (key) addTo(this.#index, key, indexed);
+      for (const container of liesIn) {
+        const key =
+          container.id === undefined ? nameKey(container) : `id ${container.type} ${container.id}`;
+        addTo(this.#index, key, { ...indexed, container });
+      }
     }
   }
 }
@@ -90,7 +106,8 @@ function parseOther(installation: Installation, text: string): ReturnType<typeof
 }
 
 /** False only if the two are known to be different objects. */
-function isSame(object: RecordedObject, { entry, targets }: Indexed): boolean {
+function isSame(object: RecordedObject, { entry: own, container, targets }: Indexed): boolean {
+  const entry: Omit<RecordedObject, 'targets'> = container ?? own;
   const haveIds = object.id !== undefined && entry.id !== undefined && object.type === entry.type;
   if (haveIds && String(object.id) !== String(entry.id)) return false;
   if (object.address !== undefined && entry.address !== undefined)

@@ -1,5 +1,6 @@
 import { addTo } from '../../core/objects.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
+import { storeTask } from '../../inventory/stored-tasks.js';
 import { FIND_BLOCKERS, type Blocker } from '../../model/ownership.js';
 import { rawIdIn } from '../observe/observation.js';
 import type { TaskContext } from '../run/task-context.js';
@@ -25,7 +26,9 @@ export class BlockerIndex {
     const destroyed = new Set<object>();
     for (const { entry, target, declaredAs } of orphans) {
       if (declaredAs) destroyed.add(declaredAs);
-      if (target) this.#add(entry.type, entry.address, { entry, id: entry.id });
+      if (!target) continue;
+      const { id } = storeTask(target.instance, target.actual.values);
+      this.#add(entry.type, entry.address, { entry, id });
     }
     for (const task of tasks) {
       const { observation } = task;

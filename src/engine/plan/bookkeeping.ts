@@ -5,10 +5,12 @@ import type { Changes } from '../../diff/change-set.js';
 import { managedPaths } from '../../diff/managed-paths.js';
 import { formerKey, type Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
-import { storeTask } from '../../inventory/stored-tasks.js';
+import { objectKeyOf, storeTask } from '../../inventory/stored-tasks.js';
 import { identityOf } from '../../model/identity.js';
 import { describeInstallation } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
+import { isTask } from '../../model/task.js';
+import { isKnown } from '../../values/scan.js';
 import { exists, type AnyObservation, type Observation } from '../observe/observation.js';
 import type { ObjectRecord } from '../ownership/object-record.js';
 import type { Run } from '../run/run.js';
@@ -55,14 +57,19 @@ export function recordOf(
 /** What the task depends on, and what it once did if its object still refers to that. */
 function dependenciesOf(
   { inventory, graph }: Pick<Run, 'inventory' | 'graph'>,
-  { key, node, schema, actual }: Observation,
-): Pick<InventoryEntry, 'dependsOn' | 'within' | 'refersTo'> {
+  { key, node, schema, actual, expected }: Observation,
+): Pick<InventoryEntry, 'dependsOn' | 'within' | 'refersTo' | 'liesIn'> {
   const slotsOf = (nodes: readonly Node[]): number[] =>
     nodes.flatMap((other) => inventory.slotOf(other.key) ?? []);
   const declared = declaredReferences(graph, node);
   const dependsOn = new Set(slotsOf(node.dependencies));
   const within = slotsOf(declared.flatMap((one) => (one.fixed ? one.node : [])));
   const refersTo = slotsOf(declared.flatMap((one) => (one.fixed ? [] : one.node)));
+  const liesIn = declared.flatMap(({ node: other, field, fixed }) => {
+    const container = expected.values[field];
+    const isForeign = fixed && !inventory.entryOf(other.key)?.owned;
+    return isForeign && isTask(container) && isKnown(container) ? objectKeyOf(container) : [];
+  });
   const former = inventory.entryOf(key)?.dependsOn?.filter((slot) => !dependsOn.has(slot)) ?? [];
   const found =
     actual && former.length > 0 ? foundReferences(schema.table, actual.values, declared) : [];
@@ -77,6 +84,7 @@ function dependenciesOf(
     dependsOn: sortedSet([...dependsOn]),
     within: sortedSet(within),
     refersTo: sortedSet(refersTo),
+    liesIn,
   };
 }
 

@@ -1,11 +1,11 @@
 import { TrueupError } from '../../core/errors.js';
 import { isUnconfirmed } from '../../inventory/entry.js';
-import { storeTask } from '../../inventory/stored-tasks.js';
-import { identityOf } from '../../model/identity.js';
+import { objectKeyOf } from '../../inventory/stored-tasks.js';
 import { describeInstallation } from '../../model/ownership.js';
-import { classOf, schemaOf } from '../../model/task-type.js';
+import { textFieldsOf } from '../observe/claim-entry.js';
 import type { Marker } from '../observe/marker.js';
 import type { Existing } from '../observe/observation.js';
+import type { RecordedObject } from '../ownership/other-inventories.js';
 import type { Run } from '../run/run.js';
 import type { Connection } from '../../model/connection.js';
 import type { DeleteTarget } from './delete-target.js';
@@ -24,21 +24,45 @@ interface Found extends DeleteTarget {
   readonly connections: readonly Connection[];
 }
 
-/** Asks the object's marker, and then the store's other inventories. */
-export async function findOtherOwner(
-  { inventory, connections }: Pick<Run, 'inventory' | 'connections'>,
-  { instance, actual, marker, address, connections: used }: Found,
-): Promise<OtherOwner | undefined> {
-  if (marker.other)
-    return { kind: 'owns', reason: `it belongs to ${describeInstallation(marker.other)}` };
-  const { type, name, id } = storeTask(instance, actual.values);
-  const hasIdentity = schemaOf(classOf(instance)).identity.length > 0;
-  const canonical = hasIdentity ? identityOf(instance) : undefined;
+function recordedAs(
+  { connections }: Pick<Run, 'connections'>,
+  { instance, actual, address, connections: used }: Found,
+): RecordedObject {
   const targets = used
     .map((one) => connections.keyOf(one))
     .map((key) => [key, connections.targetOf(key)] as const);
-  const claims = (await inventory.others())
-    .claimsOn({ type, name, id, canonical, address, targets })
+  return { ...objectKeyOf(instance, actual.values), address, targets };
+}
+
+/** The observation, with the places at which another stack has left a secret in the object. */
+export async function withOthersSecrets(
+  run: Pick<Run, 'inventory' | 'connections'>,
+  observation: Existing,
+): Promise<Existing> {
+  // An inventory that cannot be read stops deletions, and not every change of every other stack.
+  const others = await run.inventory.others().catch(() => undefined);
+  const entries = others?.secretsIn(recordedAs(run, observation)) ?? [];
+  if (entries.length === 0) return observation;
+  const { node, address, maybeSecret } = observation;
+  const paths = entries.flatMap((entry) =>
+    entry.type === node.type && entry.address === address
+      ? (entry.secrets ?? [])
+      : textFieldsOf(observation),
+  );
+  return { ...observation, maybeSecret: [...new Set([...maybeSecret, ...paths])] };
+}
+
+/** Asks the object's marker, and then the store's other inventories. */
+export async function findOtherOwner(
+  run: Pick<Run, 'inventory' | 'connections'>,
+  found: Found,
+): Promise<OtherOwner | undefined> {
+  const { marker } = found;
+  if (marker.other)
+    return { kind: 'owns', reason: `it belongs to ${describeInstallation(marker.other)}` };
+  const claims = (await run.inventory.others())
+    .claimsOn(recordedAs(run, found))
+    .filter(({ entry }) => !entry.released || entry.protect)
     // A creation of theirs would have left their marker.
     .filter(({ entry, isPart }) => isPart || !(marker.isOwn && isUnconfirmed(entry)));
   const first = (
@@ -55,7 +79,7 @@ export async function findOtherOwner(
       return !isPart && entry.owned && !(marker.isProof && entry.marked);
     }) ??
     first('protects', 'it is protected by', ({ entry }) => entry.protect) ??
-    first('shares', 'a part of it belongs to', ({ entry, isPart }) => isPart && entry.owned) ??
+    first('shares', 'something in it belongs to', ({ entry, isPart }) => isPart && entry.owned) ??
     // An entry without an owner that is not settled may be for a creation that never happened.
     first('declares', 'it is also declared by', ({ entry }) => !entry.owned && !entry.unsettled)
   );

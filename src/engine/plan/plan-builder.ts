@@ -126,7 +126,10 @@ export class PlanBuilder {
     const { redactor, reporter, options } = this.run;
     for (const { fate, reason, entry } of orphans) {
       if (fate === 'release' && reason)
-        reporter.notice(`${reason.charAt(0).toUpperCase()}${reason.slice(1)}.`, entry.task);
+        reporter.notice(
+          `${reason.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())}.`,
+          entry.task,
+        );
     }
     const steps: Step[] = [];
     for (const task of this.planned) {

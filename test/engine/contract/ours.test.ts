@@ -72,6 +72,27 @@ describe("only the stack's own objects are destroyed", () => {
       ]);
     });
 
+  it("keeps an object in which another stack's lies", async () => {
+    await apply(a(database('db', { zone: 'z1' })));
+    await apply(
+      b(schema('s', { database: database('db', {}, { lifecycle: 'ExistsAndValidates' }) })),
+    );
+    await failure(
+      apply(a(database('db', { zone: 'z2' }, { replace: 'deleteFirst' }))),
+      'NOT_OWNED',
+      'the stack b',
+    );
+    await destroy(a());
+    expect(cloud.names).to.eql(['db', 's']);
+  });
+
+  it('masks the secrets that another stack has left in an object', async () => {
+    await apply(a(named('x', { value: secret('swordfish') })));
+    const reviewed = await plan(b(named('x', { value: 'plain' })));
+    expect(reviewed.serialize()).to.include('"secret"').and.not.include('swordfish');
+    expect(JSON.stringify(await apply(reviewed))).not.to.include('swordfish');
+  });
+
   it('keeps an object for as long as another stack declares it', async () => {
     await apply(a(named('x')));
     await apply(b(named('x')));
@@ -194,6 +215,12 @@ describe("only the stack's own objects are destroyed", () => {
       );
       await destroy(stack());
       expect([cloud.log, cloud.named('x').value]).to.eql([[], 'theirs']);
+    });
+
+    it('is not adopted under a reviewed plan', async () => {
+      const reviewed = await plan(a(marked('x', {}, adopt)));
+      await failure(apply(reviewed, { onEvent }), 'PLAN_STALE', 'adopt');
+      expect(cloud.log).to.eql([]);
     });
 
     it('is updated otherwise, and is not owned', async () => {

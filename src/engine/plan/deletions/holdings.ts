@@ -180,7 +180,7 @@ export function stillHeld({ task, holder, holding, change }: Clash): TrueupError
       hint: !orphan
         ? `Choose another value, or have ${key} give it up in an apply of its own.`
         : orphan.entry.owned
-          ? 'Apply with --prune (prune), which deletes that one first.'
+          ? 'With --prune (prune) that one is deleted first, unless something else keeps it.'
           : 'Choose another value, or delete that one yourself.',
     },
   );

@@ -42,6 +42,7 @@ export class Obstacles {
   readonly #referrers = new Map<number, InventoryEntry[]>();
   /** By task, the references to it from tasks that the run leaves out. */
   readonly #leftOut = new Map<Node, (DeclaredReference & { readonly user: Node })[]>();
+  readonly #predecessors: ReadonlySet<number | undefined>;
   readonly #typesWithUnknownNames: ReadonlySet<string>;
 
   constructor(
@@ -54,6 +55,11 @@ export class Obstacles {
     this.#users = new Users(run, tasks, orphans);
     this.#orphans = new Map(orphans.map((orphan) => [orphan.entry.slot, orphan]));
     this.#dependants = dependantsBySlot(orphans.filter(isDeleted));
+    this.#predecessors = new Set(
+      tasks.flatMap(({ action, observation: { entry, supersedes } }) =>
+        action === 'delete' || supersedes !== undefined ? [] : entry?.replaces,
+      ),
+    );
     this.#typesWithUnknownNames = new Set(
       tasks.flatMap(({ observation: { unread, node } }) =>
         unread === 'unknown' && !node.options.absent ? node.type : [],
@@ -117,7 +123,8 @@ export class Obstacles {
     for (const use of uses) {
       if (use.task) this.#clearUser(doomed, use.task, use);
       else if (use.fixed) this.#clearEntry(turn, use.entry, 'would be lost with it');
-      else if (!doomed.comesBack) this.#clearEntry(turn, use.entry, 'refers to it');
+      else if (!doomed.comesBack && !this.#isInService(use.entry))
+        this.#clearEntry(turn, use.entry, 'refers to it');
     }
     for (const inner of (entry && this.#contents.get(entry.slot)) ?? [])
       this.#clearEntry(turn, inner, 'would be lost with it');
@@ -126,14 +133,25 @@ export class Obstacles {
     for (const blocker of blockers) this.#clearBlocker(turn, blocker);
     for (const { entry: other } of (entry && this.#dependants.get(entry.slot)) ?? []) {
       // A task whose identity is not known yet may turn out to name it, so it goes only if it must.
-      if (!this.#typesWithUnknownNames.has(other.type))
+      if (!this.#typesWithUnknownNames.has(other.type) && !this.#isInService(other))
         this.order.require(turn, other.slot, `${other.task} depends on it.`);
     }
+  }
+
+  /** An old object whose successor has yet to get ready. It must not go early. */
+  #isInService({ slot }: InventoryEntry): boolean {
+    return this.#predecessors.has(slot);
   }
 
   #clearEntry(turn: Turn, entry: InventoryEntry, how: string): void {
     const orphan = this.#orphans.get(entry.slot);
     if (orphan?.fate === 'gone') return;
+    if (this.#isInService(entry)) {
+      throw refusal(
+        `The old object of ${entry.task} ${how}, and its successor has not taken over yet.`,
+        'Finish or revert that replacement first.',
+      );
+    }
     if (orphan?.fate === 'delete')
       return this.order.require(turn, entry.slot, `${entry.task} ${how}.`);
     const why = entry.released

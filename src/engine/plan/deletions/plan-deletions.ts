@@ -1,4 +1,4 @@
-import { toTrueupError, TrueupError } from '../../../core/errors.js';
+import { toTrueupError, TrueupError, type ErrorCode } from '../../../core/errors.js';
 import { addTo } from '../../../core/objects.js';
 import { listSome } from '../../../core/text.js';
 import type { Node } from '../../../graph/graph.js';
@@ -73,7 +73,14 @@ export async function planDeletions(
     }
   }
   const waits = order.finish();
-  if (!(waits instanceof Map)) fail(waits.turn, impossibleOrder(waits));
+  if (!(waits instanceof Map))
+    fail(
+      waits.turn,
+      impossibleOrder(
+        waits,
+        destroying.length + order.earlyOrphans.size > 0 ? 'DELETE_REFUSED' : 'OCCUPIED',
+      ),
+    );
   run.failures.throwIfAny();
 
   // The other orphans are deleted last, so they are still there when a declared task's object is.
@@ -117,14 +124,10 @@ function orderClashes(
   }
 }
 
-const impossibleOrder = ({ why }: Requirement): TrueupError =>
-  new TrueupError(
-    'DELETE_REFUSED',
-    `${why} That one cannot be dealt with first, since it has to wait for this one.`,
-    {
-      hint: 'Make the change in two applies, and in the first have that one let go.',
-    },
-  );
+const impossibleOrder = ({ why }: Requirement, code: ErrorCode): TrueupError =>
+  new TrueupError(code, `${why} Neither can go first, since each waits for the other.`, {
+    hint: 'Make the change in two applies: first remove or change what is in the way.',
+  });
 
 /** Has each orphan that goes before a task say so, and why. */
 function explainEarly(

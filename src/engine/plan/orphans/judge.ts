@@ -32,8 +32,8 @@ export interface OrphanRules {
   readonly claimants: readonly AnyObservation[];
   /** The slots of the objects that declared tasks delete. */
   readonly destroyed?: readonly number[];
-  /** Addresses at which a task makes a new object, so that the old one there is not needed. */
-  readonly vacated?: readonly string[];
+  /** The tasks that have found something else in their place. Only their sources are needed. */
+  readonly occupied?: readonly AnyObservation[];
 }
 
 export interface JudgedOrphans {
@@ -51,7 +51,7 @@ interface Guards extends Pick<OrphanRules, 'blockedBy'> {
 export async function judgeOrphans(
   run: Run,
   all: readonly Candidate[],
-  { blockedBy, staying, claimants, destroyed = [], vacated = [] }: OrphanRules,
+  { blockedBy, staying, claimants, destroyed = [], occupied = [] }: OrphanRules,
 ): Promise<JudgedOrphans> {
   // An object that was let go is read only if it may stand in the way of a deletion.
   const doomed = new Set([...destroyed, ...all.map(({ entry }) => entry.slot)]);
@@ -60,7 +60,7 @@ export async function judgeOrphans(
       !entry.released || declaredAs || entry.within?.some((slot) => doomed.has(slot)),
   );
   if (candidates.length === 0) return { orphans: [], needs: new Needs(() => staying) };
-  const needs = await findNeeds(run, staying, vacated);
+  const needs = await findNeeds(run, staying, occupied);
   const declared = new DeclaredObjects(run.matcher, claimants);
   // A destroy has candidates that are not in the inventory yet.
   const recordedIds = idsIn([...run.inventory.entries, ...candidates.map(({ entry }) => entry)]);
@@ -171,7 +171,11 @@ async function isProven(
   { isOwn }: Marker,
   ctx: TaskContext,
 ): Promise<boolean> {
-  if (declaredAs?.actual) return declaredAs.owned !== undefined;
+  if (declaredAs?.actual) {
+    // It has been read twice, and may have been swapped in between.
+    const hasLostMarker = declaredAs.marker.isOwn && !isOwn && entry.id === undefined;
+    return declaredAs.owned !== undefined && !hasLostMarker;
+  }
   if (isOwn !== undefined) return isOwn || !needsMarker(entry);
   return (
     !isUnconfirmed(entry) || meetsExpectations(entry, schemaOf(classOf(instance)), actual, ctx)

@@ -43,16 +43,9 @@ export class Needs {
 export async function findNeeds(
   { runner, failures }: Pick<Run, 'runner' | 'failures'>,
   staying: readonly AnyObservation[],
-  vacated: readonly string[],
+  occupied: readonly AnyObservation[],
 ): Promise<Needs> {
   const stated = new Map<string, string>();
-  for (const { key, node, expected } of staying) {
-    for (const [, content] of node.options.absent ? [] : (expected?.contents ?? [])) {
-      const source = content.origin?.();
-      if (source && 'file' in source)
-        for (const address of addressesOnTheWayTo(source.file)) stated.set(address, key);
-    }
-  }
   await runner.read({
     items: staying.filter(
       ({ instance, unread, node }) =>
@@ -70,6 +63,13 @@ export async function findNeeds(
     },
   });
   failures.throwIfAny();
-  for (const address of vacated) stated.delete(address);
+  for (const { address } of occupied) if (address !== undefined) stated.delete(address);
+  for (const { key, node, expected } of [...staying, ...occupied]) {
+    for (const [, content] of node.options.absent ? [] : (expected?.contents ?? [])) {
+      const source = content.origin?.();
+      if (source && 'file' in source)
+        for (const address of addressesOnTheWayTo(source.file)) stated.set(address, key);
+    }
+  }
   return new Needs(() => staying, stated);
 }

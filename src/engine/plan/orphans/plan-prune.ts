@@ -24,10 +24,8 @@ export function planPrune(run: Run, tasks: readonly DeclaredTask[]): Promise<Jud
   const blockedBy = whyPruneIsBlocked(run);
   // A task that finds something else in its place neither names nor needs that.
   const staying = observations.filter(({ occupied }) => !occupied);
-  const vacated = observations.flatMap(({ occupied, address }) =>
-    occupied ? (address ?? []) : [],
-  );
-  const rules = { blockedBy, staying, claimants: staying, destroyed, vacated };
+  const occupied = observations.filter((one) => one.occupied);
+  const rules = { blockedBy, staying, claimants: staying, destroyed, occupied };
   return judgeOrphans(run, candidates, rules);
 }
 
