@@ -1,11 +1,11 @@
 import { isNil } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
-import { isUnconfirmed, type InventoryEntry } from '../../inventory/entry.js';
+import type { InventoryEntry } from '../../inventory/entry.js';
 import { mayWrite } from '../../model/task-options.js';
 import { needsMarker } from '../ownership/entry-matcher.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { FindServices } from './find.js';
-import { markerOn, NO_MARKER, type Marker } from './marker.js';
+import { isMarkedFor, markerOn, NO_MARKER, type Marker } from './marker.js';
 import { rawIdIn, type Observation, type Ownership, type Unresolved } from './observation.js';
 
 /** An observation that is yet to be matched with the inventory. */
@@ -38,7 +38,7 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
   const marker = actual && instance ? markerOn(instance, actual, ctx) : NO_MARKER;
   // A new object under the name of one that was let go is the stack's own.
   const forgotten = entry?.released === 'forgotten' && (actual ?? read.unread) !== undefined;
-  const held = forgotten || marker.other ? undefined : ownershipBy(entry, marker, key);
+  const held = forgotten || marker.other ? undefined : ownershipBy(entry, marker, read, ctx);
   const adopts = !held && mayAdopt(read);
   return {
     entry,
@@ -72,11 +72,13 @@ function isProtectedElsewhere({ matcher }: FindServices, read: Unmatched): boole
 function ownershipBy(
   entry: InventoryEntry | undefined,
   { isOwn }: Marker,
-  key: string,
+  { key, instance, actual }: Unmatched,
+  ctx: TaskContext,
 ): Ownership['owned'] {
-  // After a rename the marker is still that of the former task, so a missing one proves nothing.
-  const disproved =
-    isOwn === false && entry && needsMarker(entry) && (entry.task === key || isUnconfirmed(entry));
+  // After a rename the marker may still be that of the former task.
+  const hasFormerMarker = ({ task }: InventoryEntry): boolean =>
+    task !== key && !!instance && !!actual && isMarkedFor(task, instance, actual, ctx);
+  const disproved = isOwn === false && entry && needsMarker(entry) && !hasFormerMarker(entry);
   return (disproved ? undefined : entry?.owned) ?? (isOwn ? 'created' : undefined);
 }
 

@@ -30,3 +30,14 @@ export function markerOn(instance: Task, { values }: Resolved, ctx: Context): Ma
   const isOwn = instance.isMarked?.(ctx, values) ?? named !== undefined;
   return { isOwn, isProof: named !== undefined && named.place === place, other: undefined };
 }
+
+/** Whether the object has the marker that a task with another key gave it. */
+export function isMarkedFor(key: string, instance: Task, actual: Resolved, ctx: Context): boolean {
+  const asFormerTask = new Proxy(ctx, {
+    get(target, name): unknown {
+      const member: unknown = name === 'task' ? key : Reflect.get(target, name);
+      return typeof member === 'function' ? member.bind(target) : member;
+    },
+  });
+  return markerOn(instance, actual, asFormerTask).isOwn === true;
+}

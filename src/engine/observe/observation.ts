@@ -30,8 +30,8 @@ export interface Ownership {
   readonly adopts: boolean;
   /** The stack was told to forget the object, and has not adopted it since. */
   readonly forgotten: boolean;
-  /** Where the task goes back to an object that it had replaced: the slot of the successor. */
-  readonly supersedes: number | undefined;
+  /** Where the task goes back to an object that it had replaced: the successor. */
+  readonly supersedes: Pick<InventoryEntry, 'slot' | 'id'> | undefined;
   /** Protection lasts from when it is declared until `protect: false` is. */
   readonly isProtected: boolean;
   /** The key of a protected task whose object is a part of this one. */

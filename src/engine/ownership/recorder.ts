@@ -101,10 +101,10 @@ export class Recorder {
   }
 
   /** Has a task go back to the object in `slot`, which then takes over from its own successor. */
-  reinstate(slot: number, successor: number): void {
+  reinstate(slot: number, { slot: successor, id }: Pick<InventoryEntry, 'slot' | 'id'>): void {
     const predecessor = this.#inventory.get(successor)?.replaces;
     if (predecessor !== undefined && predecessor !== slot) this.#markReplaced(predecessor);
-    this.#inventory.amend(successor, { replaces: undefined });
+    this.#inventory.amend(successor, { id, replaces: undefined });
     this.#inventory.amend(slot, { replaced: undefined, replaces: successor });
   }
 

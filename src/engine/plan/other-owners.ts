@@ -63,8 +63,11 @@ export async function findOtherOwner(
   const claims = (await run.inventory.others())
     .claimsOn(recordedAs(run, found))
     .filter(({ entry }) => !entry.released || entry.protect)
-    // A creation of theirs would have left their marker.
-    .filter(({ entry, isPart }) => isPart || !(marker.isOwn && isUnconfirmed(entry)));
+    .filter(({ entry, isPart, installation }) => {
+      // A creation of theirs would have left their marker, where that differs from this stack's.
+      const differs = marker.isProof || installation.stack !== run.inventory.installation.stack;
+      return isPart || !(marker.isOwn && differs && isUnconfirmed(entry));
+    });
   const first = (
     kind: OtherOwner['kind'],
     words: string,

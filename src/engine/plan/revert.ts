@@ -1,4 +1,5 @@
 import type { Changes } from '../../diff/change-set.js';
+import { storeTask } from '../../inventory/stored-tasks.js';
 import { diff } from '../observe/diff.js';
 import { rawIdIn, type Existing, type Observation } from '../observe/observation.js';
 import { observeRecorded } from '../observe/observe.js';
@@ -22,10 +23,14 @@ export async function findPredecessor(
     .filter((one) => one.slot === entry.replaces || (one.replaced && current.node.options.replace))
     .filter((one) => one.slot !== entry.slot && one.owned && one.id !== undefined && !one.deleting);
   if (earlier.length === 0) return undefined;
+  const supersedes = {
+    slot: entry.slot,
+    id: storeTask(current.instance, current.actual.values).id,
+  };
   for (const predecessor of earlier.reverse()) {
     const observed = await observeRecorded(run, current, predecessor.id, ctx);
     if (!observed?.owned) continue;
-    const observation = { ...observed, supersedes: entry.slot };
+    const observation = { ...observed, supersedes };
     const changes = await diff(run.redactor, observation, ctx);
     if (changes.immutable.length === 0) return { observation, changes };
   }

@@ -149,6 +149,12 @@ describe('a plan shows all that is destroyed', () => {
       expect(servers()).to.eql(['id-1']);
     });
 
+    it('goes too if the run that made it was killed before it learned its ID', async () => {
+      await cloud.applyAndDieAfter('create s', at('z2', 'fine'));
+      await apply(at('z1', 'fine', { after: named('first') }));
+      expect(servers()).to.eql(['id-1']);
+    });
+
     it('can itself be replaced in place', async () => {
       await fail('z2');
       await apply(at('z3', 'fine', deleteFirst));

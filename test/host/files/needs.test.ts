@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { apply, resource } from '../../../src/index.js';
 import { Directory, File, Symlink } from '../../../tasks/host/index.js';
-import { actions } from '../../support/expect.js';
+import { actions, failure } from '../../support/expect.js';
 import { scratchHost } from '../../support/host.js';
 
 describe('a prune keeps', () => {
@@ -37,6 +37,15 @@ describe('a prune keeps', () => {
     expect(actions(await apply(version('/v2'), { prune: true }))).to.include(
       'delete host.File//v1',
     );
+  });
+
+  it('the source of a resource, although it is in the way of the task that reads it', async () => {
+    await apply(host.stack((s) => s.add(File, '/a', { contents: 'text' })));
+    const moved = host.stack((s) =>
+      s.add(File, '/a/b', { contents: resource.file(host.at('/a')) }),
+    );
+    await failure(apply(moved, { prune: true }), 'OCCUPIED', 'host.File//a/b needs it');
+    expect(host.read('/a')).to.equal('text');
   });
 
   it('the source of a declared resource', async () => {

@@ -89,8 +89,9 @@ export function undeclaredEntries(
     ...superseded,
     ...observations.flatMap(({ actual, key, supersedes }) => {
       // One that is gone back from takes its own predecessor along.
-      const taker = supersedes === undefined ? inventory.entryOf(key) : inventory.get(supersedes);
-      return actual ? [supersedes, taker?.replaces] : [];
+      const taker =
+        supersedes === undefined ? inventory.entryOf(key) : inventory.get(supersedes.slot);
+      return actual ? [supersedes?.slot, taker?.replaces] : [];
     }),
   ]);
   return unclaimed.map((entry) => ({
