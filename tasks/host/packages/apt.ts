@@ -130,12 +130,21 @@ function parseInstalled(text: string, native: string): Map<string, InstalledPack
   return new Map([...provided, ...real]);
 }
 
-/** The real paths of all that an installed package has put on the host. */
-export async function filesOf(ctx: Context, { key }: InstalledPackage): Promise<string[]> {
+/** All that an installed package has put on the host, as dpkg spells it. */
+export async function listedPaths(ctx: Context, { key }: InstalledPackage): Promise<string[]> {
   const host = ctx.use(Host);
   const file = join(await host.resolve(ctx, '/var/lib/dpkg/info', { follow: true }), `${key}.list`);
   const lines = statOf(file) ? readFileSync(file, 'utf8').split('\n') : [];
-  const paths = lines.filter((path) => path.startsWith('/'));
+  return lines.filter((path) => path.startsWith('/'));
+}
+
+/** The real paths of all that an installed package has put on the host. */
+export const filesOf = async (ctx: Context, installed: InstalledPackage): Promise<string[]> =>
+  realPaths(ctx, await listedPaths(ctx, installed));
+
+/** The real paths of some that dpkg lists. */
+export async function realPaths(ctx: Context, paths: readonly string[]): Promise<string[]> {
+  const host = ctx.use(Host);
   const real: string[] = [];
   // A listed path cannot be resolved if a file has replaced a directory above it. That is no error.
   const unlessOccupied = (error: unknown): undefined => {

@@ -21,6 +21,7 @@ import {
   canonicalName,
   remove,
 } from './apt.js';
+import { removedFiles } from './removed-files.js';
 import { addressOf, Host } from '../system/host.js';
 import { invalid, refuseIfNeeded, refuseRemovals } from '../system/errors.js';
 import { statOf } from '../system/paths.js';
@@ -151,8 +152,11 @@ export class Package extends Task {
       throw refusal('It is essential to the system.', 'Run trueup forget to leave it be.');
     // dpkg ignores a hold on a package that it is asked for by name.
     if (installed.held) throw refusal('It is on hold.', `Run apt-mark unhold ${provider} first.`);
-    for (const file of await filesOf(ctx, installed))
-      refuseIfNeeded(ctx.neededBy(`${addressOf(file)}#shipped`));
+    const files = await filesOf(ctx, installed);
+    for (const file of files) refuseIfNeeded(ctx.neededBy(`${addressOf(file)}#shipped`));
+    const neededBy = (file: string): string | undefined => ctx.neededBy(addressOf(file));
+    if (files.some(neededBy))
+      for (const file of await removedFiles(ctx, installed)) refuseIfNeeded(neededBy(file));
     const { dependants, substitutes } = await effectsOfRemoving(ctx, [provider]);
     for (const other of dependants) {
       if (!doomed.has(await packageAddress(ctx, other)))
