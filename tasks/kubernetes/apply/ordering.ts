@@ -11,7 +11,16 @@ export interface DeclaredObject<T> {
   readonly content: Json;
 }
 
-type KindAndName = readonly [kind: string, name: string | undefined];
+/** How one object names another. */
+export interface Reference {
+  /** As `groupKind` spells it. */
+  readonly kind: string;
+  readonly name: string | undefined;
+  /** Set only if the reference itself gives one. */
+  readonly namespace?: string | undefined;
+  /** The object works without the other. */
+  readonly optional?: boolean;
+}
 
 /** How a pod's spec names other objects: by key, the kind, and where below it the name is. */
 const POD_REFERENCES = new Map<string, readonly [kind: string, ...keys: string[]]>([
@@ -24,16 +33,22 @@ const POD_REFERENCES = new Map<string, readonly [kind: string, ...keys: string[]
   ['persistentVolumeClaim', ['PersistentVolumeClaim', 'claimName']],
 ]);
 
-function podReferences(pod: unknown): KindAndName[] {
-  const references: KindAndName[] = [
-    ['ServiceAccount', textAt(pod, 'serviceAccountName')],
-    ...listAt(pod, 'imagePullSecrets').map((one): KindAndName => ['Secret', textAt(one, 'name')]),
+function podReferences(pod: unknown): Reference[] {
+  const references: Reference[] = [
+    { kind: 'PriorityClass.scheduling.k8s.io', name: textAt(pod, 'priorityClassName') },
+    { kind: 'RuntimeClass.node.k8s.io', name: textAt(pod, 'runtimeClassName') },
+    { kind: 'ServiceAccount', name: textAt(pod, 'serviceAccountName') },
+    ...listAt(pod, 'imagePullSecrets').map((one) => ({
+      kind: 'Secret',
+      name: textAt(one, 'name'),
+    })),
   ];
   const visit = (value: unknown): void => {
     if (!isRecord(value) && !Array.isArray(value)) return;
     for (const [key, part] of Object.entries(value)) {
       const [kind, ...keys] = POD_REFERENCES.get(key) ?? [];
-      if (kind) references.push(...keys.map((name): KindAndName => [kind, textAt(part, name)]));
+      const optional = valueAt(part, 'optional') === true;
+      if (kind) references.push(...keys.map((at) => ({ kind, name: textAt(part, at), optional })));
       else visit(part);
     }
   };
@@ -46,6 +61,37 @@ const podOf = ({ kind, content }: DeclaredObject<unknown>): unknown =>
     ? content.spec
     : (valueAt(content, 'spec', 'template', 'spec') ??
       valueAt(content, 'spec', 'jobTemplate', 'spec', 'template', 'spec'));
+
+/** A webhook or an aggregated API is created after its Service, and deleted before it. */
+function backends({ kind, content }: DeclaredObject<unknown>): Reference[] {
+  const services =
+    kind === 'APIService.apiregistration.k8s.io'
+      ? [valueAt(content, 'spec', 'service')]
+      : listAt(content, 'webhooks').map((hook) => valueAt(hook, 'clientConfig', 'service'));
+  return services.map((one) => ({
+    kind: 'Service',
+    name: textAt(one, 'name'),
+    namespace: textAt(one, 'namespace') ?? 'default',
+  }));
+}
+
+/** The objects that one names, apart from its namespace, its definition and its owners. */
+export function referencesOf(object: DeclaredObject<unknown>): Reference[] {
+  const { kind, content } = object;
+  const target = valueAt(content, 'spec', 'scaleTargetRef');
+  const role = `${textAt(content, 'roleRef', 'kind')}.rbac.authorization.k8s.io`;
+  const references = [
+    ...podReferences(podOf(object)),
+    { kind: role, name: textAt(content, 'roleRef', 'name') },
+  ];
+  if (textAt(target, 'apiVersion'))
+    references.push({ kind: groupKind(target as Kind), name: textAt(target, 'name') });
+  if (kind === 'Secret') {
+    const name = textAt(content, 'metadata', 'annotations', 'kubernetes.io/service-account.name');
+    references.push({ kind: 'ServiceAccount', name });
+  }
+  return [...references, ...backends(object)];
+}
 
 /** The declared objects of one cluster, and which of them each needs first. */
 export class Ordering<T> {
@@ -67,42 +113,16 @@ export class Ordering<T> {
   dependenciesOf(task: T): T[] {
     const object = this.#byTask.get(task);
     if (!object || object.kind === 'Namespace') return [];
-    const { kind, namespace, content } = object;
-    const pod = podOf(object);
-    const target = valueAt(content, 'spec', 'scaleTargetRef');
-    const role = `${textAt(content, 'roleRef', 'kind')}.rbac.authorization.k8s.io`;
-    const inNamespace: KindAndName[] = [
-      ...podReferences(pod),
-      [role, textAt(content, 'roleRef', 'name')],
-      [textAt(target, 'apiVersion') ? groupKind(target as Kind) : '', textAt(target, 'name')],
-    ];
-    if (kind === 'Secret') {
-      const account = 'kubernetes.io/service-account.name';
-      inNamespace.push(['ServiceAccount', textAt(content, 'metadata', 'annotations', account)]);
-    }
+    const { kind, namespace } = object;
     return [
       this.#definitions.get(kind),
-      this.#find(['Namespace', namespace]),
-      this.#find(['PriorityClass.scheduling.k8s.io', textAt(pod, 'priorityClassName')]),
-      this.#find(['RuntimeClass.node.k8s.io', textAt(pod, 'runtimeClassName')]),
-      ...inNamespace.map((reference) => this.#find(reference, namespace)),
-      ...this.#backends(object),
+      this.#find({ kind: 'Namespace', name: namespace }),
+      ...referencesOf(object).map((one) => this.#find(one, one.namespace ?? namespace)),
     ].flatMap((dependency) => dependency?.task ?? []);
   }
 
-  /** A webhook or an aggregated API is created after its Service, and deleted before it. */
-  #backends({ kind, content }: DeclaredObject<T>): (DeclaredObject<T> | undefined)[] {
-    const services =
-      kind === 'APIService.apiregistration.k8s.io'
-        ? [valueAt(content, 'spec', 'service')]
-        : listAt(content, 'webhooks').map((hook) => valueAt(hook, 'clientConfig', 'service'));
-    return services.map((one) =>
-      this.#find(['Service', textAt(one, 'name')], textAt(one, 'namespace')),
-    );
-  }
-
   /** An object with no namespace also matches: it is cluster-wide, or may default to this one. */
-  #find([kind, name]: KindAndName, namespace = 'default'): DeclaredObject<T> | undefined {
+  #find({ kind, name }: Reference, namespace = 'default'): DeclaredObject<T> | undefined {
     if (name === undefined) return undefined;
     return this.#byName.get(`${kind}/${namespace}/${name}`) ?? this.#byName.get(`${kind}//${name}`);
   }

@@ -95,12 +95,20 @@ export async function findKind(ctx: Context, wanted: Kind): Promise<ServedKind |
 }
 
 /** The address of an object, which is the same for every task, API version and connection. */
-export async function addressOf(
+export const addressOf = (
   ctx: Context,
   kind: Kind,
   namespace: string | undefined,
   name: string,
+): Promise<string> => addressOfGroupKind(ctx, groupKind(kind), namespace, name);
+
+/** As `addressOf`, for a kind as `groupKind` spells it. */
+export async function addressOfGroupKind(
+  ctx: Context,
+  kind: string,
+  namespace: string | undefined,
+  name: string,
 ): Promise<string> {
   const { id } = await ctx.use(Kubernetes).target();
-  return `kubernetes:${id}:${groupKind(kind)}/${objectKey(namespace, name)}`;
+  return `kubernetes:${id}:${kind}/${objectKey(namespace, name)}`;
 }

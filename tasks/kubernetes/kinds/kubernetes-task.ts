@@ -19,6 +19,7 @@ import { checkDefinition, checkNamespace } from '../apply/cascade.js';
 import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { LAST_APPLIED, ManagedFields } from '../apply/managed-fields.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
+import { checkDependents, needsOf, noteOwners } from '../apply/needs.js';
 import { Ordering, type DeclaredObject } from '../apply/ordering.js';
 import {
   checkNamespaceExists,
@@ -118,6 +119,13 @@ export abstract class KubernetesTask extends Task {
     return addressOf(ctx, this.objectKind(), namespace, lastSegment(this.name));
   }
 
+  /** What it names in a way that ordering knows, unless that is optional, and its owners. */
+  override async findNeeds(ctx: Context): Promise<string[]> {
+    const [object] = this.toDeclaredObjects();
+    if (!object || !isKnown(this.#declaredNamespace())) return [];
+    return needsOf(ctx, object, await this.#namespace(ctx));
+  }
+
   async find(ctx: Context): Promise<Json | undefined> {
     const ref = await this.#resolveRef(ctx);
     const live = (this.#live = ref && (await readObject(ctx, ref)));
@@ -138,6 +146,7 @@ export abstract class KubernetesTask extends Task {
     const mark = (object: Json): Json => withMarker(object, marker);
     let object = mark(declared);
     if (live && ref) {
+      await noteOwners(ctx, declared, ref.namespace, () => this.locate(ctx));
       if (valueAt(live, 'metadata', 'deletionTimestamp'))
         ctx.notice('It is being deleted. Apply again once it is gone.');
       const sent = mapRecord(fields, (value, name) =>
@@ -199,6 +208,7 @@ export abstract class KubernetesTask extends Task {
     const kind = groupKind(this.objectKind());
     if (kind === 'Namespace') await checkNamespace(ctx, lastSegment(this.name), doomed);
     if (kind === CRD) await checkDefinition(ctx, actual, doomed);
+    await checkDependents(ctx, await this.locate(ctx), doomed);
   }
 
   override async delete(ctx: Context, actual: Json): Promise<void> {
