@@ -19,6 +19,7 @@ import {
   type Holding,
   type TaskLookup,
 } from '../../../src/index.js';
+import { mayGainAccounts, noteAccountMakers } from '../accounts/account-makers.js';
 import { account, nameOf, type Account } from '../accounts/database.js';
 import {
   describeMember,
@@ -66,6 +67,7 @@ export class Archive extends UnpackingTask {
 
   override findDependencies(stack: TaskLookup): (Task | undefined)[] {
     const path = cleanPath(this.name);
+    if (this.owner !== undefined || this.group !== undefined) noteAccountMakers(stack, this);
     return [nearestDeclared(stack, path), ...accountTasksFor(stack, this, path)];
   }
 
@@ -119,7 +121,11 @@ export class Archive extends UnpackingTask {
 
   /** Every unpacked file is read, so that one that was edited or removed shows as drift. */
   override async checkChanges(ctx: Context, changes: ChangeSet<Archive>): Promise<void> {
-    if (changes.changed && !ctx.provisional && isKnown([this.owner, this.group]))
+    if (
+      changes.changed &&
+      !mayGainAccounts(ctx, this, this.#ahead) &&
+      isKnown([this.owner, this.group])
+    )
       await permissionsFor(ctx, this);
     refuseRemovals(changes);
     const outside = [...(changes.values.exclude ?? [])].find(

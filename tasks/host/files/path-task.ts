@@ -10,6 +10,7 @@ import {
   type Holding,
   type TaskLookup,
 } from '../../../src/index.js';
+import { mayGainAccounts, noteAccountMakers } from '../accounts/account-makers.js';
 import { account, idOf, nameIn, type Account } from '../accounts/database.js';
 import { accountAddress } from '../accounts/account-tools.js';
 import { archiveHolding, archivesAbove } from './archive-manifest.js';
@@ -97,6 +98,7 @@ export abstract class PathTask extends Task {
     const above = nearestDeclared(stack, posix.dirname(path));
     if (above?.isLeaf && !stack.isAbsent(above))
       throw invalid(`${above.name} is declared as a file, so nothing can lie below it.`);
+    if (this.owner !== undefined || this.group !== undefined) noteAccountMakers(stack, this);
     return [above, ...archivesAbove(stack, path), ...accountTasksFor(stack, this, path)];
   }
 
@@ -142,8 +144,11 @@ export abstract class PathTask extends Task {
         "Add it to that archive's exclude, or prune the archive first.",
       );
     }
-    // A dependency that is still to be applied may create the account.
-    if (changes.changed && !ctx.provisional && isKnown([this.owner, this.group]))
+    if (
+      changes.changed &&
+      !mayGainAccounts(ctx, this, this.#ahead) &&
+      isKnown([this.owner, this.group])
+    )
       await permissionsFor(ctx, this);
   }
 }
