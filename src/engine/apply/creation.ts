@@ -21,8 +21,8 @@ export class Creation {
   #slot = 0;
   #attempts = 0;
   #attempted = false;
-  /** The object was there right after a try that failed, so that try made it. */
-  #seenAfterTry = false;
+  /** Whether the object was there right after the last try failed. Undefined if no read can tell. */
+  #wasThere: boolean | undefined;
 
   constructor(
     private readonly run: ApplyRun,
@@ -66,6 +66,7 @@ export class Creation {
   attempt(): void {
     this.#attempts++;
     this.#attempted = true;
+    this.#wasThere = undefined;
   }
 
   /** The run was stopped between the announcement and the call. */
@@ -83,13 +84,14 @@ export class Creation {
     const found = await findObject(run, execution.observation, ctx).catch(() => null);
     if (found === null) return;
     if (!found) {
+      this.#wasThere = false;
       // Time may run out before the next try, so the entry must not own what this one did not create.
       if (isFinal) return this.#withdraw();
       execution.written = this.#writtenBefore;
       return run.recorder.disown(this.#slot);
     }
     if (markerOn(execution.observation.instance, found, ctx).isOwn === false) return;
-    this.#seenAfterTry = true;
+    this.#wasThere = true;
     execution.written = 'yes';
     confirmCreation(run, execution.observation, found);
   }
@@ -98,8 +100,7 @@ export class Creation {
   acceptAsOwn(found: Resolved, changes: Changes): boolean {
     const { run, execution, ctx } = this;
     const { isOwn } = markerOn(execution.observation.instance, found, ctx);
-    const mayHaveLagged = ctx.consistencyWindow > 0;
-    if (!(isOwn ?? (this.#seenAfterTry || (mayHaveLagged && !changes.changed)))) {
+    if (!(isOwn ?? this.#wasThere ?? !changes.changed)) {
       this.#giveWay();
       return false;
     }

@@ -27,13 +27,13 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
     const tasks = builder.planned;
     const observations = tasks.map(({ observation }) => observation);
     const recovered = recoverMarked(run, [...builder.tasks.values()]);
-    const readOnly = observations.filter(({ lifecycle }) => !mayWrite(lifecycle));
+    const staying = observations.filter((one) => !mayWrite(one.lifecycle) || one.isProtected);
     const { orphans: judged, needs } = await judgeOrphans(
       run,
       candidatesIn(run, observations, recovered),
       {
         blockedBy: undefined,
-        staying: readOnly,
+        staying,
         claimants: observations.filter(
           (one) => !mayWrite(one.lifecycle) || one.unread === 'denied',
         ),

@@ -289,6 +289,17 @@ describe("only the stack's own objects are destroyed", () => {
     });
   });
 
+  it('owns and reports a creation whose answer was lost, although the next read fails', async () => {
+    cloud.after = () => {
+      cloud.failOn('find x', 'Broken', 1);
+      throw cloudError('Throttled');
+    };
+    expect(actions(await apply(a(named('x', { value: '1' }))))).to.eql(['create test.Named/x']);
+    cloud.after = () => {};
+    await destroy(a());
+    expect(cloud.names).to.eql([]);
+  });
+
   it('owns what a failed creation has left half made', async () => {
     cloud.after = () => {
       cloud.named('x').value = 'half';

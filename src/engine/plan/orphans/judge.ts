@@ -30,8 +30,8 @@ export interface OrphanRules {
   readonly staying: readonly AnyObservation[];
   /** An object that one of these tasks names is not deleted. */
   readonly claimants: readonly AnyObservation[];
-  /** The slots of the objects that declared tasks delete. */
-  readonly destroyed?: readonly number[];
+  /** For each object that a declared task deletes, its slot, if it has one. */
+  readonly destroyed?: readonly (number | undefined)[];
   /** The tasks that have found something else in their place. Only their sources are needed. */
   readonly occupied?: readonly AnyObservation[];
 }
@@ -59,7 +59,8 @@ export async function judgeOrphans(
     ({ entry, declaredAs }) =>
       !entry.released || declaredAs || entry.within?.some((slot) => doomed.has(slot)),
   );
-  if (candidates.length === 0) return { orphans: [], needs: new Needs(() => staying) };
+  if (candidates.length + destroyed.length === 0)
+    return { orphans: [], needs: new Needs(() => staying) };
   const needs = await findNeeds(run, staying, occupied);
   const declared = new DeclaredObjects(run.matcher, claimants);
   // A destroy has candidates that are not in the inventory yet.

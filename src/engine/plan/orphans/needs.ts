@@ -38,7 +38,7 @@ export class Needs {
 
 /**
  * Calls each task's `findNeeds`, and adds the files that its resources are read from. That may take
- * reads, so do it only if there are orphans.
+ * reads, so do it only if something may be deleted.
  */
 export async function findNeeds(
   { runner, failures }: Pick<Run, 'runner' | 'failures'>,

@@ -9,9 +9,7 @@ import { undeclaredEntries, type Candidate, type DeclaredTask } from './orphan.j
 export function planPrune(run: Run, tasks: readonly DeclaredTask[]): Promise<JudgedOrphans> {
   const { planOptions, inventory, reporter } = run;
   const observations = tasks.map(({ observation }) => observation);
-  const destroyed = tasks
-    .filter(destroys)
-    .flatMap(({ observation }) => observation.entry?.slot ?? []);
+  const destroyed = tasks.filter(destroys).map(({ observation }) => observation.entry?.slot);
   let candidates: Candidate[] = [];
   if (!run.skipOrphans) {
     // In a partial run, an unclaimed entry may belong to a task that was left out.
