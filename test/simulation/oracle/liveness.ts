@@ -1,0 +1,64 @@
+// An engine that refused everything, or never deleted, would keep the five rules. These checks fail it.
+import { textsOf } from '../story/build-stack.js';
+import { isWritten, type Declared } from '../story/source.js';
+import { describeItem, refersTo, type Item } from '../world/world.js';
+import type { Ledger } from './ledger.js';
+import { codesOf } from './possible.js';
+import type { Finding, Run } from './run.js';
+
+/** No story gives cause for these. */
+const NEVER = ['INTERNAL', 'INVENTORY_DAMAGED', 'INVENTORY_TOO_NEW', 'READ_ONLY', 'WRONG_TARGET', 'INVALID_VALUE', 'UNKNOWN_VALUE', 'UNKNOWN_TYPE'];
+
+export function* checkRefusal(ledger: Ledger, run: Run): Generator<Finding> {
+  const ours = ledger.of(run.who);
+  const theirs = ledger.visibleTo(run.who);
+  const groundless = (code: string) => {
+    if (code === 'PROTECTED') return ours.perhapsProtected.size === 0 && !theirs?.perhapsProtected.size;
+    if (code === 'PLAN_STALE') return !run.review && run.log.length === run.writes.length && run.calm;
+    // The saved options may name a task that is gone.
+    if (code === 'INVALID_OPTION') return !run.review;
+    if (code === 'NOT_OWNED') return run.calm && run.log.length === 0 && run.tasks.every(isWritten) && run.before.every((item) => ours.owned.has(item.id) && !theirs?.mayClaim(item));
+    return NEVER.includes(code);
+  };
+  const code = codesOf(run.error).find(groundless);
+  if (code) yield { kind: `live/${code}`, text: 'the run failed for no reason that the story gave' };
+}
+
+/** After a calm run that succeeded, the world is as declared. */
+export function* checkConverged(ledger: Ledger, run: Run, planted: string): Generator<Finding> {
+  if (!run.calm || !run.succeeded || run.scope.destroy) return;
+  const ours = ledger.of(run.who);
+  const objectsOf = (task: Declared) => ledger.world.items.filter((item) => ours.names(task, item));
+  const isTrue = (task: Declared, item: Item) => {
+    const expected = { value: task.value, zone: task.zone, port: task.port, ...textsOf(task, planted) };
+    const refers = (field: 'parent' | 'link') => !task[field]?.included || task.ignore === field || objectsOf(task[field]).some((one) => refersTo(item, field, one));
+    return refers('parent') && refers('link') && Object.entries(expected).every(([field, value]) => value === undefined || field === task.ignore || item[field] === value);
+  };
+  for (const task of run.tasks.filter(isWritten)) {
+    const converged = task.absent ? !task.address || !ours.objectOf(task) : objectsOf(task).some((item) => isTrue(task, item));
+    if (!converged) yield { kind: 'live/diverged', text: `the run succeeded, and ${task.name} is not as declared` };
+  }
+}
+
+/** After a calm prune that succeeded, what the stack certainly owns and dropped is gone. */
+export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
+  if (!run.calm || !run.succeeded || !run.prunes) return;
+  const { world } = ledger;
+  const ours = ledger.of(run.who);
+  const declared = run.tasks.filter((task) => !run.scope.destroy || !isWritten(task));
+  const recorded = world.items.filter((item) => ours.keysOf(item).size > 0);
+  // Of two objects that one task may stand for, one is left over.
+  const isSpare = (task: Declared, item: Item) => isWritten(task) && recorded.some((twin) => twin !== item && ours.owned.has(twin.id) && ours.names(task, twin) && twin.zone === task.zone && item.zone !== task.zone && task.ignore !== 'zone');
+  const left = recorded.filter((item) => declared.every((task) => !ours.names(task, item) || isSpare(task, item)));
+  const hasReason = (item: Item) => !ours.owned.has(item.id) || ours.mayProtect(item) || world.usersOf(item).some((user) => user !== item);
+  // Whatever stays may hold others back through its recorded dependencies, which the world does not show.
+  const heldBack = declared.some((task) => !isWritten(task)) || left.some((item) => hasReason(item) && ours.mayOwn(item) && run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task)));
+  const item = heldBack ? undefined : left.find((one) => !hasReason(one));
+  if (item) yield { kind: 'live/leftOver', text: `${describeItem(item)} is owned and no longer declared, and was not deleted` };
+}
+
+/** `second` repeats a run that succeeded. */
+export function* checkIdle(second: Run): Generator<Finding> {
+  if (second.error || second.writes.length > 0 || second.plan?.hasChanges)
+    yield { kind: 'live/secondRun', text: 'a second run had something to do, or failed' };
+}
