@@ -1,6 +1,6 @@
 // Rule 4. A reviewed plan binds all that decides what is done, and applies on an untouched world.
 import { KINDS } from '../world/kinds.js';
-import { describeItem, type Write } from '../world/world.js';
+import { addressOf, describeItem, type Write } from '../world/world.js';
 import { codesOf } from './possible.js';
 import type { Finding, Run } from './run.js';
 import { stepThatDestroys } from './shown.js';
@@ -13,8 +13,11 @@ export function* checkBoundWrite(run: Run, write: Write): Generator<Finding> {
   const { op, item, before, task } = write;
   const finding = (kind: string, text: string): Finding => ({ kind: `bound/${kind}`, text: `${describeItem(item)} ${text}, which the reviewed plan did not show` });
   if (op === 'delete') {
-    if (!stepThatDestroys(plan, write)) yield finding('deletion', 'was deleted');
-    return;
+    if (stepThatDestroys(plan, write)) return;
+    const meant = tasks.find(({ key, absent }) => key === task && absent)?.address;
+    return yield meant && meant !== addressOf(item) && !write.along
+      ? finding('identity', `was deleted in place of ${meant}`)
+      : finding('deletion', 'was deleted');
   }
   if (op === 'mark') {
     const listed = plan.ownership.some((one) => one.task === task && one.kind === 'adopt');

@@ -3,51 +3,27 @@ import { kindOf, KINDS, type Kind } from '../world/kinds.js';
 import type { Who } from '../world/world.js';
 import { Source } from './source.js';
 import { FAULTS, type Command, type Conditions, type Edit, type Event, type Fault, type ForeignWrite, type Patch, type Scope, type Story } from './story.js';
+import { drawTheme, type Feature, type Topic } from './themes.js';
 
-/** Kinds that have to do with each other. */
-const CASTS: readonly (readonly Kind[])[] = [
-  ['file'],
-  ['volume'],
-  ['queue'],
-  ['server'],
-  ['package', 'file'],
-  ['database', 'schema'],
-  ['database', 'schema', 'index'],
-  ['network', 'server'],
-  ['network', 'server', 'volume'],
-  ['server', 'file', 'queue'],
-  Object.keys(KINDS) as Kind[],
-];
-
-const TOPICS = [
-  'value', 'zone', 'label', 'port', 'link', 'parent', 'after', 'secrets', 'protect', 'adopt', 'absent', 'ignore', 'lifecycle',
-] as const;
-const FEATURES = [
-  'twoStacks', 'foreigner', 'faults', 'savedPlans', 'partial', 'forget', 'rename', 'revert', 'loseInventory',
-] as const;
-
-/**
- * Each story draws a few kinds, topics and faults, and keeps to them (swarm testing). That reaches
- * a given coincidence far more often than drawing from everything at each step.
- */
+/** Writes events at random, keeping track of the sources so that most edits have an effect. */
 class Author {
   readonly #events: Event[] = [];
   readonly #sources = { A: new Source(), B: new Source() };
+  readonly #applied = new Set<Who>();
   readonly #kinds: readonly Kind[];
-  readonly #topics: (typeof TOPICS)[number][];
-  readonly #features: Set<(typeof FEATURES)[number]>;
+  readonly #topics: readonly Topic[];
+  readonly #features: Set<Feature>;
   readonly #faults: Fault['type'][];
   /** The task that was last edited. Trouble gathers around it. */
   #focus: string;
 
   constructor(private readonly random: Random) {
-    this.#kinds = random.pick(CASTS);
-    this.#topics = [random.pick(['value', 'zone', 'zone']), ...random.some(TOPICS, 0.3)];
-    this.#features = new Set(random.some(FEATURES, 0.45));
-    if (random.chance(0.3)) this.#features.add('faults');
+    const { kinds, topics, features } = drawTheme(random);
+    this.#kinds = kinds;
+    this.#topics = topics;
+    this.#features = new Set(features);
     const faults = Object.keys(FAULTS) as Fault['type'][];
     this.#faults = [...random.some(['crash', 'crash'] as const, 0.5), random.pick(faults), ...random.some(faults, 0.1)];
-    if (this.#kinds.includes('server') && random.chance(0.4)) this.#faults.push('neverReady');
     this.#focus = `${this.#kinds[0]}1`;
   }
 
@@ -76,7 +52,7 @@ class Author {
     if ('name' in event) this.#focus = event.name;
   }
 
-  #weight(feature: (typeof FEATURES)[number], weight: number): number {
+  #weight(feature: Feature, weight: number): number {
     return this.#features.has(feature) ? weight : 0;
   }
 
@@ -102,12 +78,12 @@ class Author {
     if (KINDS[kind].scoped || random.chance(0.8)) topics.push('parent');
     if (random.chance(0.7)) topics.push('link');
     const props = Object.assign({}, ...topics.map((topic) => this.#patch(who, name, topic)));
-    if (random.chance(0.85)) props.replace = KINDS[kind].nameless && random.chance(0.6) ? 'createFirst' : 'deleteFirst';
+    if (random.chance(0.85)) props.replace = KINDS[kind].nameless && random.chance(0.7) ? 'createFirst' : 'deleteFirst';
     for (const key of Object.keys(props)) if (props[key] === null) delete props[key];
     return { type: 'declare', name, props };
   }
 
-  #patch(who: Who, name: string, topic: (typeof TOPICS)[number]): Patch {
+  #patch(who: Who, name: string, topic: Topic): Patch {
     const { random } = this;
     const traits = KINDS[kindOf(name)];
     const now = this.#sources[who].tasks[name] ?? {};
@@ -197,6 +173,8 @@ class Author {
     const types: Fault['type'][] = [];
     while (types.length < 2 && random.chance(this.#weight('faults', 0.5))) types.push(random.pick(this.#faults));
     if (random.chance(this.#weight('foreigner', 0.25))) types.push(random.pick(['foreignWrite', 'foreignWriteAfterPlan']));
+    if (this.#applied.has(who) && random.chance(this.#weight('slowServers', 0.5))) types.push('neverReady');
+    this.#applied.add(who);
     const faults = types.map((type) => ({
       type,
       at: random.between(1, random.between(1, 1.5 * FAULTS[type])),
