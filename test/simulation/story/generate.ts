@@ -5,6 +5,8 @@ import { Source } from './source.js';
 import { FAULTS, type Command, type Conditions, type Edit, type Event, type Fault, type ForeignWrite, type Patch, type Scope, type Story } from './story.js';
 import { drawTheme, type Feature, type Topic } from './themes.js';
 
+const LABELS = ['1', '2', '4', '5'];
+
 /** Writes events at random, keeping track of the sources so that most edits have an effect. */
 class Author {
   readonly #events: Event[] = [];
@@ -30,6 +32,10 @@ class Author {
   write(): Event[] {
     const { random } = this;
     const cast: Who[] = this.#features.has('twoStacks') ? ['A', 'B'] : ['A'];
+    for (const kind of this.#features.has('crowded') ? this.#kinds.slice(0, 3) : []) {
+      for (const label of random.some(LABELS, 0.6))
+        this.#events.push({ type: 'foreign', write: { op: 'makes', name: kind + label } });
+    }
     for (const who of cast) {
       const kinds = [...random.some(this.#kinds, this.#kinds.length > 3 ? 0.5 : 0.9), random.pick(this.#kinds)];
       for (const kind of kinds) this.#add(who, this.#newTask(who, kind));
@@ -94,7 +100,7 @@ class Author {
       case 'zone':
         return { zone: now.zone ? random.pick([null, null, 'z3']) : 'z2' };
       case 'label':
-        return traits.nameless ? {} : { label: random.pick(['1', '2', '4', '5']) };
+        return traits.nameless ? {} : { label: random.pick(LABELS) };
       case 'port':
         return traits.port ? { port: random.pick([80, 80, 81, 82, null]) } : {};
       case 'parent':

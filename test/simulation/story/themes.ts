@@ -6,7 +6,7 @@ const TOPICS = [
   'value', 'zone', 'label', 'port', 'link', 'parent', 'after', 'secrets', 'protect', 'adopt', 'absent', 'ignore', 'lifecycle',
 ] as const;
 const FEATURES = [
-  'twoStacks', 'foreigner', 'faults', 'slowServers', 'savedPlans', 'partial', 'forget', 'rename', 'revert', 'loseInventory',
+  'twoStacks', 'foreigner', 'crowded', 'faults', 'slowServers', 'savedPlans', 'partial', 'forget', 'rename', 'revert', 'loseInventory',
 ] as const;
 
 export type Topic = (typeof TOPICS)[number];
@@ -38,7 +38,7 @@ const LEANINGS: readonly Partial<Theme>[] = [
   { topics: ['protect', 'protect', 'lifecycle'], features: ['partial'] },
   { topics: ['adopt', 'value'], features: ['forget', 'loseInventory'] },
   { features: ['foreigner', 'faults'] },
-  { topics: ['absent', 'label', 'label'], features: ['savedPlans'] },
+  { topics: ['absent', 'absent', 'label', 'label'], features: ['savedPlans', 'crowded'] },
   { topics: ['secrets', 'secrets'], features: ['savedPlans'] },
   { kinds: ['server'], topics: ['zone', 'zone', 'zone'], features: ['slowServers', 'revert'] },
   { kinds: ['server', 'server', 'file'], topics: ['zone', 'zone', 'ignore', 'link'] },
