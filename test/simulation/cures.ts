@@ -1,0 +1,113 @@
+/** Replaces text that occurs exactly once in a file of the engine. */
+export interface Patch {
+  readonly file: string;
+  readonly from: string;
+  readonly to: string;
+}
+
+/** A guard of the engine, how to take it out, and the kinds of finding that must then turn up. */
+export interface Cure {
+  readonly name: string;
+  readonly finding: string;
+  readonly patches: readonly Patch[];
+}
+
+export function patched(source: string, { file, from, to }: Patch): string {
+  const parts = source.split(from);
+  if (parts.length !== 2)
+    throw new Error(`${file} has "${from}" ${parts.length - 1} times, not once. Update cures.ts.`);
+  return parts.join(to);
+}
+
+const patch = (file: string, from: string, to: string): Patch => ({ file: `src/engine/${file}`, from, to });
+
+/** Makes a function return at once. `before` is one of its first statements. */
+const returnEarly = (file: string, before: string, value: string) => patch(file, before, `return ${value};\n${before}`);
+
+export const CURES: readonly Cure[] = [
+  {
+    name: 'the other inventories are asked before a deletion',
+    finding: '^ours/otherStack',
+    patches: [returnEarly('plan/other-owners.ts', 'const { type, name, id } = storeTask(', 'undefined')],
+  },
+  {
+    name: 'a forgotten object is not taken back by its marker',
+    finding: '^ours/forgotten',
+    patches: [patch('forget.ts', '!prototype || hasMarkers(prototype)', 'false')],
+  },
+  {
+    name: 'protection counts from when it is declared',
+    finding: '^ours/protected$',
+    patches: [patch('execute.ts', 'recordProtection(run, planning)', 'false')],
+  },
+  {
+    name: 'an object is looked for again just before it is created',
+    finding: '^(ours/foreign|bound/overwrite)',
+    patches: [patch('apply/creation.ts', 'async isOvertaken(): Promise<boolean> {', 'async isOvertaken() { return false;')],
+  },
+  {
+    name: 'contents are replaced with their container',
+    finding: '^shown/contents',
+    patches: [
+      returnEarly('plan/replacements.ts', 'const { node, schema } = observation;', '[]'),
+      patch('plan/deletions/obstacles.ts', 'if (use.task) this.#clearUser(doomed, use.task, use);', 'if (use.task) continue;'),
+    ],
+  },
+  {
+    name: 'an old object stays while a live reference points at it',
+    finding: '^ours/needed',
+    patches: [
+      patch('plan/orphans/keep.ts', 'if (!use) return;', 'if (!use || orphan.replaced) return;'),
+    ],
+  },
+  {
+    name: 'a reverted createFirst goes back to the original',
+    finding: '^ours/original',
+    patches: [patch('plan/revert.ts', 'if (earlier.length === 0) return', 'return')],
+  },
+  {
+    name: 'a reviewed deletion is bound to its identity',
+    finding: '^bound/identity',
+    patches: [returnEarly('plan/stale.ts', 'if (!now.identity || !reviewed.identity', '[]')],
+  },
+  {
+    name: 'an unconfirmed creation needs proof',
+    finding: '^ours/foreign',
+    patches: [returnEarly('observe/creation-proof.ts', 'if (expects === undefined) return false;', 'true')],
+  },
+  {
+    name: 'a blocker refuses the plan',
+    finding: '^possible/InUse',
+    patches: [returnEarly('plan/deletions/obstacles.ts', "if (entry) return this.#clearEntry(turn, entry, 'blocks", 'undefined')],
+  },
+  {
+    name: 'what holds a scarce thing goes first',
+    finding: '^live/PortTaken',
+    patches: [patch('plan/deletions/plan-deletions.ts', 'order.require(node, orphan.entry.slot, why)', 'continue')],
+  },
+  {
+    name: 'a reviewed plan binds the plain text beside a secret',
+    finding: '^bound/value',
+    patches: [returnEarly('plan/bindings.ts', 'const recipe = output[RECIPE]();', 'SECRET')],
+  },
+  {
+    name: 'a reviewed plan binds changes of ownership',
+    finding: '^(bound/adoption|ours/)',
+    patches: [patch('plan/stale.ts', 'if (!isShown && !follows)', 'if (false)')],
+  },
+  {
+    name: 'a step that failed says that it wrote',
+    finding: '^reported/missing',
+    patches: [returnEarly('apply/written.ts', 'const answer = await', 'ctx.write(hook)')],
+  },
+  {
+    name: 'a released object keeps its secrets masked',
+    finding: '^secret/',
+    patches: [patch('ownership/recorder.ts', '!within && !entry.secrets', '!within')],
+  },
+  {
+    name: 'a prune deletes at all',
+    finding: '^live/leftOver',
+    patches: [patch('plan/orphans/judge.ts', 'if (blockedBy) return keep(blockedBy);', "return keep('it might be needed');")],
+  },
+];
