@@ -33,7 +33,7 @@ describe('the local inventory', () => {
         .map((line) => JSON.parse(line))
         .slice(0, 3),
     ).to.deep.equal([
-      { format: 1, stack: 'test', lines: 3 },
+      { format: 2, stack: 'test', lines: 3 },
       {
         targets: { cloud: { id: 'production', label: 'production' } },
         modules: { 'test.Named': './test/support/cloud.ts' },
@@ -101,7 +101,7 @@ describe('the local inventory', () => {
     ],
     [
       'newer',
-      (text) => text.replace('"format":1', '"format":2,"more":1'),
+      (text) => text.replace('"format":2', '"format":3,"more":1'),
       'INVENTORY_TOO_NEW',
       'Upgrade',
     ],

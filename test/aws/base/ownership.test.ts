@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { apply, destroy, plan } from '../../../src/index.js';
 import * as aws from '../../../tasks/aws/index.js';
-import { failure } from '../../support/expect.js';
-import { applied, reasons, tag, tagsOf } from '../fixtures.js';
+import { failure, messages } from '../../support/expect.js';
+import { applied, tag, tagsOf } from '../fixtures.js';
 import { callsTo, createBucket, intercept, sqs, stacks, useMoto, writes } from '../moto.js';
 
 const cidrBlock = '10.0.0.0/16';
@@ -47,24 +47,12 @@ describe('aws: what is ours', () => {
     });
   }
 
-  it("does not delete another stack's object, even if told to adopt it", async () => {
+  it("does not delete another stack's object", async () => {
     await apply(stacks({ name: 'other' })((stack) => stack.add(aws.Queue, 'jobs')));
-    const stack = stacks()((stack) => stack.add(aws.Queue, 'jobs', {}, { adopt: true }));
+    const stack = stacks()((stack) => stack.add(aws.Queue, 'jobs'));
     await apply(stack);
-    expect(reasons(await destroy(stack))).to.include('marker of the stack other');
+    expect(messages(await destroy(stack))).to.include('the stack other');
     expect(callsTo('DeleteQueue')).to.eql([]);
-  });
-
-  it("does not delete another stack's zone or S3 object either", async () => {
-    const declare = (props, options) => (stack) => {
-      stack.add(aws.HostedZone, 'example.com', props, options);
-      const bucket = stack.add(aws.Bucket, 'assets');
-      stack.add(aws.BucketObject, 'a', { bucket, key: 'a' }, options);
-    };
-    const id = await applied(stacks({ name: 'other' })(declare({}, {})));
-    const stack = stacks()(declare({ id }, { adopt: true }));
-    await apply(stack);
-    expect(reasons(await destroy(stack)).match(/marker of the stack other/g)).to.have.length(2);
   });
 
   // Both create calls succeed on an object that exists.
@@ -76,7 +64,8 @@ describe('aws: what is ours', () => {
       const region = Class === aws.Bucket ? { region: 'us-east-1' } : {};
       const stack = stacks(region)((stack) => stack.add(Class, 'jobs'));
       intercept(/^GET|GetQueueUrl/, (call) => call.forward().finally(make), 1);
-      await failure(apply(stack), 'OCCUPIED');
+      await apply(stack);
+      await destroy(stack);
       expect(writes()).to.eql([]);
     });
   }

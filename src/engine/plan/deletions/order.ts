@@ -14,6 +14,9 @@ export interface Requirement {
 
 type Edge = readonly [turn: Turn, first: Turn, cause?: Requirement];
 
+/** Preferences that close a cycle are dropped, one cycle a round. After this many rounds, all are. */
+const MAX_ROUNDS = 20;
+
 /** Works out what each turn of an apply waits for, beyond its task's prerequisites. */
 export class DeletionOrder {
   readonly dependants: Map<Node, Replacement[]>;
@@ -61,23 +64,37 @@ export class DeletionOrder {
     if (contradiction) return contradiction;
 
     const required = this.#forEveryTurn(edges);
-    const preferred = this.#forEveryTurn([...this.#preferred, ...this.#successorsNeeds()]).filter(
-      ([turn, first]) => !this.#descendantsOf(turn).has(first),
-    );
-    const all = indexEdges([...required, ...preferred]);
-    if (!this.#cycleWith(all)) return all;
     const waits = indexEdges(required);
     const cycle = this.#cycleWith(waits);
-    return (cycle && causeIn(cycle, required)) ?? waits;
+    if (cycle) return causeIn(cycle, required) ?? waits;
+
+    let preferred = this.#forEveryTurn([...this.#preferred, ...this.#successorsNeeds()]).filter(
+      ([turn, first]) => !this.#descendantsOf(turn).has(first),
+    );
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const all = indexEdges([...required, ...preferred]);
+      const next = successorsIn(this.#cycleWith(all) ?? []);
+      if (next.size === 0) return all;
+      preferred = preferred.filter(([turn, first]) => next.get(turn) !== first);
+    }
+    return waits;
   }
 
-  /** An old object should not go while something that its successor needs may still fail. */
+  /** Nothing should be deleted to make room while another thing that the successor needs may fail. */
   #successorsNeeds(): Edge[] {
-    return [...this.#deletedBy].flatMap(([turn, deleters]) =>
-      (turn as Node).prerequisites
-        .filter((node) => this.#tasks.get(node)?.action && !deleters.includes(node))
-        .map((node): Edge => [turn, node]),
+    const writtenBefore = (node: Node): Node[] =>
+      node.prerequisites.filter((one) => this.#tasks.get(one)?.action);
+    const ofReplacements = [...this.#deletedBy].flatMap(([turn, deleters]) =>
+      writtenBefore(turn as Node).flatMap((node): Edge[] =>
+        deleters.includes(node) ? [] : [[turn, node]],
+      ),
     );
+    const ofOrphans = this.#required.flatMap(({ turn, first }) =>
+      typeof first === 'number' && typeof turn !== 'number'
+        ? writtenBefore(turn).map((node): Edge => [first, node])
+        : [],
+    );
+    return [...ofReplacements, ...ofOrphans];
   }
 
   /** An old object may be deleted in the turn of any task that takes it along, so each has to wait. */
@@ -125,9 +142,12 @@ function indexEdges(edges: readonly Edge[]): Map<Turn, Turn[]> {
   return waits;
 }
 
+const successorsIn = (cycle: readonly Turn[]): Map<Turn, Turn | undefined> =>
+  new Map(cycle.map((turn, index) => [turn, cycle[(index + 1) % cycle.length]]));
+
 /** A requirement that is one of the cycle's edges, that of a declared task if there is one. */
 function causeIn(cycle: readonly Turn[], edges: readonly Edge[]): Requirement | undefined {
-  const next = new Map(cycle.map((turn, index) => [turn, cycle[(index + 1) % cycle.length]]));
+  const next = successorsIn(cycle);
   const causes = edges.flatMap(([turn, first, cause]) => (next.get(turn) === first && cause) || []);
   return causes.find(({ first }) => typeof first !== 'number') ?? causes[0];
 }
