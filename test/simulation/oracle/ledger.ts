@@ -158,9 +158,11 @@ export class Ledger {
     const item = ours.objectOf(task);
     if (!item) return;
     const created = run.writes.some((write) => write.op === 'create' && write.item.id === item.id);
-    const recorded = run.recordedAll || run.process.recorded;
+    const recorded = (run.recordedAll || run.process.recorded) && !(run.scope.destroy && !run.plan);
+    // Without a read, an identity that holds a reference is not known.
+    const isNamed = !KINDS[item.kind].scoped || run.seen.has(item.id) || ours.owned.has(item.id);
     const wasThere = run.before.some(({ id }) => id === item.id);
-    if (task.protect && recorded && (wasThere || (created && run.succeeded)) && !ours.perhapsForgotten.has(item.id) && !(run.scope.destroy && run.succeeded && !ours.owned.has(item.id)))
+    if (task.protect && recorded && isNamed && (wasThere || (created && run.succeeded)) && !ours.perhapsForgotten.has(item.id) && !(run.scope.destroy && run.succeeded && !ours.owned.has(item.id)))
       ours.protected.add(item.id);
     const done = run.recordedAll && run.result?.steps.some((step) => step.task === task.key && step.status === 'done');
     if (created && done) ours.owned.add(item.id);

@@ -17,7 +17,7 @@ export function* checkRefusal(ledger: Ledger, run: Run): Generator<Finding> {
     if (code === 'PLAN_STALE') return !run.review && run.log.length === run.writes.length && run.calm;
     // Saved options may name a task that is gone, and two objects cannot always exist side by side.
     if (code === 'INVALID_OPTION') return !run.review && !run.tasks.some(({ replace }) => replace === 'createFirst');
-    if (code === 'NOT_OWNED') return run.calm && run.log.length === 0 && run.tasks.every(isWritten) && run.before.every((item) => ours.owned.has(item.id) && !theirs?.mayClaim(item));
+    if (code === 'NOT_OWNED') return run.calm && run.log.length === 0 && run.tasks.every(isWritten) && !run.hasDuplicates && run.before.every((item) => ours.owned.has(item.id) && !theirs?.mayClaim(item));
     return NEVER.includes(code);
   };
   const code = codesOf(run.error).find(groundless);
@@ -51,8 +51,10 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
   const isSpare = (task: Declared, item: Item) => isWritten(task) && recorded.some((twin) => twin !== item && ours.owned.has(twin.id) && ours.names(task, twin) && twin.zone === task.zone && item.zone !== task.zone && task.ignore !== 'zone');
   const left = recorded.filter((item) => declared.every((task) => !ours.names(task, item) || isSpare(task, item)));
   const hasReason = (item: Item) => !ours.owned.has(item.id) || ours.mayProtect(item) || world.usersOf(item).some((user) => user !== item);
+  // Where `find` gives no parent, the engine goes by the declaration.
+  const isAssumedWithin = (task: Declared) => task.parent && left.some((item) => ours.names(task, item) && !item.parent && hasReason(item));
   // Whatever stays may hold others back through its recorded dependencies, which the world does not show.
-  const heldBack = declared.some((task) => !isWritten(task)) || left.some((item) => hasReason(item) && (ours.mayOwn(item) || ours.mayProtect(item)) && run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task)));
+  const heldBack = declared.some((task) => !isWritten(task)) || run.tasks.some(isAssumedWithin) || left.some((item) => hasReason(item) && (ours.mayOwn(item) || ours.mayProtect(item)) && run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task)));
   const item = heldBack ? undefined : left.find((one) => !hasReason(one));
   if (item) yield { kind: 'live/leftOver', text: `${describeItem(item)} is owned and no longer declared, and was not deleted` };
 }

@@ -83,6 +83,12 @@ export class Run {
     return this.log.some(({ by, item }) => by === 'package' && this.tasks.some((task) => task.address === addressOf(item) && (onlyReads(task) || task.zone !== item.zone)));
   }
 
+  /** Two tasks name one object. */
+  get hasDuplicates(): boolean {
+    const addresses = this.tasks.flatMap(({ address }) => address ?? []);
+    return new Set(addresses).size < addresses.length;
+  }
+
   found(task: string, items: readonly Item[]): void {
     if (this.plan) this.#readAt.set(task, this.log.length);
     for (const item of items) if (!this.seen.has(item.id)) this.seen.set(item.id, item);
