@@ -19,16 +19,23 @@ export function patched(source: string, { file, from, to }: Patch): string {
   return parts.join(to);
 }
 
-const patch = (file: string, from: string, to: string): Patch => ({ file: `src/engine/${file}`, from, to });
+const patch = (file: string, from: string, to: string): Patch => ({
+  file: `src/engine/${file}`,
+  from,
+  to,
+});
 
 /** Makes a function return at once. `before` is one of its first statements. */
-const returnEarly = (file: string, before: string, value: string) => patch(file, before, `return ${value};\n${before}`);
+const returnEarly = (file: string, before: string, value: string) =>
+  patch(file, before, `return ${value};\n${before}`);
 
 export const CURES: readonly Cure[] = [
   {
     name: 'the other inventories are asked before a deletion',
     finding: '^ours/otherStack',
-    patches: [returnEarly('plan/other-owners.ts', 'const { type, name, id } = storeTask(', 'undefined')],
+    patches: [
+      returnEarly('plan/other-owners.ts', 'const { type, name, id } = storeTask(', 'undefined'),
+    ],
   },
   {
     name: 'a forgotten object is not taken back by its marker',
@@ -43,14 +50,24 @@ export const CURES: readonly Cure[] = [
   {
     name: 'an object is looked for again just before it is created',
     finding: '^(ours/foreign|bound/overwrite)',
-    patches: [patch('apply/creation.ts', 'async isOvertaken(): Promise<boolean> {', 'async isOvertaken() { return false;')],
+    patches: [
+      patch(
+        'apply/creation.ts',
+        'async isOvertaken(): Promise<boolean> {',
+        'async isOvertaken() { return false;',
+      ),
+    ],
   },
   {
     name: 'contents are replaced with their container',
     finding: '^shown/contents',
     patches: [
       returnEarly('plan/replacements.ts', 'const { node, schema } = observation;', '[]'),
-      patch('plan/deletions/obstacles.ts', 'if (use.task) this.#clearUser(doomed, use.task, use);', 'if (use.task) continue;'),
+      patch(
+        'plan/deletions/obstacles.ts',
+        'if (use.task) this.#clearUser(doomed, use.task, use);',
+        'if (use.task) continue;',
+      ),
     ],
   },
   {
@@ -73,17 +90,31 @@ export const CURES: readonly Cure[] = [
   {
     name: 'an unconfirmed creation needs proof',
     finding: '^ours/foreign',
-    patches: [returnEarly('observe/creation-proof.ts', 'if (expects === undefined) return false;', 'true')],
+    patches: [
+      returnEarly('observe/creation-proof.ts', 'if (expects === undefined) return false;', 'true'),
+    ],
   },
   {
     name: 'a blocker refuses the plan',
     finding: '^possible/InUse',
-    patches: [returnEarly('plan/deletions/obstacles.ts', "if (entry) return this.#clearEntry(turn, entry, 'blocks", 'undefined')],
+    patches: [
+      returnEarly(
+        'plan/deletions/obstacles.ts',
+        "if (entry) return this.#clearEntry(turn, entry, 'blocks",
+        'undefined',
+      ),
+    ],
   },
   {
     name: 'what holds a scarce thing goes first',
     finding: '^live/PortTaken',
-    patches: [patch('plan/deletions/plan-deletions.ts', 'order.require(node, orphan.entry.slot, why)', 'continue')],
+    patches: [
+      patch(
+        'plan/deletions/plan-deletions.ts',
+        'order.require(node, orphan.entry.slot, why)',
+        'continue',
+      ),
+    ],
   },
   {
     name: 'a reviewed plan binds the plain text beside a secret',
@@ -108,6 +139,12 @@ export const CURES: readonly Cure[] = [
   {
     name: 'a prune deletes at all',
     finding: '^live/leftOver',
-    patches: [patch('plan/orphans/judge.ts', 'if (blockedBy) return keep(blockedBy);', "return keep('it might be needed');")],
+    patches: [
+      patch(
+        'plan/orphans/judge.ts',
+        'if (blockedBy) return keep(blockedBy);',
+        "return keep('it might be needed');",
+      ),
+    ],
   },
 ];

@@ -10,7 +10,10 @@ const options: PlayOptions = { only: ONLY ? new RegExp(ONLY) : undefined };
 
 async function tellShrunk(story: Story, kind: string): Promise<string> {
   const only = new RegExp(`^${kind}$`);
-  const shrunk = await shrink(story, async (one) => (await play(one, { only })).findings.length > 0);
+  const shrunk = await shrink(
+    story,
+    async (one) => (await play(one, { only })).findings.length > 0,
+  );
   const { transcript } = await play(shrunk, { only, verbose: !!VERBOSE });
   return [`${kind}, with SEED=${story.seed} RUNS=1`, ...transcript].join('\n  ');
 }
@@ -29,7 +32,10 @@ while (stories < Number(RUNS) && findings.size < Number(FINDINGS)) {
   findings.set(kind, (findings.get(kind) ?? 0) + 1);
 }
 
-const table = (counts: Map<string, number>) => [...counts].map(([name, count]) => `${String(count).padStart(8)}  ${name}\n`).join('');
-console.log(`${stories} stories, ${runs} runs of the engine.\n\nRuns by situation:\n${table(situations)}`);
+const table = (counts: Map<string, number>) =>
+  [...counts].map(([name, count]) => `${String(count).padStart(8)}  ${name}\n`).join('');
+console.log(
+  `${stories} stories, ${runs} runs of the engine.\n\nRuns by situation:\n${table(situations)}`,
+);
 console.log(findings.size > 0 ? `Stories by finding:\n${table(findings)}` : 'Nothing was found.');
 process.exitCode = findings.size > 0 ? 1 : 0;

@@ -1,4 +1,15 @@
-import { apply, forget, formatError, formatPlan, formatResult, loadPlan, plan, unlock, type RunEvent, type Stack } from '../../src/index.js';
+import {
+  apply,
+  forget,
+  formatError,
+  formatPlan,
+  formatResult,
+  loadPlan,
+  plan,
+  unlock,
+  type RunEvent,
+  type Stack,
+} from '../../src/index.js';
 import { checkBound, checkBoundWrite } from './oracle/bound.js';
 import { Ledger } from './oracle/ledger.js';
 import { checkConverged, checkIdle, checkPruned, checkRefusal } from './oracle/liveness.js';
@@ -67,7 +78,8 @@ class Stage {
   async play(): Promise<Outcome> {
     const { events, layout } = this.story;
     const { findings, transcript } = this.#outcome;
-    if (events.some((event) => 'who' in event && event.who === 'B') || layout !== 'oneStore') transcript.push(`A and B are ${LAYOUTS[layout]}.`);
+    if (events.some((event) => 'who' in event && event.who === 'B') || layout !== 'oneStore')
+      transcript.push(`A and B are ${LAYOUTS[layout]}.`);
     for (const event of events) {
       transcript.push(tellEvent(event));
       const reviews = Object.values(this.#reviews);
@@ -109,7 +121,10 @@ class Stage {
   async #savePlan(who: Who, scope: Scope): Promise<void> {
     const tasks = this.#sources[who].resolve(scope);
     const process = this.#start(who);
-    const { value, error } = await this.#await(process, plan(this.#stack(who, tasks, process), optionsFor(scope, tasks)));
+    const { value, error } = await this.#await(
+      process,
+      plan(this.#stack(who, tasks, process), optionsFor(scope, tasks)),
+    );
     delete this.#reviews[who];
     if (!value) return this.#note(who, error);
     const text = value.serialize();
@@ -118,7 +133,13 @@ class Stage {
     if (this.options.verbose) this.#say(formatPlan(value));
   }
 
-  async #apply(who: Who, scope: Scope, conditions: Conditions, review?: Review, reworded = false): Promise<Run> {
+  async #apply(
+    who: Who,
+    scope: Scope,
+    conditions: Conditions,
+    review?: Review,
+    reworded = false,
+  ): Promise<Run> {
     const { maxDeletes, serial, staleLock, faults } = conditions;
     const ledger = this.#ledger;
     const tasks = this.#sources[who].resolve(scope);
@@ -128,7 +149,14 @@ class Stage {
     if (staleLock === 'unlock') await unlock(this.#stack(who, [], this.#start(who)));
     if (!staleLock) this.clock.now += 2 * MINUTE;
 
-    const run = (this.#run = new Run(who, { ...scope, maxDeletes }, tasks, process, this.#world.items, review));
+    const run = (this.#run = new Run(
+      who,
+      { ...scope, maxDeletes },
+      tasks,
+      process,
+      this.#world.items,
+      review,
+    ));
     const onEvent = (event: RunEvent) => {
       this.#scan(who, 'event', JSON.stringify(event));
       if (event.type !== 'plan') return;
@@ -136,10 +164,18 @@ class Stage {
       if (this.options.verbose) this.#say(formatPlan(event.plan));
       process.planned();
     };
-    const options = { maxDeletes, onEvent, signal: process.signal, concurrency: serial ? 1 : 16, lockTimeout: staleLock === 'wait' ? 2 * MINUTE : 0 };
+    const options = {
+      maxDeletes,
+      onEvent,
+      signal: process.signal,
+      concurrency: serial ? 1 : 16,
+      lockTimeout: staleLock === 'wait' ? 2 * MINUTE : 0,
+    };
     const start = async () => {
       if (!review) return apply(stack, { ...options, ...optionsFor(scope, tasks) });
-      const text = reworded ? review.text.replaceAll(/("reason": ?")/g, '$1In other words, ') : review.text;
+      const text = reworded
+        ? review.text.replaceAll(/("reason": ?")/g, '$1In other words, ')
+        : review.text;
       return apply(loadPlan(stack, text), options);
     };
     ledger.begin(run);
@@ -148,11 +184,18 @@ class Stage {
     run.result = value ?? error?.result;
     this.#run = undefined;
     this.#note(who, error, process);
-    if (run.result && this.#hasSecrets) this.#scan(who, 'result', formatResult(run.result) + JSON.stringify(run.result));
+    if (run.result && this.#hasSecrets)
+      this.#scan(who, 'result', formatResult(run.result) + JSON.stringify(run.result));
 
-    this.#report(checkPossible(ledger, run), checkBound(run), checkReported(run), checkRefusal(ledger, run));
+    this.#report(
+      checkPossible(ledger, run),
+      checkBound(run),
+      checkReported(run),
+      checkRefusal(ledger, run),
+    );
     this.#report(checkConverged(ledger, run, this.#planted[who]), checkPruned(ledger, run));
-    for (const name in SITUATIONS) if (SITUATIONS[name](run, ledger)) this.#outcome.situations.push(name);
+    for (const name in SITUATIONS)
+      if (SITUATIONS[name](run, ledger)) this.#outcome.situations.push(name);
     ledger.end(run);
     return run;
   }
@@ -193,7 +236,10 @@ class Stage {
   async #await<T>(process: Process, command: Promise<T>): Promise<{ value?: T; error?: any }> {
     this.#outcome.runs++;
     let ending: { value?: T; error?: unknown } | undefined;
-    command.then((value) => (ending = { value }), (error) => (ending = { error }));
+    command.then(
+      (value) => (ending = { value }),
+      (error) => (ending = { error }),
+    );
     if (!(await this.clock.runUntil(() => !!ending || process.dead, 120 * MINUTE)))
       this.#report([{ kind: 'live/hang', text: 'the command never ended' }]);
     return process.dead ? {} : (ending ?? {});
@@ -202,11 +248,19 @@ class Stage {
   #onWrite(write: Write): void {
     const [run, ledger] = [this.#run, this.#ledger];
     const { by, op, item, along } = write;
-    this.#say(`${by === run?.who ? '' : `${by}: `}${op} ${describeItem(item)}${along ? ', along with its container' : ''}`);
+    this.#say(
+      `${by === run?.who ? '' : `${by}: `}${op} ${describeItem(item)}${along ? ', along with its container' : ''}`,
+    );
     run?.log.push(write);
     if (by === run?.who) {
-      if (!isStranger(ledger, run, write)) this.#report(checkShown(run, write), checkOurs(ledger, run, write), checkBoundWrite(run, write));
-    } else if (by === 'A' || by === 'B') this.#report([{ kind: 'shown/readOnly', text: 'a plan or a forget wrote' }]);
+      if (!isStranger(ledger, run, write))
+        this.#report(
+          checkShown(run, write),
+          checkOurs(ledger, run, write),
+          checkBoundWrite(run, write),
+        );
+    } else if (by === 'A' || by === 'B')
+      this.#report([{ kind: 'shown/readOnly', text: 'a plan or a forget wrote' }]);
     ledger.wrote(write, run);
   }
 
@@ -219,7 +273,9 @@ class Stage {
     if (!error) return;
     const text = formatError(error);
     this.#scan(who, 'error', text);
-    this.#say(this.options.verbose ? text : `fails with ${[...new Set(codesOf(error))].join(', ')}`);
+    this.#say(
+      this.options.verbose ? text : `fails with ${[...new Set(codesOf(error))].join(', ')}`,
+    );
   }
 
   #scan(who: Who, where: string, text: string): void {

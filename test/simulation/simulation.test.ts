@@ -9,7 +9,9 @@ const MAIN = fileURLToPath(new URL('main.ts', import.meta.url));
 const simulate = (env: Record<string, string>) =>
   new Promise<string>((resolve) => {
     const options = { env: { ...env, ...process.env } };
-    execFile(process.execPath, ['--import=tsx', MAIN], options, (_, out, err) => resolve(out + err));
+    execFile(process.execPath, ['--import=tsx', MAIN], options, (_, out, err) =>
+      resolve(out + err),
+    );
   });
 
 describe('a simulation of two stacks, a foreign writer and faults', () => {

@@ -11,7 +11,10 @@ export function* checkBoundWrite(run: Run, write: Write): Generator<Finding> {
   if (!run.review || run.lostRace(write)) return;
   const { plan, tasks, world } = run.review;
   const { op, item, before, task } = write;
-  const finding = (kind: string, text: string): Finding => ({ kind: `bound/${kind}`, text: `${describeItem(item)} ${text}, which the reviewed plan did not show` });
+  const finding = (kind: string, text: string): Finding => ({
+    kind: `bound/${kind}`,
+    text: `${describeItem(item)} ${text}, which the reviewed plan did not show`,
+  });
   if (op === 'delete') {
     if (stepThatDestroys(plan, write)) return;
     const meant = tasks.find(({ key, absent }) => key === task && absent)?.address;
@@ -20,8 +23,7 @@ export function* checkBoundWrite(run: Run, write: Write): Generator<Finding> {
       : finding('deletion', 'was deleted');
   }
   if (op === 'mark') {
-    const listed = plan.ownership.some((one) => one.task === task && one.kind === 'adopt');
-    if (!listed) yield finding('adoption', 'was adopted');
+    if (!run.allows('adopt', task)) yield finding('adoption', 'was adopted');
     return;
   }
   const step = plan.steps.find((one) => one.task === task && one.action !== 'delete');
@@ -29,27 +31,47 @@ export function* checkBoundWrite(run: Run, write: Write): Generator<Finding> {
   const followsUp = plan.followUps.some((one) => one.task === task && one.action === 'update');
   if (!declared || !(step || followsUp)) return yield finding('write', 'was written');
   if (op === 'overwrite') return yield finding('overwrite', 'was overwritten');
-  if (op === 'create' && step?.action === 'update' && !followsUp) yield finding('creation', 'was created');
+  if (op === 'create' && step?.action === 'update' && !followsUp)
+    yield finding('creation', 'was created');
 
   const changed = FIELDS.filter((field) => item[field] !== before?.[field]);
   // Of a secret, only the plain part beside it is bound.
   const note = declared.secretNote ? (declared.note ?? 'n1') : declared.note;
-  const other = changed.find((field) => field === 'note' ? item.note?.split(' ')[0] !== note : field === 'link' || field === 'password' ? !declared[field] : item[field] !== declared[field]);
+  const other = changed.find((field) =>
+    field === 'note'
+      ? item.note?.split(' ')[0] !== note
+      : field === 'link' || field === 'password'
+        ? !declared[field]
+        : item[field] !== declared[field],
+  );
   if (other) yield finding('value', `was given another ${other}`);
   if (!before || followsUp || KINDS[item.kind].ships) return;
   // An update is sent without another read, so a writer in mid-run may come first.
   const reviewed = world.find(({ id }) => id === item.id);
   if (step?.action !== 'update') {
     const ownWork = item.marker && before.marker?.task === task;
-    if (!ownWork && !reviewed && run.meddledWith(item)) yield finding('overwrite', 'was overwritten');
+    if (!ownWork && !reviewed && run.meddledWith(item))
+      yield finding('overwrite', 'was overwritten');
   } else if (!run.meddledWith(item)) {
     const shown = (field: string) => step.changes.find(({ path }) => path === field);
-    const unseen = changed.find((field) => !shown(field) || (typeof shown(field)!.actual === 'string' && shown(field)!.actual !== before[field]));
+    const unseen = changed.find(
+      (field) =>
+        !shown(field) ||
+        (typeof shown(field)!.actual === 'string' && shown(field)!.actual !== before[field]),
+    );
     if (unseen) yield finding('change', `lost its ${unseen}`);
   }
 }
 
 export function* checkBound(run: Run): Generator<Finding> {
-  if (run.review?.fresh && run.calm && !run.shippedTheWrongThing && codesOf(run.error).some((code) => code === 'PLAN_STALE' || code === 'INVALID_PLAN'))
-    yield { kind: 'bound/stale', text: 'a plan was refused, though nothing happened since it was saved' };
+  if (
+    run.review?.fresh &&
+    run.calm &&
+    !run.shippedTheWrongThing &&
+    codesOf(run.error).some((code) => code === 'PLAN_STALE' || code === 'INVALID_PLAN')
+  )
+    yield {
+      kind: 'bound/stale',
+      text: 'a plan was refused, though nothing happened since it was saved',
+    };
 }

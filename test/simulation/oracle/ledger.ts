@@ -1,16 +1,19 @@
 import { isWritten, onlyReads, type Declared } from '../story/source.js';
 import { KINDS, type Kind } from '../world/kinds.js';
 import { otherThan, type Site } from '../world/sites.js';
-import { addressOf, type Item, type Values, type Who, type World, type Write } from '../world/world.js';
+import {
+  addressOf,
+  type Item,
+  type Values,
+  type Who,
+  type World,
+  type Write,
+} from '../world/world.js';
 import { handleOf, type Run } from './run.js';
 import { Standing } from './standing.js';
 
 const matches = (task: Declared, item: Item) =>
   task.address === addressOf(item) && task.value === item.value && task.zone === item.zone;
-
-/** A reviewed plan allows only the changes of ownership that it lists. */
-const allows = ({ review }: Run, kind: string, { key }: Declared) =>
-  !review || review.plan.ownership.some((one) => one.kind === kind && one.task === key);
 
 /** Who owns, protects and has forgotten what, by the manual. It never reads an inventory. */
 export class Ledger {
@@ -46,7 +49,12 @@ export class Ledger {
     const ours = this.of(who);
     for (const item of this.world.items) {
       if (!ours.keysOf(item).has(key) && item.marker?.task !== key) continue;
-      if (done && ours.keysOf(item).size === 1 && ours.keysOf(item).has(key) && ours.owned.has(item.id)) {
+      if (
+        done &&
+        ours.keysOf(item).size === 1 &&
+        ours.keysOf(item).has(key) &&
+        ours.owned.has(item.id)
+      ) {
         ours.forgotten.add(item.id);
         ours.perhapsOwned.delete(handleOf(item));
       }
@@ -58,13 +66,24 @@ export class Ledger {
 
   adopts(run: Run, item: Item): boolean {
     const ours = this.of(run.who);
-    return run.tasks.some((task) => task.adopt && isWritten(task) && ours.names(task, item) && allows(run, 'adopt', task));
+    return run.tasks.some(
+      (task) =>
+        task.adopt && isWritten(task) && ours.names(task, item) && run.allows('adopt', task.key),
+    );
   }
 
   /** Whether the object is protected during this run, by what was recorded or is declared. */
   protects(run: Run, item: Item): boolean {
     const ours = this.of(run.who);
-    if (run.tasks.some((task) => task.protect && ours.objectOf(task)?.id === item.id && run.before.some(({ id }) => id === item.id))) return true;
+    if (
+      run.tasks.some(
+        (task) =>
+          task.protect &&
+          ours.objectOf(task)?.id === item.id &&
+          run.before.some(({ id }) => id === item.id),
+      )
+    )
+      return true;
     return ours.protected.has(item.id) && !this.#lifter(run, item);
   }
 
@@ -76,7 +95,8 @@ export class Ledger {
     for (const item of this.world.items) {
       const tasks = run.tasks.filter((task) => ours.names(task, item));
       for (const { key } of tasks) ours.addKey(handleOf(item), key);
-      const held = !run.scope.destroy && tasks.some((task) => !task.absent && ours.objectOf(task) === item);
+      const held =
+        !run.scope.destroy && tasks.some((task) => !task.absent && ours.objectOf(task) === item);
       const contested = this.of(otherThan(run.who)).mayClaim(item);
       if (tasks.some(onlyReads) || (!held && contested)) ours.owned.delete(item.id);
     }
@@ -91,10 +111,17 @@ export class Ledger {
     const ours = this.of(run.who);
     for (const item of items) {
       ours.addKey(handleOf(item), key);
-      const confirms = !KINDS[item.kind].marker && ours.unconfirmed.some((task) => task.address === addressOf(item) && [task, ...run.tasks].some((one) => matches(one, item)));
+      const confirms =
+        !KINDS[item.kind].marker &&
+        ours.unconfirmed.some(
+          (task) =>
+            task.address === addressOf(item) &&
+            [task, ...run.tasks].some((one) => matches(one, item)),
+        );
       const adopts = this.adopts(run, item);
       if (adopts) ours.forgotten.delete(item.id);
-      if (adopts || confirms || this.#attempts.has(addressOf(item))) ours.perhapsOwned.add(handleOf(item));
+      if (adopts || confirms || this.#attempts.has(addressOf(item)))
+        ours.perhapsOwned.add(handleOf(item));
     }
   }
 
@@ -123,7 +150,9 @@ export class Ledger {
       const tasks = run.tasks.filter((task) => ours.names(task, item));
       for (const { key } of tasks) ours.addKey(handleOf(item), key);
       const lifter = this.#lifter(run, item);
-      const skipped = run.result?.steps.some(({ task, status }) => task === lifter?.key && status === 'skipped');
+      const skipped = run.result?.steps.some(
+        ({ task, status }) => task === lifter?.key && status === 'skipped',
+      );
       // An entry that is released takes its protection along.
       const released = (run.scope.destroy || tasks.length === 0) && !ours.owned.has(item.id);
       if ((lifter && run.plan && !skipped) || released) ours.protected.delete(item.id);
@@ -138,16 +167,27 @@ export class Ledger {
     const ours = this.of(run.who);
     // A plan lists no change of ownership for an object that it deletes.
     const deletes = (task: Declared) => task.absent || run.scope.destroy;
-    return run.tasks.find((task) => task.protect === false && (task.included || task.absent) && ours.names(task, item) && (deletes(task) || allows(run, 'unprotect', task)));
+    return run.tasks.find(
+      (task) =>
+        task.protect === false &&
+        (task.included || task.absent) &&
+        ours.names(task, item) &&
+        (deletes(task) || run.allows('unprotect', task.key)),
+    );
   }
 
   #noteUnconfirmed(run: Run): void {
     const ours = this.of(run.who);
     const written = run.tasks.filter((task) => isWritten(task) && !task.absent && task.address);
     if (run.succeeded) {
-      ours.unconfirmed = ours.unconfirmed.filter((old) => !written.some((task) => task.address === old.address));
+      ours.unconfirmed = ours.unconfirmed.filter(
+        (old) => !written.some((task) => task.address === old.address),
+      );
     } else if (run.plan) {
-      const untouched = (item?: Item) => item && run.before.includes(item) && !run.plan!.steps.some((step) => step.action === 'replace');
+      const untouched = (item?: Item) =>
+        item &&
+        run.before.includes(item) &&
+        !run.plan!.steps.some((step) => step.action === 'replace');
       ours.unconfirmed.push(...written.filter((task) => !untouched(ours.objectOf(task))));
     }
   }
@@ -162,16 +202,33 @@ export class Ledger {
     // Without a read, an identity that holds a reference is not known.
     const isNamed = !KINDS[item.kind].scoped || run.seen.has(item.id) || ours.owned.has(item.id);
     const wasThere = run.before.some(({ id }) => id === item.id);
-    if (task.protect && recorded && isNamed && (wasThere || (created && run.succeeded)) && !ours.perhapsForgotten.has(item.id) && !(run.scope.destroy && run.succeeded && !ours.owned.has(item.id)))
+    if (
+      task.protect &&
+      recorded &&
+      isNamed &&
+      (wasThere || (created && run.succeeded)) &&
+      !ours.perhapsForgotten.has(item.id) &&
+      !(run.scope.destroy && run.succeeded && !ours.owned.has(item.id))
+    )
       ours.protected.add(item.id);
-    const done = run.recordedAll && run.result?.steps.some((step) => step.task === task.key && step.status === 'done');
+    const done =
+      run.recordedAll &&
+      run.result?.steps.some((step) => step.task === task.key && step.status === 'done');
     if (created && done) ours.owned.add(item.id);
-    if (!run.succeeded || run.scope.destroy || !task.included || task.absent || run.meddledWith(item)) return;
+    if (
+      !run.succeeded ||
+      run.scope.destroy ||
+      !task.included ||
+      task.absent ||
+      run.meddledWith(item)
+    )
+      return;
     ours.keys.set(handleOf(item), new Set([task.key]));
     if (onlyReads(task)) return void ours.perhapsOwned.delete(handleOf(item));
     const { marker } = KINDS[item.kind];
     const adopted = this.adopts(run, item) && marker !== 'stack';
-    const takenBack = marker === 'installation' && ours.marks(item) && !ours.perhapsForgotten.has(item.id);
+    const takenBack =
+      marker === 'installation' && ours.marks(item) && !ours.perhapsForgotten.has(item.id);
     if (adopted || takenBack) ours.owned.add(item.id);
     if (task.link && task.ignore !== 'link') ours.linked.add(item.id);
   }
@@ -180,15 +237,21 @@ export class Ledger {
   #release(run: Run): void {
     const ours = this.of(run.who);
     const staying = run.tasks.filter((task) => !run.scope.destroy || !isWritten(task));
-    const kept = [...run.result!.undeclared.map(({ task }) => task), ...staying.filter((task) => !task.included).map(({ key }) => key)];
+    const kept = [
+      ...run.result!.undeclared.map(({ task }) => task),
+      ...staying.filter((task) => !task.included).map(({ key }) => key),
+    ];
     const isDeclared = (address?: string) => staying.some((task) => task.address === address);
     for (const [handle, keys] of ours.keys) {
       const item = this.world.get(handle);
       if (kept.some((key) => keys.has(key)) || isDeclared(handle)) continue;
-      if (item && (ours.owned.has(item.id) || staying.some((task) => ours.names(task, item)))) continue;
+      if (item && (ours.owned.has(item.id) || staying.some((task) => ours.names(task, item))))
+        continue;
       ours.keys.delete(handle);
       ours.perhapsOwned.delete(handle);
     }
-    ours.unconfirmed = ours.unconfirmed.filter((task) => kept.includes(task.key) || isDeclared(task.address));
+    ours.unconfirmed = ours.unconfirmed.filter(
+      (task) => kept.includes(task.key) || isDeclared(task.address),
+    );
   }
 }

@@ -7,21 +7,41 @@ import { codesOf } from './possible.js';
 import type { Finding, Run } from './run.js';
 
 /** No story gives cause for these. */
-const NEVER = ['INTERNAL', 'INVENTORY_DAMAGED', 'INVENTORY_TOO_NEW', 'READ_ONLY', 'WRONG_TARGET', 'INVALID_VALUE', 'UNKNOWN_VALUE', 'UNKNOWN_TYPE'];
+const NEVER = [
+  'INTERNAL',
+  'INVENTORY_DAMAGED',
+  'INVENTORY_TOO_NEW',
+  'READ_ONLY',
+  'WRONG_TARGET',
+  'INVALID_VALUE',
+  'UNKNOWN_VALUE',
+  'UNKNOWN_TYPE',
+];
 
 export function* checkRefusal(ledger: Ledger, run: Run): Generator<Finding> {
   const ours = ledger.of(run.who);
   const theirs = ledger.visibleTo(run.who);
   const groundless = (code: string) => {
-    if (code === 'PROTECTED') return ours.perhapsProtected.size === 0 && !theirs?.perhapsProtected.size;
-    if (code === 'PLAN_STALE') return !run.review && run.log.length === run.writes.length && run.calm;
+    if (code === 'PROTECTED')
+      return ours.perhapsProtected.size === 0 && !theirs?.perhapsProtected.size;
+    if (code === 'PLAN_STALE')
+      return !run.review && run.log.length === run.writes.length && run.calm;
     // Saved options may name a task that is gone, and two objects cannot always exist side by side.
-    if (code === 'INVALID_OPTION') return !run.review && !run.tasks.some(({ replace }) => replace === 'createFirst');
-    if (code === 'NOT_OWNED') return run.calm && run.log.length === 0 && run.tasks.every(isWritten) && !run.hasDuplicates && run.before.every((item) => ours.owned.has(item.id) && !theirs?.mayClaim(item));
+    if (code === 'INVALID_OPTION')
+      return !run.review && !run.tasks.some(({ replace }) => replace === 'createFirst');
+    if (code === 'NOT_OWNED')
+      return (
+        run.calm &&
+        run.log.length === 0 &&
+        run.tasks.every(isWritten) &&
+        !run.hasDuplicates &&
+        run.before.every((item) => ours.owned.has(item.id) && !theirs?.mayClaim(item))
+      );
     return NEVER.includes(code);
   };
   const code = codesOf(run.error).find(groundless);
-  if (code) yield { kind: `live/${code}`, text: 'the run failed for no reason that the story gave' };
+  if (code)
+    yield { kind: `live/${code}`, text: 'the run failed for no reason that the story gave' };
 }
 
 /** After a calm run that succeeded, the world is as declared. */
@@ -30,13 +50,33 @@ export function* checkConverged(ledger: Ledger, run: Run, planted: string): Gene
   const ours = ledger.of(run.who);
   const objectsOf = (task: Declared) => ledger.world.items.filter((item) => ours.names(task, item));
   const isTrue = (task: Declared, item: Item) => {
-    const expected = { value: task.value, zone: task.zone, port: task.port, ...textsOf(task, planted) };
-    const refers = (field: 'parent' | 'link') => !task[field]?.included || task.ignore === field || objectsOf(task[field]).some((one) => refersTo(item, field, one));
-    return refers('parent') && refers('link') && Object.entries(expected).every(([field, value]) => value === undefined || field === task.ignore || item[field] === value);
+    const expected = {
+      value: task.value,
+      zone: task.zone,
+      port: task.port,
+      ...textsOf(task, planted),
+    };
+    const refers = (field: 'parent' | 'link') =>
+      !task[field]?.included ||
+      task.ignore === field ||
+      objectsOf(task[field]).some((one) => refersTo(item, field, one));
+    return (
+      refers('parent') &&
+      refers('link') &&
+      Object.entries(expected).every(
+        ([field, value]) => value === undefined || field === task.ignore || item[field] === value,
+      )
+    );
   };
   for (const task of run.tasks.filter(isWritten)) {
-    const converged = task.absent ? !task.address || !ours.objectOf(task) : objectsOf(task).some((item) => isTrue(task, item));
-    if (!converged) yield { kind: 'live/diverged', text: `the run succeeded, and ${task.name} is not as declared` };
+    const converged = task.absent
+      ? !task.address || !ours.objectOf(task)
+      : objectsOf(task).some((item) => isTrue(task, item));
+    if (!converged)
+      yield {
+        kind: 'live/diverged',
+        text: `the run succeeded, and ${task.name} is not as declared`,
+      };
   }
 }
 
@@ -48,15 +88,43 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
   const declared = run.tasks.filter((task) => !run.scope.destroy || !isWritten(task));
   const recorded = world.items.filter((item) => ours.keysOf(item).size > 0);
   // Of two objects that one task may stand for, one is left over.
-  const isSpare = (task: Declared, item: Item) => isWritten(task) && recorded.some((twin) => twin !== item && ours.owned.has(twin.id) && ours.names(task, twin) && twin.zone === task.zone && item.zone !== task.zone && task.ignore !== 'zone');
-  const left = recorded.filter((item) => declared.every((task) => !ours.names(task, item) || isSpare(task, item)));
-  const hasReason = (item: Item) => !ours.owned.has(item.id) || ours.mayProtect(item) || world.usersOf(item).some((user) => user !== item);
+  const isSpare = (task: Declared, item: Item) =>
+    isWritten(task) &&
+    recorded.some(
+      (twin) =>
+        twin !== item &&
+        ours.owned.has(twin.id) &&
+        ours.names(task, twin) &&
+        twin.zone === task.zone &&
+        item.zone !== task.zone &&
+        task.ignore !== 'zone',
+    );
+  const left = recorded.filter((item) =>
+    declared.every((task) => !ours.names(task, item) || isSpare(task, item)),
+  );
+  const hasReason = (item: Item) =>
+    !ours.owned.has(item.id) ||
+    ours.mayProtect(item) ||
+    world.usersOf(item).some((user) => user !== item);
   // Where `find` gives no parent, the engine goes by the declaration.
-  const isAssumedWithin = (task: Declared) => task.parent && left.some((item) => ours.names(task, item) && !item.parent && hasReason(item));
+  const isAssumedWithin = (task: Declared) =>
+    task.parent && left.some((item) => ours.names(task, item) && !item.parent && hasReason(item));
   // Whatever stays may hold others back through its recorded dependencies, which the world does not show.
-  const heldBack = declared.some((task) => !isWritten(task)) || run.tasks.some(isAssumedWithin) || left.some((item) => hasReason(item) && (ours.mayOwn(item) || ours.mayProtect(item)) && run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task)));
+  const heldBack =
+    declared.some((task) => !isWritten(task)) ||
+    run.tasks.some(isAssumedWithin) ||
+    left.some(
+      (item) =>
+        hasReason(item) &&
+        (ours.mayOwn(item) || ours.mayProtect(item)) &&
+        run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task)),
+    );
   const item = heldBack ? undefined : left.find((one) => !hasReason(one));
-  if (item) yield { kind: 'live/leftOver', text: `${describeItem(item)} is owned and no longer declared, and was not deleted` };
+  if (item)
+    yield {
+      kind: 'live/leftOver',
+      text: `${describeItem(item)} is owned and no longer declared, and was not deleted`,
+    };
 }
 
 /** `second` repeats a run that succeeded. */

@@ -14,19 +14,28 @@ export function* checkPossible(ledger: Ledger, run: Run): Generator<Finding> {
   const cause = run.refusals.at(-1)?.code ?? codesOf(run.error)[0];
   const destroyed = run.writes.find(({ op }) => op === 'delete');
   yield destroyed
-    ? { kind: `possible/${cause}`, text: `${describeItem(destroyed.item)} was deleted, and then the run failed, as could be known` }
+    ? {
+        kind: `possible/${cause}`,
+        text: `${describeItem(destroyed.item)} was deleted, and then the run failed, as could be known`,
+      }
     : { kind: `live/${cause}`, text: 'the plan passed, and the run failed without a fault' };
 }
 
 function isExcused(ledger: Ledger, run: Run): boolean {
   const codes = codesOf(run.error);
   const { world } = ledger;
-  if (run.writes.length === 0 && codes.every((code) => code === 'TOO_MANY_DELETES' || code === 'PLAN_STALE')) return true;
+  if (
+    run.writes.length === 0 &&
+    codes.every((code) => code === 'TOO_MANY_DELETES' || code === 'PLAN_STALE')
+  )
+    return true;
   if (codes.includes('TIMEOUT') && world.items.some(({ id }) => world.stuck.has(id))) return true;
   if (run.shippedTheWrongThing || failedProvisionalCheck(run)) return true;
   return run.refusals.some(({ code, culprit }) =>
     // What is ignored is not read, and may not be there.
-    code === 'NotFound' ? run.tasks.some((task) => !task.included) : code === 'PortTaken' && mayClash(ledger, run, culprit!),
+    code === 'NotFound'
+      ? run.tasks.some((task) => !task.included)
+      : code === 'PortTaken' && mayClash(ledger, run, culprit!),
   );
 }
 
@@ -36,9 +45,14 @@ function mayClash(ledger: Ledger, run: Run, holder: Item): boolean {
   const task = run.tasks.find((one) => ours.names(one, holder));
   // No hook finds the holder of a port, so the stack knows only of those that it reads or owns.
   const isRead = run.seen.has(holder.id) || run.writes.some(({ item }) => item.id === holder.id);
-  if (!isRead && (!ours.owned.has(holder.id) || run.tasks.some((one) => !one.included))) return true;
+  if (!isRead && (!ours.owned.has(holder.id) || run.tasks.some((one) => !one.included)))
+    return true;
   // A stack that asks for one port twice fails at the write, where that costs no object.
-  return task !== undefined && !run.writes.some(({ op }) => op === 'delete') && (task.port ?? holder.port) === holder.port;
+  return (
+    task !== undefined &&
+    !run.writes.some(({ op }) => op === 'delete') &&
+    (task.port ?? holder.port) === holder.port
+  );
 }
 
 /** A task that only reads may name an object that its dependency is about to write. */
@@ -47,6 +61,10 @@ function failedProvisionalCheck(run: Run): boolean {
   return run.result!.steps.some(({ task: key, error }) => {
     const task = run.tasks.find((one) => one.key === key);
     if (!task || !onlyReads(task) || !error) return false;
-    return error.code === 'VALIDATION_FAILED' || (error.code === 'NOT_FOUND' && !dependenciesOf(task).some((one) => actionOf(one.key) === 'replace'));
+    return (
+      error.code === 'VALIDATION_FAILED' ||
+      (error.code === 'NOT_FOUND' &&
+        !dependenciesOf(task).some((one) => actionOf(one.key) === 'replace'))
+    );
   });
 }

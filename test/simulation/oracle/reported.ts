@@ -9,14 +9,23 @@ export function* checkReported(run: Run): Generator<Finding> {
   for (const { op, item, task, along } of writes) {
     const reported =
       op === 'mark'
-        ? ownership.some((one) => one.task === task) || steps.some((one) => one.task === task && one.written)
+        ? ownership.some((one) => one.task === task) ||
+          steps.some((one) => one.task === task && one.written)
         : steps.some((one) => one.task === task && (one.status === 'done' || one.written));
-    if (!reported && !along) yield { kind: 'reported/missing', text: `the result does not tell of the ${op} of ${describeItem(item)}` };
+    if (!reported && !along)
+      yield {
+        kind: 'reported/missing',
+        text: `the result does not tell of the ${op} of ${describeItem(item)}`,
+      };
   }
   for (const { task, action, status, written, lostWith } of steps) {
-    const claimsWrite = written === 'yes' || (status === 'done' && ['create', 'update'].includes(action));
+    const claimsWrite =
+      written === 'yes' || (status === 'done' && ['create', 'update'].includes(action));
     const meddled = run.log.length > writes.length;
     if (claimsWrite && !meddled && !lostWith && !writes.some((write) => write.task === task))
-      yield { kind: 'reported/invented', text: `the result says that ${task} was written, and it was not` };
+      yield {
+        kind: 'reported/invented',
+        text: `the result says that ${task} was written, and it was not`,
+      };
   }
 }

@@ -1,4 +1,4 @@
-import type { Plan, Result, TrueupError } from '../../../src/index.js';
+import type { OwnershipChange, Plan, Result, TrueupError } from '../../../src/index.js';
 import { onlyReads, type Declared } from '../story/source.js';
 import type { Scope } from '../story/story.js';
 import { KINDS } from '../world/kinds.js';
@@ -63,12 +63,16 @@ export class Run {
   /** Nothing kept it from recording what it did. */
   get recordedAll(): boolean {
     const { struck, gotLock } = this.process;
-    return gotLock && !struck.has('crash') && !struck.has('storeFails') && !struck.has('lockBroken');
+    return (
+      gotLock && !struck.has('crash') && !struck.has('storeFails') && !struck.has('lockBroken')
+    );
   }
 
   /** It succeeded, and was not denied a read that a lifecycle may only warn of. */
   get succeeded(): boolean {
-    return this.recordedAll && !!this.result && !this.error && !this.process.struck.has('readDenied');
+    return (
+      this.recordedAll && !!this.result && !this.error && !this.process.struck.has('readDenied')
+    );
   }
 
   /** Whether it is to delete what is no longer declared. */
@@ -80,13 +84,30 @@ export class Run {
 
   /** A package wrote an object that no update can make as declared, which no plan can know. */
   get shippedTheWrongThing(): boolean {
-    return this.log.some(({ by, item }) => by === 'package' && this.tasks.some((task) => task.address === addressOf(item) && (onlyReads(task) || task.zone !== item.zone)));
+    return this.log.some(
+      ({ by, item }) =>
+        by === 'package' &&
+        this.tasks.some(
+          (task) =>
+            task.address === addressOf(item) && (onlyReads(task) || task.zone !== item.zone),
+        ),
+    );
   }
 
   /** Two tasks name one object. */
   get hasDuplicates(): boolean {
     const addresses = this.tasks.flatMap(({ address }) => address ?? []);
     return new Set(addresses).size < addresses.length;
+  }
+
+  /** A reviewed plan allows only the changes of ownership that it lists, or that come with a follow-up. */
+  allows(kind: OwnershipChange['kind'], key: string | undefined): boolean {
+    if (!this.review) return true;
+    const { plan, tasks } = this.review;
+    const follows = plan.followUps.some(({ task }) => task === key);
+    if (kind === 'adopt' && follows && tasks.some((task) => task.key === key && task.adopt))
+      return true;
+    return plan.ownership.some((one) => one.kind === kind && one.task === key);
   }
 
   found(task: string, items: readonly Item[]): void {
@@ -96,7 +117,9 @@ export class Run {
 
   /** Whether somebody else wrote this object, or one in its place, since that line of the log. */
   meddledWith(item: Item, since = 0): boolean {
-    return this.log.slice(since).some((one) => one.by !== this.who && placeOf(one.item) === placeOf(item));
+    return this.log
+      .slice(since)
+      .some((one) => one.by !== this.who && placeOf(one.item) === placeOf(item));
   }
 
   /** Whether the task read again after the plan, and another writer came between that and its write. */

@@ -6,5 +6,8 @@ export function* checkSecrets(planted: string, where: string, text: string): Gen
   const leak = ['hush-', btoa('hush-p'), planted].find((one) => text.includes(one));
   if (!leak) return;
   const at = text.indexOf(leak);
-  yield { kind: `secret/${where}`, text: `a secret shows in: ${text.slice(Math.max(0, at - 60), at + 30)}` };
+  yield {
+    kind: `secret/${where}`,
+    text: `a secret shows in: ${text.slice(Math.max(0, at - 60), at + 30)}`,
+  };
 }

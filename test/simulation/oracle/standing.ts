@@ -47,8 +47,11 @@ export class Standing {
 
   /** Whether the other installation could find, in this one's inventory, a reason to keep the object. */
   mayClaim(item: Item): boolean {
-    if (this.mayProtect(item) || this.unconfirmed.some((task) => task.address === addressOf(item))) return true;
-    return this.perhapsOwned.has(handleOf(item)) || (this.marks(item) && this.keysOf(item).size > 0);
+    if (this.mayProtect(item) || this.unconfirmed.some((task) => task.address === addressOf(item)))
+      return true;
+    return (
+      this.perhapsOwned.has(handleOf(item)) || (this.marks(item) && this.keysOf(item).size > 0)
+    );
   }
 
   mayProtect(item: Item): boolean {
@@ -78,6 +81,8 @@ export class Standing {
     if (task.address) return this.world.at(task.address);
     const [item, twin] = this.world.items.filter((one) => this.names(task, one));
     const its = [task.key, task.renamedFrom && keyOf(task.renamedFrom)];
-    return item && !twin && [...this.keysOf(item)].every((key) => its.includes(key)) ? item : undefined;
+    return item && !twin && [...this.keysOf(item)].every((key) => its.includes(key))
+      ? item
+      : undefined;
   }
 }

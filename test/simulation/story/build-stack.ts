@@ -11,22 +11,36 @@ export const textsOf = ({ note, secretNote, password }: Declared, planted: strin
 });
 
 /** `planted` is the secret that goes into notes. */
-export function buildStack(name: string, tasks: readonly Declared[], process: Process, planted: string): Stack {
+export function buildStack(
+  name: string,
+  tasks: readonly Declared[],
+  process: Process,
+  planted: string,
+): Stack {
   const stack = new Stack(name, { connections: [new Api(process)], inventory: process.store });
   const added = new Map<Declared | undefined, Task>();
   const defined = (all: object) =>
     Object.fromEntries(Object.entries(all).filter(([, one]) => one !== undefined));
   for (const task of tasks) {
-    const { label, value, zone, port, protect, adopt, absent, replace, lifecycle, renamedFrom } = task;
+    const { label, value, zone, port, protect, adopt, absent, replace, lifecycle, renamedFrom } =
+      task;
     const props = {
-      label, value, zone, port,
+      label,
+      value,
+      zone,
+      port,
       parent: added.get(task.parent),
       link: added.get(task.link),
       ...textsOf(task, planted),
       ...(task.secretNote && { note: interpolate`${task.note ?? 'n1'} ${secret(planted)}` }),
     };
     const options = {
-      protect, adopt, absent, replace, lifecycle, renamedFrom,
+      protect,
+      adopt,
+      absent,
+      replace,
+      lifecycle,
+      renamedFrom,
       after: task.after.map((one) => added.get(one)),
       ignore: task.ignore && [task.ignore],
       timeout: '2s',

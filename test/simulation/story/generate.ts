@@ -2,7 +2,18 @@ import { Random } from '../random.js';
 import { kindOf, KINDS, type Kind } from '../world/kinds.js';
 import type { Who } from '../world/world.js';
 import { Source } from './source.js';
-import { FAULTS, type Command, type Conditions, type Edit, type Event, type Fault, type ForeignWrite, type Patch, type Scope, type Story } from './story.js';
+import {
+  FAULTS,
+  type Command,
+  type Conditions,
+  type Edit,
+  type Event,
+  type Fault,
+  type ForeignWrite,
+  type Patch,
+  type Scope,
+  type Story,
+} from './story.js';
 import { drawTheme, type Feature, type Topic } from './themes.js';
 
 const LABELS = ['1', '2', '4', '5'];
@@ -25,7 +36,11 @@ class Author {
     this.#topics = topics;
     this.#features = new Set(features);
     const faults = Object.keys(FAULTS) as Fault['type'][];
-    this.#faults = [...random.some(['crash', 'crash'] as const, 0.5), random.pick(faults), ...random.some(faults, 0.1)];
+    this.#faults = [
+      ...random.some(['crash', 'crash'] as const, 0.5),
+      random.pick(faults),
+      ...random.some(faults, 0.1),
+    ];
     this.#focus = `${this.#kinds[0]}1`;
   }
 
@@ -37,7 +52,10 @@ class Author {
         this.#events.push({ type: 'foreign', write: { op: 'makes', name: kind + label } });
     }
     for (const who of cast) {
-      const kinds = [...random.some(this.#kinds, this.#kinds.length > 3 ? 0.5 : 0.9), random.pick(this.#kinds)];
+      const kinds = [
+        ...random.some(this.#kinds, this.#kinds.length > 3 ? 0.5 : 0.9),
+        random.pick(this.#kinds),
+      ];
       for (const kind of kinds) this.#add(who, this.#newTask(who, kind));
       if (random.chance(0.8)) this.#run(who);
     }
@@ -47,13 +65,15 @@ class Author {
       this.#run(who);
     }
     for (const who of cast) this.#add(who, { type: 'settle' });
-    for (const who of cast) this.#add(who, { type: 'apply', destroy: true, ...this.#conditions(who) });
+    for (const who of cast)
+      this.#add(who, { type: 'apply', destroy: true, ...this.#conditions(who) });
     return this.#events;
   }
 
   #add(who: Who, event: Edit | Command): void {
     this.#events.push({ who, ...event });
-    if (['declare', 'drop', 'rename', 'revert'].includes(event.type)) this.#sources[who].edit(event as Edit);
+    if (['declare', 'drop', 'rename', 'revert'].includes(event.type))
+      this.#sources[who].edit(event as Edit);
     if (event.type.startsWith('apply')) this.#sources[who].commit();
     if ('name' in event) this.#focus = event.name;
   }
@@ -68,7 +88,8 @@ class Author {
 
   #someTask(who: Who): string {
     const names = this.#names(who);
-    if (names.length === 0 || (names.includes(this.#focus) && this.random.chance(0.4))) return this.#focus;
+    if (names.length === 0 || (names.includes(this.#focus) && this.random.chance(0.4)))
+      return this.#focus;
     return this.random.pick(names);
   }
 
@@ -77,14 +98,23 @@ class Author {
     return (this.random.chance(0.8) ? free[0] : free.at(-1)) ?? `${kind}1`;
   }
 
+  /** The lowest that no task declares. A task that was dropped may well have had it. */
+  #freePort(who: Who): number {
+    const taken = Object.values(this.#sources[who].tasks).map(({ port }) => port);
+    return [80, 81, 82, 83].find((port) => !taken.includes(port)) ?? 84;
+  }
+
   #newTask(who: Who, kind: Kind): Edit {
     const { random } = this;
     const name = this.#freeName(who, kind);
-    const topics = random.some(this.#topics, 0.3).filter((one) => one !== 'zone' && one !== 'label');
+    const topics = random
+      .some(this.#topics, 0.3)
+      .filter((one) => one !== 'zone' && one !== 'label');
     if (KINDS[kind].scoped || random.chance(0.8)) topics.push('parent');
     if (random.chance(0.7)) topics.push('link');
     const props = Object.assign({}, ...topics.map((topic) => this.#patch(who, name, topic)));
-    if (random.chance(0.85)) props.replace = KINDS[kind].nameless && random.chance(0.7) ? 'createFirst' : 'deleteFirst';
+    if (random.chance(0.85))
+      props.replace = KINDS[kind].nameless && random.chance(0.7) ? 'createFirst' : 'deleteFirst';
     for (const key of Object.keys(props)) if (props[key] === null) delete props[key];
     return { type: 'declare', name, props };
   }
@@ -93,7 +123,8 @@ class Author {
     const { random } = this;
     const traits = KINDS[kindOf(name)];
     const now = this.#sources[who].tasks[name] ?? {};
-    const other = (kind?: Kind) => random.pick(this.#names(who, kind).filter((one) => one !== name)) ?? null;
+    const other = (kind?: Kind) =>
+      random.pick(this.#names(who, kind).filter((one) => one !== name)) ?? null;
     switch (topic) {
       case 'value':
         return { value: now.value === 'v2' ? null : 'v2' };
@@ -102,15 +133,23 @@ class Author {
       case 'label':
         return traits.nameless ? {} : { label: random.pick(LABELS) };
       case 'port':
-        return traits.port ? { port: random.pick([80, 80, 81, 82, null]) } : {};
+        return traits.port
+          ? { port: random.chance(0.75) ? this.#freePort(who) : random.pick([80, 81, null]) }
+          : {};
       case 'parent':
         return traits.parent ? { parent: other(traits.parent) } : {};
       case 'link':
-        return traits.link ? { link: now.link && random.chance(0.5) ? null : other(traits.link) } : {};
+        return traits.link
+          ? { link: now.link && random.chance(0.5) ? null : other(traits.link) }
+          : {};
       case 'after':
         return { after: other() };
       case 'secrets':
-        return { note: random.pick(['n1', 'n2']), secretNote: random.chance(0.6) || null, password: random.pick(['p1', 'p2', null]) };
+        return {
+          note: random.pick(['n1', 'n2']),
+          secretNote: random.chance(0.6) || null,
+          password: random.pick(['p1', 'p2', null]),
+        };
       case 'protect':
         return { protect: now.protect ? random.pick([false, null]) : random.chance(0.8) };
       case 'adopt':
@@ -118,10 +157,34 @@ class Author {
       case 'absent':
         return { absent: now.absent ? null : true };
       case 'ignore':
-        return { ignore: now.ignore ? null : traits.link && random.chance(0.7) ? 'link' : random.pick(['value', 'zone']) };
+        return {
+          ignore: now.ignore
+            ? null
+            : traits.link && random.chance(0.7)
+              ? 'link'
+              : random.pick(['value', 'zone']),
+        };
       case 'lifecycle':
-        return { lifecycle: now.lifecycle ? null : random.pick(['Ignore', 'Ignore', 'ExistsAndValidates', 'ExistsAndWarnIfChanges', 'WarnIfInsufficientAccess']) };
+        return {
+          lifecycle: now.lifecycle
+            ? null
+            : random.pick([
+                'Ignore',
+                'Ignore',
+                'ExistsAndValidates',
+                'ExistsAndWarnIfChanges',
+                'WarnIfInsufficientAccess',
+              ]),
+        };
     }
+  }
+
+  #edit(who: Who, chosen: string): Edit {
+    const topic = this.random.pick(this.#topics);
+    // A replacement matters most where something refers to the object.
+    const { parent, link } = this.#sources[who].tasks[chosen];
+    const name = topic === 'zone' && this.random.chance(0.5) ? (parent ?? link ?? chosen) : chosen;
+    return { type: 'declare', name, props: this.#patch(who, name, topic) };
   }
 
   #change(who: Who): void {
@@ -140,14 +203,22 @@ class Author {
     if (type === 'foreign') this.#events.push({ type, write: this.#foreignWrite(who) });
     else if (type === 'add') this.#add(who, this.#newTask(who, random.pick(this.#kinds)));
     else if (type === 'drop' || type === 'forget') this.#add(who, { type, name });
-    else if (type === 'rename') this.#add(who, { type, name, to: this.#freeName(who, kindOf(name)), told: random.chance(0.7) });
-    else if (type === 'edit') this.#add(who, { type: 'declare', name, props: this.#patch(who, name, random.pick(this.#topics)) });
+    else if (type === 'rename')
+      this.#add(who, {
+        type,
+        name,
+        to: this.#freeName(who, kindOf(name)),
+        told: random.chance(0.7),
+      });
+    else if (type === 'edit') this.#add(who, this.#edit(who, name));
     else this.#add(who, { type });
   }
 
   #foreignWrite(who: Who): ForeignWrite {
     const { random } = this;
-    const name = random.chance(0.8) ? this.#someTask(who) : this.#freeName(who, random.pick(this.#kinds));
+    const name = random.chance(0.8)
+      ? this.#someTask(who)
+      : this.#freeName(who, random.pick(this.#kinds));
     const { label, value = 'v1', zone } = this.#sources[who].tasks[name] ?? {};
     return {
       op: random.weighted({ makes: 4, changes: 2, deletes: 2, remakes: 1 }),
@@ -165,9 +236,12 @@ class Author {
       ? { destroy: true }
       : {
           ...(random.chance(0.7) && { prune: true }),
-          ...(random.chance(this.#weight('partial', 0.3)) && { [random.pick(['target', 'exclude', 'skip'])]: this.#someTask(who) }),
+          ...(random.chance(this.#weight('partial', 0.3)) && {
+            [random.pick(['target', 'exclude', 'skip'])]: this.#someTask(who),
+          }),
         };
-    if (!random.chance(this.#weight('savedPlans', 0.6))) return this.#add(who, { type: 'apply', ...scope, ...this.#conditions(who) });
+    if (!random.chance(this.#weight('savedPlans', 0.6)))
+      return this.#add(who, { type: 'apply', ...scope, ...this.#conditions(who) });
     this.#add(who, { type: 'savePlan', ...scope });
     if (random.chance(0.5)) this.#change(who);
     this.#add(who, { type: 'applySaved', reworded: random.chance(0.3), ...this.#conditions(who) });
@@ -177,9 +251,12 @@ class Author {
   #conditions(who: Who): Conditions {
     const { random } = this;
     const types: Fault['type'][] = [];
-    while (types.length < 2 && random.chance(this.#weight('faults', 0.5))) types.push(random.pick(this.#faults));
-    if (random.chance(this.#weight('foreigner', 0.25))) types.push(random.pick(['foreignWrite', 'foreignWriteAfterPlan']));
-    if (this.#applied.has(who) && random.chance(this.#weight('slowServers', 0.5))) types.push('neverReady');
+    while (types.length < 2 && random.chance(this.#weight('faults', 0.5)))
+      types.push(random.pick(this.#faults));
+    if (random.chance(this.#weight('foreigner', 0.25)))
+      types.push(random.pick(['foreignWrite', 'foreignWriteAfterPlan', 'foreignWriteBeforeOurs']));
+    if (this.#applied.has(who) && random.chance(this.#weight('slowServers', 0.5)))
+      types.push('neverReady');
     this.#applied.add(who);
     const faults = types.map((type) => ({
       type,

@@ -46,7 +46,12 @@ export class Source {
       this.tasks = { ...others, [edit.name]: Object.fromEntries(props) };
     } else if (old && !others[edit.to]) {
       const follow = (props: Props) =>
-        Object.fromEntries(Object.entries(props).map(([key, one]) => [key, one === edit.name && key !== 'renamedFrom' ? edit.to : one]));
+        Object.fromEntries(
+          Object.entries(props).map(([key, one]) => [
+            key,
+            one === edit.name && key !== 'renamedFrom' ? edit.to : one,
+          ]),
+        );
       const renamedFrom = edit.told ? edit.name : undefined;
       this.tasks = {
         ...Object.fromEntries(Object.entries(others).map(([name, one]) => [name, follow(one)])),
@@ -57,7 +62,8 @@ export class Source {
 
   /** Notes that this version is run, so that a revert goes back to the one before. */
   commit(): void {
-    if (this.tasks !== this.#lastRun) [this.#runBefore, this.#lastRun] = [this.#lastRun, this.tasks];
+    if (this.tasks !== this.#lastRun)
+      [this.#runBefore, this.#lastRun] = [this.#lastRun, this.tasks];
   }
 
   /** The tasks, dependencies first, less what would make the stack invalid in itself. */

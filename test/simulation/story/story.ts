@@ -55,6 +55,7 @@ export const FAULTS = {
   lockBroken: 8,
   foreignWrite: 12,
   foreignWriteAfterPlan: 1,
+  foreignWriteBeforeOurs: 1,
 };
 
 export interface Fault {

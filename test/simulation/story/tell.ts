@@ -4,12 +4,15 @@ import type { Event, Fault, ForeignWrite } from './story.js';
 const list = (members: object): string =>
   Object.entries(members)
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => (value === true ? key : value === null ? `no ${key}` : `${key} ${value}`))
+    .map(([key, value]) =>
+      value === true ? key : value === null ? `no ${key}` : `${key} ${value}`,
+    )
     .join(', ');
 
 const bracket = (text: string) => text && ` (${text})`;
 
-const tellWrite = ({ op, name, ...values }: ForeignWrite) => `${op} ${name}${bracket(list(values))}`;
+const tellWrite = ({ op, name, ...values }: ForeignWrite) =>
+  `${op} ${name}${bracket(list(values))}`;
 
 const tellFault = ({ type, at, write }: Fault) =>
   `; ${type} at chance ${at}${write ? `: ${tellWrite(write)}` : ''}`;

@@ -22,7 +22,11 @@ export function writeAsForeigner(world: World, write: ForeignWrite): void {
     if ((op === 'deletes' || op === 'remakes') && there) world.delete(by, there);
     if ((op === 'makes' || op === 'remakes') && (parent || !traits.scoped)) {
       const values = { value, zone, parent, password: 'hush-foreign', ...link };
-      world.create(by, kind, { ...values, ...(!traits.nameless && { label }), ...(traits.port && { port }) });
+      world.create(by, kind, {
+        ...values,
+        ...(!traits.nameless && { label }),
+        ...(traits.port && { port }),
+      });
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

@@ -1,13 +1,5 @@
 export type Kind =
-  | 'network'
-  | 'server'
-  | 'volume'
-  | 'queue'
-  | 'package'
-  | 'file'
-  | 'database'
-  | 'schema'
-  | 'index';
+  'network' | 'server' | 'volume' | 'queue' | 'package' | 'file' | 'database' | 'schema' | 'index';
 
 export interface Traits {
   /** The system assigns an ID. Otherwise references go by label, and survive a replacement. */
@@ -35,7 +27,14 @@ export interface Traits {
 /** Each kind comes after those that it refers to. */
 export const KINDS: Readonly<Record<Kind, Traits>> = {
   network: { id: true, marker: 'installation', inUse: 'blocks' },
-  server: { id: true, marker: 'installation', nameless: true, parent: 'network', link: 'server', port: true },
+  server: {
+    id: true,
+    marker: 'installation',
+    nameless: true,
+    parent: 'network',
+    link: 'server',
+    port: true,
+  },
   volume: { id: true, marker: 'installation', link: 'network', port: true },
   queue: { marker: 'stack', link: 'server' },
   package: { ships: 'file' },

@@ -77,6 +77,7 @@ export class Process {
     if (this.#strikes('fails')) throw apiError('Broken', request);
     if (this.#strikes('throttled')) throw apiError('Throttled', request);
     if (this.#strikes('hangs')) await this.#hang(ctx);
+    this.#meddle('foreignWriteBeforeOurs');
     let answer: T;
     try {
       answer = effect(world, { by: site.who, task: ctx.task });
@@ -118,7 +119,10 @@ export class Process {
       },
       write: (stack, text) => save(text, [() => store.write(stack, text)]),
       append: (stack, text) =>
-        save(text, [text.slice(0, 9), text.slice(9)].map((part) => () => store.append(stack, part))),
+        save(
+          text,
+          [text.slice(0, 9), text.slice(9)].map((part) => () => store.append(stack, part)),
+        ),
     };
   }
 
@@ -152,7 +156,9 @@ export class Process {
 
   #hang({ signal }: Context): Promise<never> {
     signal.throwIfAborted();
-    return new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+    return new Promise((_, reject) =>
+      signal.addEventListener('abort', () => reject(signal.reason)),
+    );
   }
 
   #strikes(type: Fault['type']): Fault | undefined {

@@ -70,7 +70,9 @@ function defineKind(kind: Kind) {
 
     async apply(ctx: Context, changes) {
       const { actual, merged } = changes;
-      const names = WRITABLE.filter((name) => merged[name] != null && (!actual || name in changes.values));
+      const names = WRITABLE.filter(
+        (name) => merged[name] != null && (!actual || name in changes.values),
+      );
       const values = Object.fromEntries(names.map((name) => [name, merged[name]]));
       if (actual ? changes.has('marker') : traits.marker) values.marker = markerFor(ctx);
       const process = processOf(ctx);
@@ -112,7 +114,11 @@ function defineKind(kind: Kind) {
   if (traits.inUse === 'blocks') {
     hooks[FIND_BLOCKERS] = async (ctx, actual: Item) => {
       const users = await processOf(ctx).read(ctx, (world) => world.usersOf(actual));
-      return users.map((one) => ({ label: describeItem(one), type: `sim.${one.kind}`, id: one.id }));
+      return users.map((one) => ({
+        label: describeItem(one),
+        type: `sim.${one.kind}`,
+        id: one.id,
+      }));
     };
   }
   if (traits.port) {
@@ -124,7 +130,12 @@ function defineKind(kind: Kind) {
   const placed = scoped ? { identity: true, required: true } : { immutable: true };
   return defineTask(SimulatedTask, `sim.${kind}`, {
     ...(id && { id: field(t.string, { id: true }) }),
-    ...(parent && { parent: field(t.ref(() => TYPES[parent]), placed) }),
+    ...(parent && {
+      parent: field(
+        t.ref(() => TYPES[parent]),
+        placed,
+      ),
+    }),
     ...(!nameless && { label: field(t.string, { identity: true, required: true }) }),
     ...(link && { link: t.ref(() => TYPES[link]) }),
     ...(port && { port: t.integer }),
