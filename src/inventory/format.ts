@@ -49,6 +49,7 @@ const faultInPatch = faultFinder((v) => {
     uses: texts.optional(),
     dependsOn: v.array(slot).optional(),
     within: v.array(slot).optional(),
+    refersTo: v.array(slot).optional(),
     marked: flag,
     released: v.union(v.literal('forgotten'), v.literal('foreign')).optional(),
     expects: digests.optional(),
@@ -123,9 +124,9 @@ export function parseInventory(stack: string, text: string, location: string): I
     if (fault !== undefined)
       throw damaged(index + 1, `${fault || 'the line'} is not as the format has it`);
     if (linesLeft === undefined) {
-      const { format: _, stack: name, lines: count, ...later } = value as Header;
+      const { format, stack: name, lines: count, ...later } = value as Header;
       if (name !== stack) throw damaged(index + 1, `it belongs to the stack ${name}`);
-      inventory.laterHeader = later;
+      if (format === FORMAT) inventory.laterHeader = later;
       linesLeft = count;
     } else {
       inventory.load(value as Patch);
