@@ -1,6 +1,6 @@
 // Rule 3. Nothing is destroyed until all that can be known says that the rest will succeed.
 import type { TrueupError } from '../../../src/index.js';
-import { dependenciesOf, onlyReads } from '../story/source.js';
+import { dependenciesOf, isWritten, onlyReads } from '../story/source.js';
 import { describeItem, type Item } from '../world/world.js';
 import type { Ledger } from './ledger.js';
 import type { Finding, Run } from './run.js';
@@ -51,7 +51,7 @@ function mayClash(ledger: Ledger, run: Run, holder: Item): boolean {
   return (
     task !== undefined &&
     !run.writes.some(({ op }) => op === 'delete') &&
-    (task.port ?? holder.port) === holder.port
+    (!isWritten(task) || (task.port ?? holder.port) === holder.port)
   );
 }
 
