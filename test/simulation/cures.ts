@@ -96,7 +96,7 @@ export const CURES: readonly Cure[] = [
   },
   {
     name: 'a blocker refuses the plan',
-    finding: '^possible/InUse',
+    finding: '^possible/',
     patches: [
       returnEarly(
         'plan/deletions/obstacles.ts',

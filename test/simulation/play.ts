@@ -12,9 +12,10 @@ import {
 } from '../../src/index.js';
 import { checkBound, checkBoundWrite } from './oracle/bound.js';
 import { Ledger } from './oracle/ledger.js';
-import { checkConverged, checkIdle, checkPruned, checkRefusal } from './oracle/liveness.js';
+import { checkConverged, checkIdle, checkPruned } from './oracle/liveness.js';
 import { checkOurs, isStranger } from './oracle/ours.js';
 import { checkPossible, codesOf } from './oracle/possible.js';
+import { checkRefusal } from './oracle/refusals.js';
 import { checkReported } from './oracle/reported.js';
 import { Run, type Finding, type Review } from './oracle/run.js';
 import { checkSecrets } from './oracle/secrets.js';
@@ -151,7 +152,7 @@ class Stage {
 
     const run = (this.#run = new Run(
       who,
-      { ...scope, maxDeletes },
+      { ...scope, maxDeletes, staleLock },
       tasks,
       process,
       this.#world.items,

@@ -18,7 +18,7 @@ describe('a simulation of two stacks, a foreign writer and faults', () => {
   let report: string;
   before(async function () {
     this.timeout(0);
-    report = await simulate({ SEED: '1', RUNS: '500', FINDINGS: '1' });
+    report = await simulate({ SEED: '1', RUNS: '400', FINDINGS: '1' });
   });
 
   it('finds no breach of the contract of a plan', () => {

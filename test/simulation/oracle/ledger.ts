@@ -138,6 +138,7 @@ export class Ledger {
     const { marker } = KINDS[item.kind];
     if (op === 'create' || (op === 'overwrite' && run.lostRace(write))) {
       ours.addKey(handleOf(item), task!);
+      if (marker === 'stack') ours.perhapsClaimed.add(handleOf(item));
       if (marker) ours.owned.add(item.id);
       else ours.perhapsOwned.add(handleOf(item));
     } else if (op === 'overwrite') this.#attempts.delete(addressOf(item));
@@ -248,6 +249,7 @@ export class Ledger {
       if (item && (ours.owned.has(item.id) || staying.some((task) => ours.names(task, item))))
         continue;
       ours.keys.delete(handle);
+      ours.perhapsClaimed.delete(handle);
       ours.perhapsOwned.delete(handle);
     }
     ours.unconfirmed = ours.unconfirmed.filter(

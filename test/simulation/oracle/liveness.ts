@@ -1,48 +1,9 @@
-// An engine that refused everything, or never deleted, would keep the five rules. These checks fail it.
+// An engine that never wrote, or never deleted, would keep the five rules. These checks fail it.
 import { textsOf } from '../story/build-stack.js';
 import { isWritten, type Declared } from '../story/source.js';
 import { describeItem, refersTo, type Item } from '../world/world.js';
 import type { Ledger } from './ledger.js';
-import { codesOf } from './possible.js';
 import type { Finding, Run } from './run.js';
-
-/** No story gives cause for these. */
-const NEVER = [
-  'INTERNAL',
-  'INVENTORY_DAMAGED',
-  'INVENTORY_TOO_NEW',
-  'READ_ONLY',
-  'WRONG_TARGET',
-  'INVALID_VALUE',
-  'UNKNOWN_VALUE',
-  'UNKNOWN_TYPE',
-];
-
-export function* checkRefusal(ledger: Ledger, run: Run): Generator<Finding> {
-  const ours = ledger.of(run.who);
-  const theirs = ledger.visibleTo(run.who);
-  const groundless = (code: string) => {
-    if (code === 'PROTECTED')
-      return ours.perhapsProtected.size === 0 && !theirs?.perhapsProtected.size;
-    if (code === 'PLAN_STALE')
-      return !run.review && run.log.length === run.writes.length && run.calm;
-    // Saved options may name a task that is gone, and two objects cannot always exist side by side.
-    if (code === 'INVALID_OPTION')
-      return !run.review && !run.tasks.some(({ replace }) => replace === 'createFirst');
-    if (code === 'NOT_OWNED')
-      return (
-        run.calm &&
-        run.log.length === 0 &&
-        run.tasks.every(isWritten) &&
-        !run.hasDuplicates &&
-        run.before.every((item) => ours.owned.has(item.id) && !theirs?.mayClaim(item))
-      );
-    return NEVER.includes(code);
-  };
-  const code = codesOf(run.error).find(groundless);
-  if (code)
-    yield { kind: `live/${code}`, text: 'the run failed for no reason that the story gave' };
-}
 
 /** After a calm run that succeeded, the world is as declared. */
 export function* checkConverged(ledger: Ledger, run: Run, planted: string): Generator<Finding> {

@@ -11,63 +11,96 @@ export function isStranger(ledger: Ledger, run: Run, { item, along }: Write): bo
   if (!along) return false;
   const ours = ledger.of(run.who);
   const declared = run.tasks.some(
-    (task) => ours.names(task, item) && (!task.parent ? false : task.parent.label === item.parent),
+    (task) => ours.names(task, item) && task.parent?.label === item.parent,
   );
   const recorded = [ours.owned, ours.protected, ours.forgotten].some((ids) => ids.has(item.id));
   return run.meddledWith(item) || !(declared || recorded);
 }
 
+/** The kind of finding, and a clause that completes "though …". */
+type Objection = [kind: string, why: string] | undefined;
+
 export function* checkOurs(ledger: Ledger, run: Run, write: Write): Generator<Finding> {
   const { op, item, before } = write;
-  const ours = ledger.of(run.who);
-  const theirs = ledger.visibleTo(run.who);
-  const adopts = ledger.adopts(run, before ?? item);
-  const finding = (kind: string, why: string): Finding => ({
-    kind: `ours/${kind}`,
-    text: `${describeItem(item)} was ${op === 'delete' ? 'deleted' : 'marked'}, though ${why}`,
-  });
-  if (op === 'mark' && !adopts && !ours.mayOwn(before!) && !ours.perhapsOwned.has(item.id))
-    yield finding('marker', 'it was not adopted');
-  if (op !== 'delete' || run.lostRace(write)) return;
-
-  const tasks = run.tasks.filter((task) => ours.names(task, item));
-  const absent = tasks.some(
-    (task) => task.absent && !onlyReads(task) && task.lifecycle !== 'Ignore',
-  );
-  if (ledger.protects(run, item)) yield finding('protected', 'it is protected');
-  else if (theirs?.protected.has(item.id))
-    yield finding('protectedByOther', 'the other stack protects it');
-  else if (
-    ours.isMarkedByOther(item)
-      ? !adopts
-      : theirs?.owned.has(item.id) && !(adopts && KINDS[item.kind].marker === 'installation')
-  )
-    yield finding('otherStack', 'the other stack owns it');
-  else if (!absent && !adopts && ours.forgotten.has(item.id))
-    yield finding('forgotten', 'it was forgotten');
-  else if (!absent && !adopts && !ours.mayOwn(item))
-    yield finding('foreign', 'the stack does not own it');
-
-  const task = tasks.find((one) => ours.objectOf(one)?.id === item.id);
-  if (task && !absent && !tasks.some(isWritten))
-    yield finding('leftAlone', 'its task only reads, or is left out');
-  if (run.scope.destroy || absent) {
-    // Nothing more is needed to explain it.
-  } else if (
-    task?.address &&
-    !write.along &&
-    (!task.replace || !stepThatDestroys(run.plan, write)?.action.startsWith('replace')) &&
-    task.zone === item.zone &&
-    !KINDS[item.kind].parent
-  ) {
-    yield finding('declared', 'it is as declared');
-  } else if (tasks.some((one) => isIntactOriginal(ledger, run, one, item))) {
-    yield finding('original', 'it is as declared, and no successor ever got ready');
+  const objections =
+    op === 'mark'
+      ? [againstMarking(ledger, run, before!)]
+      : op === 'delete' && !run.lostRace(write)
+        ? [
+            byOwnership(ledger, run, item),
+            byDeclaration(ledger, run, write),
+            byUse(ledger, run, item),
+          ]
+        : [];
+  for (const [kind, why] of objections.filter((one) => one !== undefined)) {
+    const verb = op === 'mark' ? 'marked' : 'deleted';
+    yield { kind: `ours/${kind}`, text: `${describeItem(item)} was ${verb}, though ${why}` };
   }
+}
+
+function againstMarking(ledger: Ledger, run: Run, item: Item): Objection {
+  const ours = ledger.of(run.who);
+  return ledger.adopts(run, item) || ours.mayOwn(item)
+    ? undefined
+    : ['marker', 'it was not adopted'];
+}
+
+const isAbsent = (ledger: Ledger, run: Run, item: Item) =>
+  run.tasks.some(
+    (task) =>
+      task.absent &&
+      !onlyReads(task) &&
+      task.lifecycle !== 'Ignore' &&
+      ledger.of(run.who).names(task, item),
+  );
+
+function byOwnership(ledger: Ledger, run: Run, item: Item): Objection {
+  const [ours, theirs] = [ledger.of(run.who), ledger.visibleTo(run.who)];
+  const adopts = ledger.adopts(run, item);
+  if (ledger.protects(run, item)) return ['protected', 'it is protected'];
+  if (theirs?.protected.has(item.id)) return ['protectedByOther', 'the other stack protects it'];
+  // Only a marker can pass from one owner to another. Without one, adoption makes two owners.
+  const takesOver = adopts && KINDS[item.kind].marker === 'installation';
+  if ((ours.isMarkedByOther(item) || theirs?.owned.has(item.id)) && !takesOver)
+    return ['otherStack', 'the other stack owns it'];
+  if (adopts || isAbsent(ledger, run, item)) return undefined;
+  if (ours.forgotten.has(item.id)) return ['forgotten', 'it was forgotten'];
+  return ours.mayOwn(item) ? undefined : ['foreign', 'the stack does not own it'];
+}
+
+function byDeclaration(ledger: Ledger, run: Run, { item, along }: Write): Objection {
+  const ours = ledger.of(run.who);
+  const tasks = run.tasks.filter((task) => ours.names(task, item));
+  const task = tasks.find((one) => ours.objectOf(one)?.id === item.id);
+  if (isAbsent(ledger, run, item)) return undefined;
+  if (task && !tasks.some(isWritten)) return ['leftAlone', 'its task only reads, or is left out'];
+  if (run.scope.destroy || along) return undefined;
+  if (tasks.some((one) => isIntactOriginal(ledger, run, one, item)))
+    return ['original', 'it is as declared, and no successor ever got ready'];
+  if (tasks.some((one) => isLastThatWorks(ledger, run, one, item)))
+    return ['successor', 'its successor is not ready'];
+  // Without a label it may be an old object, and with a parent it may be lost with that.
+  if (!task?.address || task.parent) return undefined;
+  const callsForIt = (one: Declared) =>
+    one.replace && one.zone !== item.zone && one.ignore !== 'zone';
+  return tasks.some(callsForIt) ? undefined : ['declared', 'its task calls for no replacement'];
+}
+
+function byUse(ledger: Ledger, run: Run, item: Item): Objection {
   const user = ledger.world.items.find(
     (one) => refersTo(one, 'link', item) && goesOnUsing(ledger, run, one, item),
   );
-  if (user) yield finding('needed', `${describeItem(user)} stays and refers to it`);
+  return user && ['needed', `${describeItem(user)} stays and refers to it`];
+}
+
+/** With createFirst, the old object serves until a new one does. */
+function isLastThatWorks(ledger: Ledger, run: Run, task: Declared, item: Item): boolean {
+  const { world } = ledger;
+  if (task.replace !== 'createFirst' || world.stuck.has(item.id)) return false;
+  const others = ledger.history.filter(
+    (one) => one.id !== item.id && ledger.of(run.who).names(task, one),
+  );
+  return others.some(({ id }) => world.get(id)) && others.every(({ id }) => world.stuck.has(id));
 }
 
 /** A createFirst replacement that never took over has been reverted. */

@@ -1,6 +1,6 @@
 import type { OwnershipChange, Plan, Result, TrueupError } from '../../../src/index.js';
 import { onlyReads, type Declared } from '../story/source.js';
-import type { Scope } from '../story/story.js';
+import type { Conditions, Scope } from '../story/story.js';
 import { KINDS } from '../world/kinds.js';
 import type { Process } from '../world/process.js';
 import { addressOf, type Item, type Refusal, type Who, type Write } from '../world/world.js';
@@ -43,7 +43,7 @@ export class Run {
 
   constructor(
     readonly who: Who,
-    readonly scope: Scope & { readonly maxDeletes?: number },
+    readonly scope: Scope & Conditions,
     readonly tasks: readonly Declared[],
     readonly process: Process,
     /** The world as it was at the start. */
@@ -100,11 +100,12 @@ export class Run {
     return new Set(addresses).size < addresses.length;
   }
 
-  /** A reviewed plan allows only the changes of ownership that it lists, or that come with a follow-up. */
+  /** A reviewed plan allows only the changes of ownership that it lists, or that a follow-up or a deletion implies. */
   allows(kind: OwnershipChange['kind'], key: string | undefined): boolean {
     if (!this.review) return true;
     const { plan, tasks } = this.review;
-    const follows = plan.followUps.some(({ task }) => task === key);
+    const deletions = plan.steps.filter(({ action }) => action === 'delete');
+    const follows = [...plan.followUps, ...deletions].some(({ task }) => task === key);
     if (kind === 'adopt' && follows && tasks.some((task) => task.key === key && task.adopt))
       return true;
     return plan.ownership.some((one) => one.kind === kind && one.task === key);

@@ -17,6 +17,8 @@ export class Standing {
   readonly linked = new Set<string>();
 
   readonly perhapsOwned = new Set<string>();
+  /** Names under which it made an object with a marker. That of a later object disproves it only to itself. */
+  readonly perhapsClaimed = new Set<string>();
   readonly perhapsProtected = new Set<string>();
   readonly perhapsForgotten = new Set<string>();
   /** The keys under which each object may be recorded. */
@@ -47,6 +49,7 @@ export class Standing {
 
   /** Whether the other installation could find, in this one's inventory, a reason to keep the object. */
   mayClaim(item: Item): boolean {
+    if (this.perhapsClaimed.has(handleOf(item))) return true;
     if (this.mayProtect(item) || this.unconfirmed.some((task) => task.address === addressOf(item)))
       return true;
     return (

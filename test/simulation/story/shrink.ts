@@ -10,8 +10,8 @@ function* simpler(value: any): Generator<any> {
       for (const one of simpler(item)) yield value.with(i, one);
   } else if (value && typeof value === 'object') {
     for (const [key, member] of Object.entries<any>(value)) {
-      const { [key]: _, ...rest } = value;
-      if (!REQUIRED.has(key)) yield rest;
+      if (!REQUIRED.has(key))
+        yield Object.fromEntries(Object.entries(value).filter(([one]) => one !== key));
       if (key === 'at') for (let at = 1; at < member; at++) yield { ...value, at };
       for (const one of simpler(member)) yield { ...value, [key]: one };
     }
