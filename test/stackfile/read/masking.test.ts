@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { defineTask, field, formatStackFile, readStackFile, t } from '../../../src/index.js';
+import { defineTask, field, formatStackFile, plan, readStackFile, t } from '../../../src/index.js';
 import { checkStack } from '../../../src/stackfile/read/read-stack.js';
 import { variablesAsText } from '../../../src/stackfile/read/variables.js';
+import { define } from '../../support/define.js';
+import { failure } from '../../support/expect.js';
 import { REPO } from '../../support/project.js';
 import { folder, mistakes, read, resolved, sample, Sample, saved } from '../support.js';
 
@@ -87,6 +89,12 @@ export class Vault extends Connection {
   it("is kept out of a connection's error, even one of trueup's own class", async () => {
     const found = await mistakes(withVault('token: { $env: P }, fail: true'));
     expect(found.join()).to.include('withheld').and.not.include('hunter2');
+  });
+
+  it("is masked in a run's errors, if only a connection's options have it", async () => {
+    const stack = await withVault('token: { $env: P }');
+    stack.add(define({}, { find: () => Promise.reject(new Error(`refused ${env.P}`)) }), 'a');
+    await failure(plan(stack), 'TASK_FAILED', 'refused (secret)');
   });
 
   it("is written as its source in a connection's options", async () => {
