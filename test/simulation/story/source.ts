@@ -24,8 +24,17 @@ export const isWritten = (task: Declared) => task.included && !onlyReads(task);
 export const dependenciesOf = ({ parent, link, after }: Declared): Declared[] =>
   [parent, link, ...after].filter((one) => one !== undefined);
 
-const dependsOn = (task: Declared, name: string): boolean =>
-  task.name === name || dependenciesOf(task).some((one) => dependsOn(one, name));
+/** The task, and all that a run of it needs. An absent one needs the absent tasks that refer to it. */
+function neededFor(task: Declared, all: readonly Declared[]): Declared[] {
+  const needed = new Set([task]);
+  for (const one of needed) {
+    const users = one.absent
+      ? all.filter(({ parent, link }) => parent === one || link === one)
+      : [];
+    for (const other of [...dependenciesOf(one), ...users]) needed.add(other);
+  }
+  return [...needed];
+}
 
 const ORDER = Object.keys(KINDS);
 const byKind = (a: string, b: string) =>
@@ -73,11 +82,13 @@ export class Source {
       const task = this.#declare(name, done);
       if (task) done.set(name, task);
     }
-    for (const task of done.values()) {
-      if (done.has(target) && !dependsOn(done.get(target)!, task.name)) task.included = false;
-      if ((exclude && dependsOn(task, exclude)) || task.name === skip) task.included = false;
+    const tasks = [...done.values()];
+    const wanted = done.has(target) ? neededFor(done.get(target)!, tasks) : tasks;
+    for (const task of tasks) {
+      const excluded = exclude && neededFor(task, tasks).some(({ name }) => name === exclude);
+      if (excluded || !wanted.includes(task) || task.name === skip) task.included = false;
     }
-    return [...done.values()];
+    return tasks;
   }
 
   #declare(name: string, done: Map<string | undefined, Declared>): Declared | undefined {
