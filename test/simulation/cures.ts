@@ -123,7 +123,7 @@ export const CURES: readonly Cure[] = [
   },
   {
     name: 'a reviewed plan binds changes of ownership',
-    finding: '^(bound/adoption|ours/)',
+    finding: '^bound/adoption',
     patches: [patch('plan/stale.ts', 'if (!isShown && !follows)', 'if (false)')],
   },
   {

@@ -59,7 +59,8 @@ export class Ledger {
         ours.perhapsOwned.delete(handleOf(item));
       }
       ours.perhapsForgotten.add(item.id);
-      for (const certain of [ours.owned, ours.protected, ours.linked]) certain.delete(item.id);
+      for (const certain of [ours.owned, ours.protected, ours.linked, ours.borrowed])
+        certain.delete(item.id);
     }
     if (done) ours.unconfirmed = ours.unconfirmed.filter((task) => task.key !== key);
   }
@@ -97,6 +98,7 @@ export class Ledger {
       for (const { key } of tasks) ours.addKey(handleOf(item), key);
       const held =
         !run.scope.destroy && tasks.some((task) => !task.absent && ours.objectOf(task) === item);
+      ours.borrowed.delete(item.id);
       const contested = this.of(otherThan(run.who)).mayClaim(item);
       if (tasks.some(onlyReads) || (!held && contested)) ours.owned.delete(item.id);
     }
@@ -231,6 +233,7 @@ export class Ledger {
     const takenBack =
       marker === 'installation' && ours.marks(item) && !ours.perhapsForgotten.has(item.id);
     if (adopted || takenBack) ours.owned.add(item.id);
+    if (!ours.mayClaim(item) && !ours.perhapsForgotten.has(item.id)) ours.borrowed.add(item.id);
     if (task.link && task.ignore !== 'link') ours.linked.add(item.id);
   }
 

@@ -66,6 +66,7 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
   const hasReason = (item: Item) =>
     !ours.owned.has(item.id) ||
     ours.mayProtect(item) ||
+    !!ledger.visibleTo(run.who)?.keysOf(item).size ||
     world.usersOf(item).some((user) => user !== item);
   // Where `find` gives no parent, the engine goes by the declaration.
   const isAssumedWithin = (task: Declared) =>

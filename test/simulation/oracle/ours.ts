@@ -74,13 +74,16 @@ function byDeclaration(ledger: Ledger, run: Run, { item, along }: Write): Object
   const task = tasks.find((one) => ours.objectOf(one)?.id === item.id);
   if (isAbsent(ledger, run, item)) return undefined;
   if (task && !tasks.some(isWritten)) return ['leftAlone', 'its task only reads, or is left out'];
+  const isPruned = !along && (run.scope.destroy || tasks.length === 0);
+  if (isPruned && ledger.visibleTo(run.who)?.borrowed.has(item.id))
+    return ['declaredByOther', 'the other stack declares it'];
   if (run.scope.destroy || along) return undefined;
   if (tasks.some((one) => isIntactOriginal(ledger, run, one, item)))
     return ['original', 'it is as declared, and no successor ever got ready'];
   if (tasks.some((one) => isLastThatWorks(ledger, run, one, item)))
     return ['successor', 'its successor is not ready'];
   // Without a label it may be an old object, and with a parent it may be lost with that.
-  if (!task?.address || task.parent) return undefined;
+  if (!task?.address || task.parent || run.meddledWith(item)) return undefined;
   const callsForIt = (one: Declared) =>
     one.replace && one.zone !== item.zone && one.ignore !== 'zone';
   return tasks.some(callsForIt) ? undefined : ['declared', 'its task calls for no replacement'];

@@ -45,7 +45,10 @@ function mayClash(ledger: Ledger, run: Run, holder: Item): boolean {
   const task = run.tasks.find((one) => ours.names(one, holder));
   // No hook finds the holder of a port, so the stack knows only of those that it reads or owns.
   const isRead = run.seen.has(holder.id) || run.writes.some(({ item }) => item.id === holder.id);
-  if (!isRead && (!ours.owned.has(holder.id) || run.tasks.some((one) => !one.included)))
+  if (
+    !isRead &&
+    (!ours.owned.has(holder.id) || run.isPartial || run.tasks.some((one) => !one.included))
+  )
     return true;
   // A stack that asks for one port twice fails at the write, where that costs no object.
   return (

@@ -28,6 +28,9 @@ function mayHaveCause(code: string, ledger: Ledger, run: Run): boolean {
     case 'INVALID_OPTION':
       // Saved options may name a task that is gone, and two objects cannot always exist side by side.
       return !!review || tasks.some(({ replace }) => replace === 'createFirst');
+    case 'CYCLE':
+      // A reference between absent tasks orders them against `after`.
+      return tasks.some(({ absent, after }) => absent && after.length > 0);
     case 'LOCKED':
       return scope.staleLock === 'meet';
     case 'LOCK_LOST':
@@ -77,7 +80,8 @@ function isPlain(ledger: Ledger, run: Run): boolean {
         ours.owned.has(item.id) &&
         ours.keysOf(item).size === 1 &&
         !ours.mayProtect(item) &&
-        !theirs?.mayClaim(item),
+        !theirs?.mayClaim(item) &&
+        !theirs?.keysOf(item).size,
     )
   );
 }

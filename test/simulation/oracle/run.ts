@@ -77,9 +77,12 @@ export class Run {
 
   /** Whether it is to delete what is no longer declared. */
   get prunes(): boolean {
-    const { destroy, prune, target, exclude } = this.scope;
-    const partial = this.tasks.some(({ name }) => name === target || name === exclude);
-    return !!destroy || (!!prune && !partial && this.tasks.length > 0);
+    const { destroy, prune } = this.scope;
+    return !!destroy || (!!prune && !this.isPartial && this.tasks.length > 0);
+  }
+
+  get isPartial(): boolean {
+    return this.tasks.some(({ name }) => name === this.scope.target || name === this.scope.exclude);
   }
 
   /** A package wrote an object that no update can make as declared, which no plan can know. */

@@ -13,6 +13,8 @@ export class Standing {
   readonly owned = new Set<string>();
   readonly protected = new Set<string>();
   readonly forgotten = new Set<string>();
+  /** Objects that it declares and has recorded, without owning them. */
+  readonly borrowed = new Set<string>();
   /** Objects whose link this installation set and recorded, so that it knows of it unread. */
   readonly linked = new Set<string>();
 
