@@ -9,7 +9,17 @@ import { CURES, patched, type Cure } from './cures.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-/** The shrunk story, if the simulation finds the breach. */
+/** The first story with that finding, shrunk. */
+function simulate(root: string, env: Record<string, string | undefined>): string | undefined {
+  const { stdout } = spawnSync(process.execPath, ['--import=tsx', 'test/simulation/main.ts'], {
+    cwd: root,
+    env: { RUNS: '5000', ...process.env, FINDINGS: '1', ...env },
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  return stdout.includes('BREACH') ? stdout.split('\n\n')[0] : undefined;
+}
+
 function simulateWithout(cure: Cure): string | undefined {
   const copy = mkdtempSync(join(tmpdir(), 'trueup-cure-'));
   try {
@@ -20,13 +30,7 @@ function simulateWithout(cure: Cure): string | undefined {
       const file = join(copy, patch.file);
       writeFileSync(file, patched(readFileSync(file, 'utf8'), patch));
     }
-    const { stdout } = spawnSync(process.execPath, ['--import=tsx', 'test/simulation/main.ts'], {
-      cwd: copy,
-      env: { RUNS: '5000', ...process.env, ONLY: cure.finding, FINDINGS: '1' },
-      encoding: 'utf8',
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
-    return stdout.includes('BREACH') ? stdout.split('\n\n')[0] : undefined;
+    return simulate(copy, { ONLY: cure.finding });
   } finally {
     rmSync(copy, { recursive: true, force: true });
   }
@@ -36,6 +40,10 @@ const wanted = process.argv.slice(2);
 for (const cure of CURES) {
   if (wanted.length > 0 && !wanted.some((text) => cure.name.includes(text))) continue;
   const story = simulateWithout(cure);
-  console.log(`Without "${cure.name}":\n${story ?? 'NOT FOUND'}\n`);
-  if (!story) process.exitCode = 1;
+  // A story that fails with the guard in place says nothing about the guard.
+  const SEED = story?.match(/SEED=(\d+)/)?.[1];
+  const failsAnyway = story && simulate(ROOT, { ONLY: cure.finding, SEED, RUNS: '1' });
+  const verdict = failsAnyway ? `FOUND WITH IT TOO: ${story}` : (story ?? 'NOT FOUND');
+  console.log(`Without "${cure.name}":\n${verdict}\n`);
+  if (!story || failsAnyway) process.exitCode = 1;
 }
