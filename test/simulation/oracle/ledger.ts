@@ -13,7 +13,10 @@ import { handleOf, type Run } from './run.js';
 import { Standing } from './standing.js';
 
 const matches = (task: Declared, item: Item) =>
-  task.address === addressOf(item) && task.value === item.value && task.zone === item.zone;
+  task.address === addressOf(item) &&
+  (['value', 'zone'] as const).every(
+    (field) => task.ignore === field || task[field] === item[field],
+  );
 
 /** Who owns, protects and has forgotten what, by the manual. It never reads an inventory. */
 export class Ledger {
