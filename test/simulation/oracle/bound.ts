@@ -1,4 +1,5 @@
 // Rule 4. A reviewed plan binds all that decides what is done, and applies on an untouched world.
+import { isDeepStrictEqual } from 'node:util';
 import { KINDS } from '../world/kinds.js';
 import { addressOf, describeItem, type Write } from '../world/world.js';
 import { codesOf } from './possible.js';
@@ -30,7 +31,12 @@ export function* checkBoundWrite(run: Run, write: Write): Generator<Finding> {
   const declared = tasks.find(({ key }) => key === task);
   const followsUp = plan.followUps.some((one) => one.task === task && one.action === 'update');
   if (!declared || !(step || followsUp)) return yield finding('write', 'was written');
-  if (op === 'overwrite') return yield finding('overwrite', 'was overwritten');
+  // A copy of the old object, made again under its name, is taken for the one that is replaced.
+  const isCopy =
+    step?.action === 'replace' &&
+    world.some((old) => isDeepStrictEqual({ ...old, id: item.id }, before));
+  if (op === 'overwrite' && !isCopy) return yield finding('overwrite', 'was overwritten');
+  if (op === 'overwrite') return;
   if (op === 'create' && step?.action === 'update' && !followsUp)
     yield finding('creation', 'was created');
 
