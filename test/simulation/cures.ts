@@ -34,7 +34,11 @@ export const CURES: readonly Cure[] = [
     name: 'the other inventories are asked before a deletion',
     finding: '^ours/otherStack',
     patches: [
-      returnEarly('plan/other-owners.ts', 'const { type, name, id } = storeTask(', 'undefined'),
+      returnEarly(
+        'plan/other-owners.ts',
+        'const claims = (await run.inventory.others())',
+        'undefined',
+      ),
     ],
   },
   {

@@ -8,6 +8,8 @@ import type { Finding, Run } from './run.js';
 /** After a calm run that succeeded, the world is as declared. */
 export function* checkConverged(ledger: Ledger, run: Run, planted: string): Generator<Finding> {
   if (!run.calm || !run.succeeded || run.scope.destroy) return;
+  // `renamedFrom` follows the recorded ID, and may move an object to a label that another task names.
+  if (run.hasDuplicates && run.tasks.some(({ renamedFrom }) => renamedFrom)) return;
   const ours = ledger.of(run.who);
   const objectsOf = (task: Declared) => ledger.world.items.filter((item) => ours.names(task, item));
   const isTrue = (task: Declared, item: Item) => {
