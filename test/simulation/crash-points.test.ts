@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { apply, destroy, plan, Stack } from '../../src/index.js';
+import { ABSENT, apply, destroy, plan, Stack } from '../../src/index.js';
 import { Cloud, cloudError, Named, Thing } from '../support/cloud.js';
 import { MemoryStore } from '../support/memory-store.js';
 
@@ -127,7 +127,8 @@ class Simulation {
         tags: Object.fromEntries(spec.tags.map((tag) => [tag, tag])),
       };
       const options: any = { replace: marked ? order : 'deleteFirst' };
-      if (other instanceof Thing && spec.link === 'peer') props.peer = other;
+      // A reference that was only left out would stay, and keep its object.
+      props.peer = other instanceof Thing && spec.link === 'peer' ? other : ABSENT;
       const parent =
         first[i]?.link === 'parent' && first[first[i].to] && marked ? made[first[i].to] : undefined;
       if (

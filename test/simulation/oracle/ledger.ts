@@ -61,10 +61,11 @@ export class Ledger {
         ours.forgotten.add(item.id);
         ours.perhapsOwned.delete(handleOf(item));
       }
-      ours.perhapsForgotten.add(item.id);
+      ours.perhapsForgotten.add(handleOf(item));
       for (const certain of [ours.owned, ours.protected, ours.linked, ours.borrowed])
         certain.delete(item.id);
     }
+    for (const [handle, keys] of ours.keys) if (keys.has(key)) ours.perhapsForgotten.add(handle);
     if (done) ours.unconfirmed = ours.unconfirmed.filter((task) => task.key !== key);
   }
 
@@ -213,7 +214,7 @@ export class Ledger {
       recorded &&
       isNamed &&
       (wasThere || (created && run.succeeded)) &&
-      !ours.perhapsForgotten.has(item.id) &&
+      !ours.perhapsForgotten.has(handleOf(item)) &&
       !(run.scope.destroy && run.succeeded && !ours.owned.has(item.id))
     )
       ours.protected.add(item.id);
@@ -234,9 +235,10 @@ export class Ledger {
     const { marker } = KINDS[item.kind];
     const adopted = this.adopts(run, item) && marker !== 'stack';
     const takenBack =
-      marker === 'installation' && ours.marks(item) && !ours.perhapsForgotten.has(item.id);
+      marker === 'installation' && ours.marks(item) && !ours.perhapsForgotten.has(handleOf(item));
     if (adopted || takenBack) ours.owned.add(item.id);
-    if (!ours.mayClaim(item) && !ours.perhapsForgotten.has(item.id)) ours.borrowed.add(item.id);
+    if (!ours.mayClaim(item) && !ours.perhapsForgotten.has(handleOf(item)))
+      ours.borrowed.add(item.id);
     if (task.link && task.ignore !== 'link') ours.linked.add(item.id);
   }
 
