@@ -1,0 +1,98 @@
+// An engine that never wrote, or never deleted, would keep the five rules. These checks fail it.
+import { textsOf } from '../story/build-stack.js';
+import { isWritten, type Declared } from '../story/source.js';
+import { describeItem, refersTo, type Item } from '../world/world.js';
+import type { Ledger } from './ledger.js';
+import type { Finding, Run } from './run.js';
+
+/** After a calm run that succeeded, the world is as declared. */
+export function* checkConverged(ledger: Ledger, run: Run, planted: string): Generator<Finding> {
+  if (!run.calm || !run.succeeded || run.scope.destroy) return;
+  // `renamedFrom` follows the recorded ID, and may move an object to a label that another task names.
+  if (run.hasDuplicates && run.tasks.some(({ renamedFrom }) => renamedFrom)) return;
+  const ours = ledger.of(run.who);
+  const objectsOf = (task: Declared) => ledger.world.items.filter((item) => ours.names(task, item));
+  const isTrue = (task: Declared, item: Item) => {
+    const expected = {
+      value: task.value,
+      zone: task.zone,
+      port: task.port,
+      ...textsOf(task, planted),
+    };
+    const refers = (field: 'parent' | 'link') =>
+      !task[field]?.included ||
+      task.ignore === field ||
+      objectsOf(task[field]).some((one) => refersTo(item, field, one));
+    return (
+      refers('parent') &&
+      refers('link') &&
+      Object.entries(expected).every(
+        ([field, value]) => value === undefined || field === task.ignore || item[field] === value,
+      )
+    );
+  };
+  for (const task of run.tasks.filter(isWritten)) {
+    const converged = task.absent
+      ? !task.address || !ours.objectOf(task)
+      : objectsOf(task).some((item) => isTrue(task, item));
+    if (!converged)
+      yield {
+        kind: 'live/diverged',
+        text: `the run succeeded, and ${task.name} is not as declared`,
+      };
+  }
+}
+
+/** After a calm prune that succeeded, what the stack certainly owns and dropped is gone. */
+export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
+  if (!run.calm || !run.succeeded || !run.prunes) return;
+  const { world } = ledger;
+  const ours = ledger.of(run.who);
+  const declared = run.tasks.filter((task) => !run.scope.destroy || !isWritten(task));
+  const recorded = world.items.filter((item) => ours.keysOf(item).size > 0);
+  // Of two objects that one task may stand for, one is left over.
+  const isSpare = (task: Declared, item: Item) =>
+    isWritten(task) &&
+    recorded.some(
+      (twin) =>
+        twin !== item &&
+        ours.owned.has(twin.id) &&
+        ours.names(task, twin) &&
+        twin.zone === task.zone &&
+        item.zone !== task.zone &&
+        task.ignore !== 'zone',
+    );
+  const left = recorded.filter((item) =>
+    declared.every((task) => !ours.names(task, item) || isSpare(task, item)),
+  );
+  const hasReason = (item: Item) =>
+    !ours.owned.has(item.id) ||
+    ours.mayProtect(item) ||
+    !!ledger.visibleTo(run.who)?.keysOf(item).size ||
+    world.usersOf(item).some((user) => user !== item);
+  // Where `find` gives no parent, the engine goes by the declaration.
+  const isAssumedWithin = (task: Declared) =>
+    task.parent && left.some((item) => ours.names(task, item) && !item.parent && hasReason(item));
+  // Whatever stays may hold others back through its recorded dependencies, which the world does not show.
+  const heldBack =
+    declared.some((task) => !isWritten(task)) ||
+    run.tasks.some(isAssumedWithin) ||
+    left.some(
+      (item) =>
+        hasReason(item) &&
+        (ours.mayOwn(item) || ours.mayProtect(item)) &&
+        run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task)),
+    );
+  const item = heldBack ? undefined : left.find((one) => !hasReason(one));
+  if (item)
+    yield {
+      kind: 'live/leftOver',
+      text: `${describeItem(item)} is owned and no longer declared, and was not deleted`,
+    };
+}
+
+/** `second` repeats a run that succeeded. */
+export function* checkIdle(second: Run): Generator<Finding> {
+  if (second.error || second.writes.length > 0 || second.plan?.hasChanges)
+    yield { kind: 'live/secondRun', text: 'a second run had something to do, or failed' };
+}
