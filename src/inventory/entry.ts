@@ -28,7 +28,7 @@ export interface InventoryEntry extends StoredTask {
   readonly dependsOn?: readonly number[] | undefined;
   /** Those of `dependsOn` that its identity or an immutable field points at. It goes with them. */
   readonly within?: readonly number[] | undefined;
-  /** The objects that it lies within and that the stack does not own, for their owner to see. */
+  /** The objects that it lies within, by name. That holds where they have no entry here. */
   readonly liesIn?: readonly ObjectKey[] | undefined;
   /** Those of `dependsOn` that its other fields point at. */
   readonly refersTo?: readonly number[] | undefined;
@@ -129,3 +129,7 @@ export function laterMembers(entry: InventoryEntry): object | undefined {
 /** A creation that was announced, and of which the inventory cannot say that it happened. */
 export const isUnconfirmed = ({ creating, confirmed, id }: InventoryEntry): boolean =>
   creating !== undefined && !confirmed && id === undefined;
+
+/** Equal for two keys of one object. */
+export const textOfKey = ({ type, name, canonical, id }: ObjectKey): string =>
+  id === undefined ? `name ${type} ${JSON.stringify(canonical ?? [name])}` : `id ${type} ${id}`;

@@ -1,7 +1,12 @@
 import { TrueupError } from '../../core/errors.js';
 import { addTo } from '../../core/objects.js';
 import type { InventoryStore } from '../../core/store.js';
-import type { InventoryEntry, ObjectKey, StoredTarget } from '../../inventory/entry.js';
+import {
+  textOfKey,
+  type InventoryEntry,
+  type ObjectKey,
+  type StoredTarget,
+} from '../../inventory/entry.js';
 import { isInventoryOf, parseInventory } from '../../inventory/format.js';
 import { inStore } from '../../inventory/store-errors.js';
 import { describeInstallation, type Installation } from '../../model/ownership.js';
@@ -27,8 +32,7 @@ interface Indexed extends Pick<RecordedObject, 'targets'> {
   readonly container?: ObjectKey;
 }
 
-const nameKey = ({ type, name, canonical }: ObjectKey): string =>
-  `name ${type} ${JSON.stringify(canonical ?? [name])}`;
+const nameKey = (object: ObjectKey): string => textOfKey({ ...object, id: undefined });
 
 const PART = /#[^#/]*$/;
 
@@ -85,11 +89,8 @@ export class OtherInventories {
       ];
       const indexed = { installation, entry, targets };
       for (const key of keys) if (key) addTo(this.#index, key, indexed);
-      for (const container of liesIn) {
-        const key =
-          container.id === undefined ? nameKey(container) : `id ${container.type} ${container.id}`;
-        addTo(this.#index, key, { ...indexed, container });
-      }
+      for (const container of liesIn)
+        addTo(this.#index, textOfKey(container), { ...indexed, container });
     }
   }
 }

@@ -153,7 +153,16 @@ export class Recorder {
     this.#clearRefreshesIfUndeclared(entry.task);
     const { task, type, name, identity, id, canonical, address, connection, uses, secrets } = entry;
     const object = { type, name, identity, id, canonical, address, connection, uses };
-    this.#inventory.put({ slot, task, ...object, dependsOn: within, within, secrets, released });
+    this.#inventory.put({
+      slot,
+      task,
+      ...object,
+      dependsOn: within,
+      within,
+      liesIn: within && entry.liesIn,
+      secrets,
+      released,
+    });
   }
 
   /** Ends the stack's ownership. The entry stays only to remember protection or where secrets are. */

@@ -65,10 +65,9 @@ function dependenciesOf(
   const dependsOn = new Set(slotsOf(node.dependencies));
   const within = slotsOf(declared.flatMap((one) => (one.fixed ? one.node : [])));
   const refersTo = slotsOf(declared.flatMap((one) => (one.fixed ? [] : one.node)));
-  const liesIn = declared.flatMap(({ node: other, field, fixed }) => {
+  const liesIn = declared.flatMap(({ field, fixed }) => {
     const container = expected.values[field];
-    const isForeign = fixed && !inventory.entryOf(other.key)?.owned;
-    return isForeign && isTask(container) && isKnown(container) ? objectKeyOf(container) : [];
+    return fixed && isTask(container) && isKnown(container) ? objectKeyOf(container) : [];
   });
   const former = inventory.entryOf(key)?.dependsOn?.filter((slot) => !dependsOn.has(slot)) ?? [];
   const found =

@@ -1,6 +1,7 @@
 import { addTo } from '../../core/objects.js';
 import type { Node } from '../../graph/graph.js';
-import type { InventoryEntry } from '../../inventory/entry.js';
+import { textOfKey, type InventoryEntry } from '../../inventory/entry.js';
+import { objectKeyOf } from '../../inventory/stored-tasks.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
 import { isSkipped, type AnyObservation } from '../observe/observation.js';
 import type { Run } from '../run/run.js';
@@ -39,13 +40,28 @@ export class Users {
   readonly #byId = new Map<string, [FoundReference, Use][]>();
   /** Where found data does not say what a field points at, the declaration has to. */
   readonly #byNode = new Map<Node, Use[]>();
+  /** By what they are recorded as lying within, the objects that the run has not read. */
+  readonly #byContainer = new Map<string, Use[]>();
 
   constructor(
-    private readonly run: Pick<Run, 'graph' | 'matcher'>,
+    private readonly run: Pick<Run, 'graph' | 'matcher' | 'inventory'>,
     tasks: readonly DeclaredTask[],
-    orphans: Iterable<Orphan>,
+    orphans: readonly Orphan[],
   ) {
     for (const task of tasks) this.#addTask(task);
+    const read = new Set([
+      ...tasks.flatMap(({ observation: { key, unread } }) =>
+        unread ? [] : run.inventory.slotOf(key),
+      ),
+      ...orphans.flatMap(({ entry, target, fate }) =>
+        target || fate === 'gone' ? entry.slot : [],
+      ),
+    ]);
+    for (const entry of run.inventory.entries) {
+      const use = { key: entry.task, field: 'identity', fixed: true, remains: true, entry };
+      for (const container of read.has(entry.slot) ? [] : (entry.liesIn ?? []))
+        addTo(this.#byContainer, textOfKey(container), use);
+    }
     for (const { entry, target, declaredAs } of orphans) {
       if (!target || declaredAs) continue;
       const { table } = schemaOf(classOf(target.instance));
@@ -67,7 +83,14 @@ export class Users {
     const found = ((id !== undefined && this.#byId.get(id)) || [])
       .filter(([reference, use]) => mayPointAt(reference, classOf(instance)) && isOnSameSystem(use))
       .map(([, use]) => use);
-    return [...found, ...((node && this.#byNode.get(node)) ?? [])].filter((use) =>
+    const contents =
+      this.#byContainer.size > 0 &&
+      this.#byContainer.get(textOfKey(objectKeyOf(instance, actual.values)));
+    return [
+      ...found,
+      ...(contents || []).filter(isOnSameSystem),
+      ...((node && this.#byNode.get(node)) ?? []),
+    ].filter((use) =>
       use.task ? use.task.observation.node !== node : use.entry.slot !== entry?.slot,
     );
   }

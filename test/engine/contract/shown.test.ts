@@ -59,6 +59,12 @@ describe('a plan shows all that is destroyed', () => {
       });
     }
 
+    it('stops its container from being deleted, although that has lost its entry', async () => {
+      await forget(at('z1'), 'db');
+      const stack = cloud.stack(database('db', {}, { absent: true }), schema('s'));
+      await failure(apply(stack, { exclude: 's' }), 'DELETE_REFUSED', 'test.Schema/s');
+    });
+
     it('stops its container from being deleted as absent', async () => {
       await failure(
         apply(cloud.stack(database('db', {}, { absent: true }))),
