@@ -9,6 +9,7 @@ import { findObject, setInstanceId } from '../observe/find.js';
 import { markerOn } from '../observe/marker.js';
 import { rawIdIn, type Observation } from '../observe/observation.js';
 import { recordOf } from '../plan/bookkeeping.js';
+import { sideEffectsOf } from '../plan/follow-ups.js';
 import type { ApplyRun, Execution } from './execution.js';
 import type { WritingContext, WritingRun } from './writing-context.js';
 
@@ -87,7 +88,7 @@ export class Creation {
       this.#wasThere = false;
       // Time may run out before the next try, so the entry must not own what this one did not create.
       if (isFinal) return this.#withdraw();
-      execution.written = this.#writtenBefore;
+      this.#nothingWasMade();
       return run.recorder.disown(this.#slot);
     }
     if (markerOn(execution.observation.instance, found, ctx).isOwn === false) return;
@@ -110,6 +111,11 @@ export class Creation {
     return true;
   }
 
+  /** A task with side effects, such as a command, may have done much although its object is missing. */
+  #nothingWasMade(): void {
+    if (!sideEffectsOf(this.execution.node.task)) this.execution.written = this.#writtenBefore;
+  }
+
   #giveWay(): void {
     if (this.execution.overtaken) {
       throw new TrueupError('OCCUPIED', 'Something else keeps creating and deleting it.', {
@@ -127,7 +133,7 @@ export class Creation {
     // A lagging read may have missed the object, so the announcement stays and the next run reads again.
     if (ctx.consistencyWindow > 0) run.recorder.disown(this.#slot);
     else run.recorder.release(this.#slot);
-    if (ctx.consistencyWindow === 0) execution.written = this.#writtenBefore;
+    if (ctx.consistencyWindow === 0) this.#nothingWasMade();
     execution.update({ owned: undefined });
   }
 }

@@ -36,10 +36,14 @@ export function recordProtection(run: WritingRun, { tasks }: Planning): boolean 
       wasRead && observation.instance ? recordOf(run, observation) : recordOfUnread(run, node);
     if (!record) continue;
     const owned = observation?.adopts ? undefined : record.contents.owned;
+    // A task that was not read may have claimed the entry of an object that it no longer names.
+    const claimed = inventory.slotOf(node.key);
+    inventory.claim(node.key, undefined);
     recorder.settle({
       ...record,
       contents: { ...record.contents, owned, paths: undefined, secrets: undefined },
     });
+    if (claimed !== undefined) inventory.claim(node.key, claimed);
     changed = true;
   }
   return changed;

@@ -193,6 +193,12 @@ describe("only the stack's own objects are destroyed", () => {
         return failure(apply(a(named('x', {}, { ...protect, after: failing() }))), 'TASK_FAILED');
       },
     };
+    it('of an ignored task that names another object leaves the former one recorded', async () => {
+      await apply(a(named('x')));
+      await apply(a(named('x', { label: 'y' }, { ...protect, lifecycle: 'Ignore' })));
+      expect(actions(await plan(a(other), prune))).to.include('delete test.Named/x');
+    });
+
     for (const [how, run] of Object.entries(runs)) {
       it(`counts although its task ${how}`, async () => {
         await apply(a(named('x'), other));

@@ -12,7 +12,14 @@ export function* checkReported(run: Run): Generator<Finding> {
         ? ownership.some((one) => one.task === task) ||
           steps.some((one) => one.task === task && one.written)
         : steps.some((one) => one.task === task && (one.status === 'done' || one.written));
-    if (!reported && !along)
+    // A creation that failed, and whose object somebody removed at once, looks like one that did nothing.
+    const isUndone =
+      op === 'create' &&
+      steps.some((one) => one.task === task && one.status === 'failed') &&
+      run.log.some(
+        (one) => one.by === 'foreigner' && one.op === 'delete' && one.item.id === item.id,
+      );
+    if (!reported && !along && !isUndone)
       yield {
         kind: 'reported/missing',
         text: `the result does not tell of the ${op} of ${describeItem(item)}`,
