@@ -58,7 +58,7 @@ export async function findClashes(
     ...orphans.flatMap(askOrphan),
     ...holding.flatMap((task) => (askAll || task.action ? askTask(task, false) : [])),
   ];
-  if (now.length === 0) return [];
+  if (now.length === 0 && !askAll) return [];
   const future = holding.filter(isWritten).flatMap((task) => askTask(task, true));
   await run.runner.read({
     items: [...now, ...future],
