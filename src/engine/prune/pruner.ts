@@ -105,9 +105,10 @@ export class Pruner {
       [...this.#orphans.values()].filter(({ entry }) => !this.#deleted.has(entry.slot));
     const { recorder } = this.run;
     for (const orphan of left()) {
-      const { slot, released } = orphan.entry;
+      const { slot } = orphan.entry;
       if (orphan.fate === 'gone') recorder.release(slot);
       if (orphan.fate !== 'release') continue;
+      const released = orphan.isLookedUp ? 'forgotten' : orphan.entry.released;
       const hasMarker = released === 'forgotten';
       recorder.letGo(slot, released ?? 'foreign', { hasMarker, isContained: orphan.isContained });
     }

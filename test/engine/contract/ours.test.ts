@@ -366,6 +366,14 @@ describe("only the stack's own objects are destroyed", () => {
     });
   });
 
+  it('goes on finding an object that is renamed and handed over at once, and never deletes it', async () => {
+    await apply(a(thing('old')));
+    const reading = a(thing('new', {}, { renamedFrom: 'old', lifecycle: 'ExistsAndValidates' }));
+    for (let run = 0; run < 2; run++) await apply(reading, prune);
+    await destroy(a());
+    expect(cloud.names).to.eql(['old']);
+  });
+
   it('says so when renamedFrom matches nothing', async () => {
     await apply(a(thing('old')));
     const renamed = (from) => a(thing('new', {}, { renamedFrom: from }));

@@ -1,6 +1,8 @@
 import { codeOf, messageOf, TrueupError } from '../../../core/errors.js';
+import { formerKey } from '../../../graph/graph.js';
 import { isUnconfirmed, type InventoryEntry } from '../../../inventory/entry.js';
 import { describeInstallation } from '../../../model/ownership.js';
+import { mayWrite } from '../../../model/task-options.js';
 import { classOf, findType, schemaOf } from '../../../model/task-type.js';
 import type { Task } from '../../../model/task.js';
 import { meetsExpectations } from '../../observe/creation-proof.js';
@@ -134,8 +136,17 @@ async function judge(
   if (claimant?.unread) return keep(`${claimant.key} may name the same object`);
   if (claimant && isProtected && claimant.node.options.protect !== false)
     return keep('it is protected');
-  if (claimant)
-    return release(`the task ${claimant.key} names the same object, so it is not deleted`);
+  if (claimant) {
+    // Such a task cannot rewrite the marker after a rename.
+    const isLookedUp =
+      !mayWrite(claimant.lifecycle) &&
+      formerKey(claimant.node) === entry.task &&
+      entry.id !== undefined;
+    return {
+      ...release(`the task ${claimant.key} names the same object, so it is not deleted`),
+      isLookedUp,
+    };
+  }
 
   const { instance, actual } = target;
   const marker = markerOn(instance, actual, ctx);

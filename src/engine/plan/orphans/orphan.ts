@@ -48,6 +48,8 @@ export interface SparedOrphan extends Candidate {
   readonly connections: readonly Connection[];
   /** It is released, and would be lost with what it lies within, so that has to stay. */
   readonly isContained?: boolean;
+  /** It is released, and a task that only reads finds the object by this entry's ID. */
+  readonly isLookedUp?: boolean;
 }
 
 export type Orphan = OrphanToDelete | SparedOrphan;
