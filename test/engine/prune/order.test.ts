@@ -28,7 +28,11 @@ describe('the order of a prune', () => {
     });
 
     it('does not delete it without prune', async () => {
-      await failure(apply(cloud.stack(...rest)), 'DELETE_REFUSED', 'test.Thing/child would be lost');
+      await failure(
+        apply(cloud.stack(...rest)),
+        'DELETE_REFUSED',
+        'test.Thing/child would be lost',
+      );
       expect(deletions()).to.eql([]);
     });
 

@@ -1,5 +1,5 @@
 import { isWritten, onlyReads, type Declared } from '../story/source.js';
-import { KINDS, type Kind } from '../world/kinds.js';
+import { keyOf, KINDS, type Kind } from '../world/kinds.js';
 import { otherThan, type Site } from '../world/sites.js';
 import {
   addressOf,
@@ -17,6 +17,9 @@ const matches = (task: Declared, item: Item) =>
   (['value', 'zone'] as const).every(
     (field) => task.ignore === field || task[field] === item[field],
   );
+
+const keysOf = ({ key, renamedFrom }: Declared) =>
+  renamedFrom ? [key, keyOf(renamedFrom)] : [key];
 
 /** Who owns, protects and has forgotten what, by the manual. It never reads an inventory. */
 export class Ledger {
@@ -104,7 +107,13 @@ export class Ledger {
         !run.scope.destroy && tasks.some((task) => !task.absent && ours.objectOf(task) === item);
       ours.borrowed.delete(item.id);
       const contested = this.of(otherThan(run.who)).mayClaim(item);
-      if (tasks.some(onlyReads) || (!held && contested)) ours.owned.delete(item.id);
+      // After a rename, a task finds the object by its recorded ID, whatever label it declares.
+      const handsOver = (task: Declared) =>
+        onlyReads(task) &&
+        KINDS[item.kind].id &&
+        keysOf(task).some((key) => ours.keysOf(item).has(key));
+      if (tasks.some(onlyReads) || run.tasks.some(handsOver) || (!held && contested))
+        ours.owned.delete(item.id);
     }
   }
 
@@ -248,7 +257,7 @@ export class Ledger {
     const staying = run.tasks.filter((task) => !run.scope.destroy || !isWritten(task));
     const kept = [
       ...run.result!.undeclared.map(({ task }) => task),
-      ...staying.filter((task) => !task.included).map(({ key }) => key),
+      ...staying.filter((task) => !task.included).flatMap(keysOf),
     ];
     const isDeclared = (address?: string) => staying.some((task) => task.address === address);
     for (const [handle, keys] of ours.keys) {

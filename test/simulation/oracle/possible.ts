@@ -31,6 +31,7 @@ function isExcused(ledger: Ledger, run: Run): boolean {
     return true;
   if (codes.includes('TIMEOUT') && world.items.some(({ id }) => world.stuck.has(id))) return true;
   if (run.shippedTheWrongThing || failedProvisionalCheck(run)) return true;
+  if (refusedFollowUp(run)) return true;
   return run.refusals.some(({ code, culprit }) =>
     // What is ignored is not read, and may not be there.
     code === 'NotFound'
@@ -71,3 +72,11 @@ function failedProvisionalCheck(run: Run): boolean {
     );
   });
 }
+
+/** Whether an object that turned up in mid-run is the other stack's can be told only then. */
+const refusedFollowUp = ({ plan, result }: Run): boolean =>
+  result!.steps.some(
+    ({ task, error }) =>
+      (error?.code === 'PROTECTED' || error?.code === 'NOT_OWNED') &&
+      plan!.followUps.some((one) => one.task === task && one.action === 'delete'),
+  );
