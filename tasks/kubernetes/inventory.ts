@@ -27,6 +27,11 @@ export interface KubernetesInventoryOptions {
 
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
 const LEASES = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
+const ACCESS_REVIEWS = {
+  apiVersion: 'authorization.k8s.io/v1',
+  kind: 'SelfSubjectAccessReview',
+  plural: 'selfsubjectaccessreviews',
+};
 const LABEL = 'trueup/inventory';
 const HOLDER = 'trueup/holder';
 const UNLOCKED = 'none';
@@ -156,7 +161,7 @@ export class KubernetesInventory implements InventoryStore {
     const list = (path: string): Promise<Json[]> =>
       this.#cluster.list({ path, query: { labelSelector: LABEL } });
     const all =
-      (await ignoreStatus(list(pathOf(CONFIG_MAPS)), 403)) ??
+      ((await this.#mayListEverywhere()) && (await ignoreStatus(list(pathOf(CONFIG_MAPS)), 403))) ||
       (await list(await this.#path(CONFIG_MAPS)));
     const byNamespace = new Map<string, Json[]>();
     for (const object of all) {
@@ -244,6 +249,18 @@ export class KubernetesInventory implements InventoryStore {
   }
 
   /** A list is a consistent snapshot, so a reader never sees half of a write. */
+  /** It asks first, since a refused request would stand in the cluster's audit log at every run. */
+  async #mayListEverywhere(): Promise<boolean> {
+    const spec = { resourceAttributes: { verb: 'list', resource: CONFIG_MAPS.plural } };
+    const { plural, ...kind } = ACCESS_REVIEWS;
+    const path = `/apis/${kind.apiVersion}/${plural}`;
+    const review = await ignoreStatus(
+      this.#cluster.request({ method: 'POST', path, body: { ...kind, spec } }),
+      403,
+    );
+    return valueAt(review, 'status', 'allowed') !== false;
+  }
+
   async #list(stack: string): Promise<Map<string, Json>> {
     const query = { labelSelector: `${LABEL}=${nameOf(stack)}` };
     return byName(await this.#cluster.list({ path: await this.#path(CONFIG_MAPS), query }));

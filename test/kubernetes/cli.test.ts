@@ -14,6 +14,7 @@ describe('trueup -f', () => {
     const { trueup, launch, dir } = project({
       'k8s/app/web.yaml': web,
       'k8s/c.json': JSON.stringify(configMap('c')),
+      'k8s/unused.json': JSON.stringify(configMap('unused')),
     });
     const [flags, env] = [`--stack shop -n ${namespace}`, { KUBECONFIG: cluster.kubeconfig }];
 
@@ -26,7 +27,8 @@ describe('trueup -f', () => {
     piped.child.stdin.end(web.replace('app:1', 'app:2'));
     expect((await piped.done).stdout)
       .to.include('<stdin>:1')
-      .and.include('1 to update, 1 to delete');
+      .and.include('1 to update, 1 to delete')
+      .and.include('needs it');
 
     expect((await trueup(`destroy ${flags} --yes`, env)).code).to.equal(0);
     expect(await get(path('deployments/web', 'apps/v1'))).to.equal(undefined);

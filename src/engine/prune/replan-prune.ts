@@ -6,7 +6,7 @@ import type { Run } from '../run/run.js';
 
 /**
  * Plans the prune again after writes, which may have replaced objects, or shown that a task names an
- * orphan after all. Apart from replaced objects, it deletes nothing that `planned` (by slot) did not.
+ * orphan after all. Apart from those that this run replaced, it deletes nothing that `planned` (by slot) did not.
  */
 export async function replanPrune(
   run: Run,
@@ -25,7 +25,8 @@ export async function replanPrune(
   run.failures.throwIfAny();
   const withinPlan = orphans.map((orphan) => {
     const before = planned.get(orphan.entry.slot);
-    if (orphan.fate !== 'delete' || orphan.replaced || before?.fate === 'delete') return orphan;
+    const isReplacedNow = orphan.replaced && !before;
+    if (orphan.fate !== 'delete' || isReplacedNow || before?.fate === 'delete') return orphan;
     const reason = before?.fate === 'keep' ? before.reason : 'the plan did not delete it';
     return spare(orphan, 'keep', reason);
   });

@@ -185,12 +185,15 @@ export class Service extends Task {
       await write(ctx, await this.#file(ctx), newUnit.stream(ctx.signal), {
         mode: changes.isSecret('unit') ? 0o600 : 0o644,
       });
+    let writtenAt = performance.now();
     const now = await this.find(ctx);
     const cannotBeEnabled = CANNOT_BE_ENABLED.includes(this.#state ?? '');
-    if (this.enabled !== undefined && this.enabled !== now?.enabled && !cannotBeEnabled)
+    if (this.enabled !== undefined && this.enabled !== now?.enabled && !cannotBeEnabled) {
       await (this.enabled ? control(ctx, 'enable', this.#id) : this.#disable(ctx));
+      writtenAt = performance.now();
+    }
     if (now?.running === undefined) return;
-    if (newUnit || (await needsDaemonReload(ctx, this.#id))) await daemonReload(ctx);
+    if (newUnit || (await needsDaemonReload(ctx, this.#id))) await daemonReload(ctx, writtenAt);
     if (!(this.running ?? now.running)) {
       if (now.running) await control(ctx, 'stop', this.#id);
     } else if (newUnit || !now.running) {

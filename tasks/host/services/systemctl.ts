@@ -98,6 +98,22 @@ export async function control(ctx: Context, verb: string, ...units: string[]): P
   });
 }
 
-/** One reload serves every service that asks at about the same time. */
-export const daemonReload = (ctx: Context): Promise<void> =>
-  ctx.batch('host daemon-reload', undefined, () => control(ctx, 'daemon-reload'));
+/** By host, the last reload that has begun. */
+const reloads = new WeakMap<Host, { readonly startedAt: number; readonly done: Promise<void> }>();
+
+/**
+ * Has systemd load what was written by `since`, a time of `performance.now()`. One reload serves
+ * every service that asks at about the same time, or that had written before it began.
+ */
+export function daemonReload(ctx: Context, since = performance.now()): Promise<void> {
+  const host = ctx.use(Host);
+  const ask = (): Promise<void> =>
+    ctx.batch('host daemon-reload', undefined, () => {
+      const startedAt = performance.now();
+      const done = control(ctx, 'daemon-reload');
+      reloads.set(host, { startedAt, done });
+      return done;
+    });
+  const last = reloads.get(host);
+  return last && last.startedAt > since ? last.done.catch(ask) : ask();
+}

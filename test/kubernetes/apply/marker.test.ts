@@ -201,13 +201,14 @@ describe("kubernetes: a store's other inventories", () => {
     text: `${header('My_Blog')}more\n`,
   });
 
-  it('are read from all namespaces in one request, but for a damaged one', async () => {
+  it('are read from all namespaces in one listing, but for a damaged one', async () => {
     const { seen, kubeconfig } = await recorder();
     expect(inEither(await storeIn(here, kubeconfig).readOthers('shop'))).to.have.deep.members([
       blog(),
       { stack: 'shop', place: `namespace ${there}`, text: header('shop') },
     ]);
-    expect(seen.requests).to.have.length(1);
+    // The other asks whether that listing is allowed.
+    expect(seen.requests).to.have.length(2);
   });
 
   it('are read from its own namespace by a user who may list no other', async () => {

@@ -115,8 +115,7 @@ async function judge(
     : entry.released === 'forgotten'
       ? 'it was forgotten'
       : 'this stack did not create it';
-  if (!isOwned && !blockedBy && !isProtected && !(mayBeContained && entry.within))
-    return neverDelete(notOurs);
+  if (!isOwned && !blockedBy && !isProtected && !entry.within) return neverDelete(notOurs);
 
   try {
     const found = await findRecorded(run, candidate, guards.recordedIds, ctx);

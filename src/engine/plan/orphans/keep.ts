@@ -5,6 +5,7 @@ import type { InventoryView } from '../../ownership/inventory-view.js';
 import type { Redactor } from '../../run/redactor.js';
 import type { Run } from '../../run/run.js';
 import { BlockerIndex, findBlockers } from '../blockers.js';
+import { isHandedOver } from '../bookkeeping.js';
 import { checkDelete, guardsItself } from '../delete-target.js';
 import { Users, type Use } from '../users.js';
 import type { Needs } from './needs.js';
@@ -121,6 +122,11 @@ function keepDependencies(
       mayWrite(lifecycle) && !unread ? key : [],
     ),
   );
+  const read = new Set<string | undefined>(
+    tasks.flatMap(({ observation }) =>
+      isHandedOver(observation) && !observation.unread ? observation.key : [],
+    ),
+  );
   const isStaying = (entry: InventoryEntry): boolean => {
     const orphan = orphans.get(entry.slot);
     if (!orphan) return !rewritten.has(inventory.claimantOf(entry.slot));
@@ -135,6 +141,8 @@ function keepDependencies(
     for (const slot of (isLetGo ? entry.within : entry.dependsOn) ?? []) {
       const needed = orphans.get(slot);
       if (needed?.fate !== 'delete') continue;
+      // What was read of such a task's object says whether it still uses the old one.
+      if (needed.replaced && read.has(inventory.claimantOf(entry.slot))) continue;
       orphans.set(slot, keepForDependant(needed, entry));
       staying.push(needed.entry);
     }
