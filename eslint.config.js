@@ -27,7 +27,7 @@ const layers = [
 const sublayers = {
   'src/engine': [
     ...['types.ts', 'options.ts', 'explanation.ts'],
-    ...['ownership', 'run', 'observe', 'plan', 'apply', 'prune', 'result', 'explain'],
+    ...['ownership', 'run', 'observe', 'plan', 'review', 'apply', 'prune', 'result', 'explain'],
   ],
   'src/stackfile': ['yaml', 'format', 'read', 'write'],
   'tasks/host': ['system', 'accounts', 'files', 'packages', 'services', 'pki'],
@@ -58,7 +58,7 @@ const zones = [
     message: 'Packs are written on the public API alone: import from src/index.ts.',
   },
   {
-    target: inEngine('run', 'observe', 'plan', 'result', 'explain'),
+    target: inEngine('run', 'observe', 'plan', 'review', 'result', 'explain'),
     from: [...inEngine('ownership/recorder.ts'), 'src/inventory/lock.ts', ...inventoryWriters],
     message: 'Only apply and prune can reach a writer.',
   },

@@ -1,7 +1,7 @@
 import { TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
 import { shorten } from '../core/text.js';
-import { isPlan, originOf } from '../engine/plan/public-plan.js';
+import { isPlan, originOf } from '../engine/review/public-plan.js';
 import type { Action, Plan } from '../engine/types.js';
 import { buildGraph } from '../graph/graph.js';
 import { selectNodes } from '../graph/select.js';

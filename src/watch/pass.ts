@@ -7,7 +7,7 @@ import { RECONCILE } from '../engine/operations.js';
 import type { RunOptions } from '../engine/options.js';
 import { InventoryView } from '../engine/ownership/inventory-view.js';
 import { Recorder } from '../engine/ownership/recorder.js';
-import { publicPlan } from '../engine/plan/public-plan.js';
+import { publicPlan } from '../engine/review/public-plan.js';
 import type { ConnectionPool } from '../engine/run/connections.js';
 import { Reporter } from '../engine/run/reporter.js';
 import { withRun, type RunSetup } from '../engine/run/run.js';

@@ -1,5 +1,5 @@
-import { createHash, randomBytes } from 'node:crypto';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { randomBytes } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
 import {
   checkOptions,
   milliseconds,
@@ -14,6 +14,15 @@ import { pathOf } from './client/discovery.js';
 import { Kubernetes } from './client/kubernetes.js';
 import { checkName } from './client/names.js';
 import { textAt, valueAt, type Json } from './client/plain-data.js';
+import {
+  byName,
+  inventoriesIn,
+  nameOf,
+  partName,
+  partsOf,
+  placeOf,
+  textOf,
+} from './inventory-parts.js';
 
 /** Where a `KubernetesInventory` keeps its objects. */
 export interface KubernetesInventoryOptions {
@@ -50,57 +59,8 @@ interface Tail {
   readonly version?: string | undefined;
 }
 
-/** A name and a label for a stack. Stacks that differ only in case or punctuation stay apart. */
-function nameOf(stack: string): string {
-  if (/^[a-z\d][a-z\d-]{0,38}[a-z\d]$/.test(stack)) return `trueup.${stack}`;
-  const slug = stack
-    .toLowerCase()
-    .replace(/[^a-z\d]/g, '')
-    .slice(0, 30);
-  return `trueup.${slug}.${createHash('sha256').update(stack).digest('hex').slice(0, 12)}`;
-}
-
-const partName = (stack: string, generation: string, index: number): string =>
-  `${nameOf(stack)}.part-${generation}-${index}`;
-
 const versionOf = (object: unknown): string | undefined =>
   textAt(object, 'metadata', 'resourceVersion');
-
-const placeOf = (namespace: string): string => `namespace ${namespace}`;
-
-const byName = (objects: readonly Json[]): Map<string, Json> =>
-  new Map(objects.map((object) => [textAt(object, 'metadata', 'name') ?? '', object]));
-
-/** The head, and the parts of its generation in order, up to the first that is missing. */
-function partsOf(stack: string, objects: ReadonlyMap<string, Json>): Json[] {
-  const head = objects.get(nameOf(stack));
-  const generation = textAt(head, 'data', 'generation') ?? '';
-  const parts: Json[] = [];
-  for (let part = head; part; part = objects.get(partName(stack, generation, parts.length)))
-    parts.push(part);
-  return parts;
-}
-
-function textOf(parts: readonly Json[]): string {
-  const unpack = (part: Json): Buffer =>
-    gunzipSync(Buffer.from(textAt(part, 'binaryData', 'gzip') ?? '', 'base64'));
-  return Buffer.concat(parts.map(unpack)).toString();
-}
-
-/** The inventories among the ConfigMaps of one namespace, as far as each can be read. */
-function inventoriesIn(namespace: string, configMaps: readonly Json[]): OtherInventory[] {
-  const objects = byName(configMaps);
-  return [...objects].flatMap(([name, object]) => {
-    const stack = textAt(object, 'data', 'stack');
-    if (stack === undefined || name !== nameOf(stack)) return [];
-    try {
-      return { stack, place: placeOf(namespace), text: textOf(partsOf(stack, objects)) };
-    } catch {
-      // One damaged ConfigMap must not stop the deletions of every stack in the cluster.
-      return [];
-    }
-  });
-}
 
 /** The spec is only for display by `kubectl get lease`. The annotation holds the lock. */
 function leaseSpec(lock: string): Json {
@@ -163,15 +123,8 @@ export class KubernetesInventory implements InventoryStore {
     const all =
       ((await this.#mayListEverywhere()) && (await ignoreStatus(list(pathOf(CONFIG_MAPS)), 403))) ||
       (await list(await this.#path(CONFIG_MAPS)));
-    const byNamespace = new Map<string, Json[]>();
-    for (const object of all) {
-      const namespace = textAt(object, 'metadata', 'namespace') ?? '';
-      if (!byNamespace.get(namespace)?.push(object)) byNamespace.set(namespace, [object]);
-    }
     const here = await this.place();
-    return [...byNamespace]
-      .flatMap(([namespace, objects]) => inventoriesIn(namespace, objects))
-      .filter((other) => other.stack !== stack || other.place !== here);
+    return inventoriesIn(all).filter((other) => other.stack !== stack || other.place !== here);
   }
 
   async write(stack: string, text: string | undefined): Promise<void> {
@@ -248,7 +201,6 @@ export class KubernetesInventory implements InventoryStore {
     return versionOf(await ignoreStatus(this.#put(LEASES, lease), 409));
   }
 
-  /** A list is a consistent snapshot, so a reader never sees half of a write. */
   /** It asks first, since a refused request would stand in the cluster's audit log at every run. */
   async #mayListEverywhere(): Promise<boolean> {
     const spec = { resourceAttributes: { verb: 'list', resource: CONFIG_MAPS.plural } };
@@ -261,6 +213,7 @@ export class KubernetesInventory implements InventoryStore {
     return valueAt(review, 'status', 'allowed') !== false;
   }
 
+  /** A list is a consistent snapshot, so a reader never sees half of a write. */
   async #list(stack: string): Promise<Map<string, Json>> {
     const query = { labelSelector: `${LABEL}=${nameOf(stack)}` };
     return byName(await this.#cluster.list({ path: await this.#path(CONFIG_MAPS), query }));

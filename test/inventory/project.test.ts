@@ -5,6 +5,7 @@ import { findNamesakes } from '../../src/inventory/namesakes.js';
 import { folder } from '../stackfile/support.js';
 import { project } from '../support/project.js';
 import { stored } from '../support/stored.js';
+import { soon } from '../support/watching.js';
 
 /** Release 0.1 wrote this when it applied `A` and then `B` from their parent folder. */
 const SHARED = readFileSync(new URL('fixtures/shared-by-two-files.jsonl', import.meta.url), 'utf8');
@@ -84,6 +85,16 @@ describe('the default inventory of a project', () => {
       const { stderr } = await app.trueup(`${command} b/stack.yaml --yes`);
       expect(stderr).to.match(/DELETE_REFUSED\n.*a\/stack.yaml also .*acme.Crate\/own-a/);
     }
+    expect(app.labels()).to.have.members(ALL);
+  });
+
+  it('refuses the same in a watch', async () => {
+    const app = setUp(both, { packaged: true, applied: true });
+    const { child, output } = app.launch('watch b/stack.yaml --prune');
+    await soon('the first pass', () => /DELETE_REFUSED|deleted/.test(output.stderr)).finally(() =>
+      child.kill('SIGKILL'),
+    );
+    expect(output.stderr).to.match(/DELETE_REFUSED.*a\/stack.yaml also/);
     expect(app.labels()).to.have.members(ALL);
   });
 

@@ -89,7 +89,7 @@ export const CURES: readonly Cure[] = [
   {
     name: 'a reviewed deletion is bound to its identity',
     finding: '^bound/identity',
-    patches: [returnEarly('plan/stale.ts', 'if (!now.identity || !reviewed.identity', '[]')],
+    patches: [returnEarly('review/stale.ts', 'if (!now.identity || !reviewed.identity', '[]')],
   },
   {
     name: 'an unconfirmed creation needs proof',
@@ -123,12 +123,12 @@ export const CURES: readonly Cure[] = [
   {
     name: 'a reviewed plan binds the plain text beside a secret',
     finding: '^bound/value',
-    patches: [returnEarly('plan/bindings.ts', 'const recipe = output[RECIPE]();', 'SECRET')],
+    patches: [returnEarly('review/bindings.ts', 'const recipe = output[RECIPE]();', 'SECRET')],
   },
   {
     name: 'a reviewed plan binds changes of ownership',
     finding: '^bound/adoption',
-    patches: [patch('plan/stale.ts', 'if (!isShown && !follows)', 'if (false)')],
+    patches: [patch('review/stale.ts', 'if (!isShown && !follows)', 'if (false)')],
   },
   {
     name: 'a step that failed says that it wrote',

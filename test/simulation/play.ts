@@ -222,7 +222,10 @@ class Stage {
           this.#run?.found(task, items);
           if (this.#run) this.#ledger.found(this.#run, task, items);
         },
-        creating: (kind, values) => this.#ledger.creating(kind, values),
+        creating: (task, kind, values) => {
+          this.#run?.creating(task, kind);
+          this.#ledger.creating(kind, values);
+        },
         refused: (refusal) => this.#run?.refusals.push(refusal),
         stored: (text) => this.#scan(who, 'inventory', text),
       },

@@ -112,6 +112,14 @@ export class Server extends Thing {
   }
 }
 
+/** A `Server` that holds what a `Range` does. */
+@task('test.Listener')
+export class Listener extends Range {
+  override isReady(ctx, actual) {
+    return Server.prototype.isReady(ctx, actual);
+  }
+}
+
 /** Brings objects along when it is created, as a package does. */
 @task('test.Installer')
 export class Installer extends Named {
@@ -140,4 +148,6 @@ export const [marked, database, schema, part, installer, script] = [
   Installer,
   Script,
 ].map(labelled);
-export const [range, server] = [Range, Server].map((Class) => declarations(Class));
+export const [range, server, listener] = [Range, Server, Listener].map((Class) =>
+  declarations(Class),
+);

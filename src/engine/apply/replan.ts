@@ -5,11 +5,11 @@ import { exists } from '../observe/observation.js';
 import { observe } from '../observe/observe.js';
 import { loadDeclared, resolveTask } from '../observe/resolve-task.js';
 import { decide } from '../plan/decide.js';
-import { refuseIfAnotherOwns, withOthersSecrets } from '../plan/other-owners.js';
+import { maskOthersSecrets, refuseIfAnotherOwns } from '../plan/other-owners.js';
 import { checkDeleteLimit } from '../plan/plan-builder.js';
 import { destroys, type Decision } from '../plan/planned-task.js';
 import { pendingRefreshes } from '../plan/refreshes.js';
-import { allows, differencesFromReviewed } from '../plan/stale.js';
+import { allows, differencesFromReviewed } from '../review/stale.js';
 import { stepOf } from '../plan/steps.js';
 import { pick } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
@@ -42,11 +42,8 @@ export async function replan(
   let observation = await observe(run, previous, ctx, { resolver, previous, requireAccess });
   execution.observation = observation;
   let changes = isCompared(observation) ? await diff(redactor, observation, ctx) : undefined;
-  if (exists(observation) && changes?.changed) {
-    const masked = await withOthersSecrets(run, observation);
-    if (masked !== observation)
-      [observation, changes] = [masked, await diff(redactor, masked, ctx)];
-  }
+  if (exists(observation) && changes?.changed)
+    [observation, changes] = await maskOthersSecrets(run, observation, changes, ctx);
   execution.observation = observation;
   execution.changes = changes;
   const unknown = changes?.fields.find(({ expected }) => !isKnown(expected));

@@ -1,13 +1,16 @@
 import { TrueupError } from '../../core/errors.js';
+import type { Changes } from '../../diff/change-set.js';
 import { isUnconfirmed } from '../../inventory/entry.js';
 import { objectKeyOf } from '../../inventory/stored-tasks.js';
+import type { Connection } from '../../model/connection.js';
 import { describeInstallation } from '../../model/ownership.js';
 import { textFieldsOf } from '../observe/claim-entry.js';
+import { diff } from '../observe/diff.js';
 import type { Marker } from '../observe/marker.js';
 import type { Existing } from '../observe/observation.js';
 import type { RecordedObject } from '../ownership/other-inventories.js';
 import type { Run } from '../run/run.js';
-import type { Connection } from '../../model/connection.js';
+import type { TaskContext } from '../run/task-context.js';
 import type { DeleteTarget } from './delete-target.js';
 
 /** Why another installation keeps an object from being deleted. */
@@ -34,22 +37,25 @@ function recordedAs(
   return { ...objectKeyOf(instance, actual.values), address, targets };
 }
 
-/** The observation, with the places at which another stack has left a secret in the object. */
-export async function withOthersSecrets(
-  run: Pick<Run, 'inventory' | 'connections'>,
+/** Compares again if another stack has left a secret in the object, so that the changes hide it. */
+export async function maskOthersSecrets(
+  run: Run,
   observation: Existing,
-): Promise<Existing> {
+  changes: Changes,
+  ctx: TaskContext,
+): Promise<[Existing, Changes]> {
   // An inventory that cannot be read stops deletions, and not every change of every other stack.
   const others = await run.inventory.others().catch(() => undefined);
   const entries = others?.secretsIn(recordedAs(run, observation)) ?? [];
-  if (entries.length === 0) return observation;
+  if (entries.length === 0) return [observation, changes];
   const { node, address, maybeSecret } = observation;
   const paths = entries.flatMap((entry) =>
     entry.type === node.type && entry.address === address
       ? (entry.secrets ?? [])
       : textFieldsOf(observation),
   );
-  return { ...observation, maybeSecret: [...new Set([...maybeSecret, ...paths])] };
+  const masked = { ...observation, maybeSecret: [...new Set([...maybeSecret, ...paths])] };
+  return [masked, await diff(run.redactor, masked, ctx)];
 }
 
 /** Asks the object's marker, and then the store's other inventories. */

@@ -11,7 +11,7 @@ import type { TaskContext } from '../run/task-context.js';
 import { bookkeepingNotices } from './bookkeeping.js';
 import { decide } from './decide.js';
 import type { PlanBuilder } from './plan-builder.js';
-import { refuseIfAnotherOwns, withOthersSecrets } from './other-owners.js';
+import { maskOthersSecrets, refuseIfAnotherOwns } from './other-owners.js';
 import { destroys, noAction, type Decision } from './planned-task.js';
 import { pendingRefreshes } from './refreshes.js';
 import { findContainersLost } from './replacements.js';
@@ -53,11 +53,8 @@ export async function planTask(
         observation,
         changes,
       });
-    if (exists(observation) && changes?.changed) {
-      const masked = await withOthersSecrets(run, observation);
-      if (masked !== observation)
-        [observation, changes] = [masked, await diff(redactor, masked, ctx)];
-    }
+    if (exists(observation) && changes?.changed)
+      [observation, changes] = await maskOthersSecrets(run, observation, changes, ctx);
     refreshedBy = refreshCauses(run, builder, task);
     const lostWith = findContainersLost(run.graph, builder.tasks, observation, changes);
     const provisional = ctx.provisional && mayYetAppear(builder, observation);

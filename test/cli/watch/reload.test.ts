@@ -101,6 +101,17 @@ tasks: [{ type: host.File, name: /motd, fields: { contents: ${contents} } }]`;
     await w.said(/The stack is now named other/);
   });
 
+  it('masks a secret in the error of a version that does not load', async () => {
+    const w = start({ 'stack.js': stack, 'motd.js': "export const motd = 'one';" }, 'stack.js');
+    await w.motdIs('one');
+    w.write(
+      'motd.js',
+      "import { secret } from 'trueup'; export const motd = secret('swordfish'); throw new Error('no swordfish today');",
+    );
+    const [line] = await w.said(/no \S+ today/);
+    expect(line).to.equal('no (secret) today');
+  });
+
   it('refuses to start on a broken file or a bad address', async () => {
     const p = project({ 'stack.js': stackFile(''), 'broken.js': 'export default (' });
     const [broken, address] = await Promise.all([

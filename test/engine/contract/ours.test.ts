@@ -374,6 +374,14 @@ describe("only the stack's own objects are destroyed", () => {
     expect(cloud.names).to.eql(['old']);
   });
 
+  it('prunes in one run what a task that now only reads has stopped depending on', async () => {
+    const reading = a(named('x', {}, { lifecycle: 'ExistsAndValidates' }));
+    await apply(a(named('x', {}, { after: named('first') })));
+    expect(actions(await plan(reading, { destroy: true }))).to.eql([]);
+    expect(actions(await apply(reading, prune))).to.eql(['delete test.Named/first']);
+    expect((await plan(reading, prune)).hasChanges).to.equal(false);
+  });
+
   it('says so when renamedFrom matches nothing', async () => {
     await apply(a(thing('old')));
     const renamed = (from) => a(thing('new', {}, { renamedFrom: from }));

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { apply, destroy, formatPlan, plan } from '../../../src/index.js';
 import { Cloud, named, thing } from '../../support/cloud.js';
-import { range } from '../../support/contract.js';
+import { listener, range } from '../../support/contract.js';
 import { failure } from '../../support/expect.js';
 
 const [prune, deleteFirst] = [{ prune: true }, { replace: 'deleteFirst' }];
@@ -129,6 +129,23 @@ describe('nothing is destroyed unless the rest can succeed', () => {
       const beside = range('b', { span: '15-24' }, { replace: 'createFirst' });
       await refused(cloud.stack(range('a'), beside), {}, 'INVALID_OPTION', 'deleteFirst');
     });
+
+    for (const zones of [['z2'], ['z2', 'z3']]) {
+      it(`cannot be an old object that serves while its successors in ${zones} are not ready`, async () => {
+        const s = (props, replace = 'createFirst') =>
+          listener('s', props, { replace, timeout: 200 });
+        await start(s({ zone: 'z1', port: '81' }));
+        for (const zone of zones)
+          await failure(apply(cloud.stack(s({ zone, port: zone, value: 'stuck' }))), 'TIMEOUT');
+        cloud.takeLog();
+        const zone = zones.at(-1);
+        const words = ['OCCUPIED', 'The old object of test.Listener/s holds the port 81'] as const;
+        await refused(cloud.stack(s({ zone, port: '81' })), {}, ...words);
+        await refused(cloud.stack(s({ zone }), range('c', { port: '81' })), {}, ...words);
+        await apply(cloud.stack(s({ zone, port: '81', value: 'fine' }, 'deleteFirst')));
+        expect(cloud.log.slice(0, 2)).to.eql(['delete s', 'update s']);
+      });
+    }
 
     it('waits for the prune if nothing needs it', async () => {
       await apply(cloud.stack(b('20-29')), prune);

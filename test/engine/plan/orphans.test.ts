@@ -275,13 +275,11 @@ describe('an object that is no longer declared', () => {
       await failure(plan(cloud.stack(other), prune), 'TASK_FAILED', 'broken');
     });
 
-    it('is kept while a task that the run does not write was recorded as depending on it', async () => {
+    it('is kept while a task that the run does not read was recorded as depending on it', async () => {
       cloud.failOn('find c', 'Forbidden');
       const denied = located('c', {}, { lifecycle: 'WarnIfInsufficientAccess' });
       expect(kept(await plan(cloud.stack(denied), prune))).to.eql(all.slice(0, 2));
       cloud.before = () => {};
-      const readOnly = located('c', {}, { lifecycle: 'ExistsAndValidates' });
-      expect(kept(await plan(cloud.stack(readOnly), prune))).to.eql(all.slice(0, 2));
       expect(kept(await plan(cloud.stack(located('c')), prune))).to.eql([]);
     });
   });

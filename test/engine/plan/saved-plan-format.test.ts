@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { parseSavedPlan } from '../../../src/engine/plan/saved-plan.js';
+import { parseSavedPlan } from '../../../src/engine/review/saved-plan.js';
 import { failure } from '../../support/expect.js';
 import { stored } from '../../support/stored.js';
 

@@ -55,7 +55,7 @@ export function* checkBoundWrite(run: Run, write: Write): Generator<Finding> {
   // An update is sent without another read, so a writer in mid-run may come first.
   const reviewed = world.find(({ id }) => id === item.id);
   if (step?.action !== 'update') {
-    const ownWork = item.marker && before.marker?.task === task;
+    const ownWork = item.marker ? before.marker?.task === task : run.takenForCreated.has(item.id);
     if (!ownWork && !reviewed && run.meddledWith(item))
       yield finding('overwrite', 'was overwritten');
   } else if (!run.meddledWith(item)) {

@@ -1,7 +1,7 @@
 import type { OwnershipChange, Plan, Result, TrueupError } from '../../../src/index.js';
 import { onlyReads, type Declared } from '../story/source.js';
 import type { Conditions, Scope } from '../story/story.js';
-import { KINDS } from '../world/kinds.js';
+import { KINDS, type Kind } from '../world/kinds.js';
 import type { Process } from '../world/process.js';
 import { addressOf, type Item, type Refusal, type Who, type Write } from '../world/world.js';
 
@@ -40,6 +40,10 @@ export class Run {
   readonly seen = new Map<string, Item>();
   /** How long the log was at each task's last read since the plan. */
   readonly #readAt = new Map<string | undefined, number>();
+  /** The tasks that have sent a create call, and not read since. */
+  readonly #creating = new Set<string>();
+  /** The IDs of unmarked objects that turned up between a create call and the next read. */
+  readonly takenForCreated = new Set<string>();
 
   constructor(
     readonly who: Who,
@@ -114,7 +118,13 @@ export class Run {
     return plan.ownership.some((one) => one.kind === kind && one.task === key);
   }
 
+  creating(task: string, kind: Kind): void {
+    if (!KINDS[kind].marker) this.#creating.add(task);
+  }
+
   found(task: string, items: readonly Item[]): void {
+    for (const item of this.#creating.delete(task) ? items : [])
+      if (this.meddledWith(item, this.#readAt.get(task))) this.takenForCreated.add(item.id);
     if (this.plan) this.#readAt.set(task, this.log.length);
     for (const item of items) if (!this.seen.has(item.id)) this.seen.set(item.id, item);
   }

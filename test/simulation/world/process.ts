@@ -9,7 +9,7 @@ import { Refusal, type Item, type Values, type World, type Writer } from './worl
 export interface Witness {
   found?(task: string, items: readonly Item[]): void;
   /** A create call is about to be sent. */
-  creating?(kind: Kind, values: Values): void;
+  creating?(task: string, kind: Kind, values: Values): void;
   refused?(refusal: Refusal): void;
   stored?(text: string): void;
 }
@@ -60,7 +60,7 @@ export class Process {
   }
 
   create(ctx: Context, kind: Kind, values: Values): Promise<Item> {
-    this.setting.witness.creating?.(kind, values);
+    this.setting.witness.creating?.(ctx.task, kind, values);
     return this.write(ctx, values, (world, by) => {
       const item = world.create(by, kind, values);
       if (kind === 'server' && this.#strikes('neverReady')) world.stuck.add(item.id);

@@ -185,3 +185,11 @@ export function stillHeld({ task, holder, holding, change }: Clash): TrueupError
     },
   );
 }
+
+/** The error for a clash with an old object of the task `key`, whose successor has not taken over. */
+export const stillServes = ({ holding }: Clash, key: string): TrueupError =>
+  new TrueupError(
+    'OCCUPIED',
+    `The old object of ${key} holds ${holding.name}, which this task needs, and its successor has not taken over yet.`,
+    { hint: `Finish or revert that replacement first, or give ${key} { replace: 'deleteFirst' }.` },
+  );

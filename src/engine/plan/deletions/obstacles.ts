@@ -16,6 +16,7 @@ import {
 import { replacesInPlace, type PlannedTask } from '../planned-task.js';
 import { declaredReferences, type DeclaredReference } from '../references.js';
 import { Users, type Use } from '../users.js';
+import { findInService } from './in-service.js';
 import type { DeletionOrder } from './order.js';
 
 /** An object that is deleted before the prune. */
@@ -42,7 +43,7 @@ export class Obstacles {
   readonly #referrers = new Map<number, InventoryEntry[]>();
   /** By task, the references to it from tasks that the run leaves out. */
   readonly #leftOut = new Map<Node, (DeclaredReference & { readonly user: Node })[]>();
-  readonly #predecessors: ReadonlySet<number | undefined>;
+  readonly #inService: ReadonlyMap<number, PlannedTask>;
   readonly #typesWithUnknownNames: ReadonlySet<string>;
 
   constructor(
@@ -55,11 +56,7 @@ export class Obstacles {
     this.#users = new Users(run, tasks, orphans);
     this.#orphans = new Map(orphans.map((orphan) => [orphan.entry.slot, orphan]));
     this.#dependants = dependantsBySlot(orphans.filter(isDeleted));
-    this.#predecessors = new Set(
-      tasks.flatMap(({ action, observation: { entry, supersedes } }) =>
-        action === 'delete' || supersedes !== undefined ? [] : entry?.replaces,
-      ),
-    );
+    this.#inService = findInService(tasks, orphans);
     this.#typesWithUnknownNames = new Set(
       tasks.flatMap(({ observation: { unread, node } }) =>
         unread === 'unknown' && !node.options.absent ? node.type : [],
@@ -123,7 +120,7 @@ export class Obstacles {
     for (const use of uses) {
       if (use.task) this.#clearUser(doomed, use.task, use);
       else if (use.fixed) this.#clearEntry(turn, use.entry, 'would be lost with it');
-      else if (!doomed.comesBack && !this.#isInService(use.entry))
+      else if (!doomed.comesBack && !this.#inService.has(use.entry.slot))
         this.#clearEntry(turn, use.entry, 'refers to it');
     }
     for (const inner of (entry && this.#contents.get(entry.slot)) ?? [])
@@ -133,20 +130,15 @@ export class Obstacles {
     for (const blocker of blockers) this.#clearBlocker(turn, blocker);
     for (const { entry: other } of (entry && this.#dependants.get(entry.slot)) ?? []) {
       // A task whose identity is not known yet may turn out to name it, so it goes only if it must.
-      if (!this.#typesWithUnknownNames.has(other.type) && !this.#isInService(other))
+      if (!this.#typesWithUnknownNames.has(other.type) && !this.#inService.has(other.slot))
         this.order.require(turn, other.slot, `${other.task} depends on it.`);
     }
-  }
-
-  /** An old object whose successor has yet to get ready. It must not go early. */
-  #isInService({ slot }: InventoryEntry): boolean {
-    return this.#predecessors.has(slot);
   }
 
   #clearEntry(turn: Turn, entry: InventoryEntry, how: string): void {
     const orphan = this.#orphans.get(entry.slot);
     if (orphan?.fate === 'gone') return;
-    if (this.#isInService(entry)) {
+    if (this.#inService.has(entry.slot)) {
       throw refusal(
         `The old object of ${entry.task} ${how}, and its successor has not taken over yet.`,
         'Finish or revert that replacement first.',

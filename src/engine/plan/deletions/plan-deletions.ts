@@ -11,7 +11,8 @@ import type { Needs } from '../orphans/needs.js';
 import { addressesToDelete, isDeleted, subjectOfOrphan, type Orphan } from '../orphans/orphan.js';
 import type { PlanBuilder } from '../plan-builder.js';
 import { destroys, replacesInPlace, type PlannedTask } from '../planned-task.js';
-import { findClashes, stillHeld, type Clash } from './holdings.js';
+import { findClashes, stillHeld, stillServes, type Clash } from './holdings.js';
+import { findInService } from './in-service.js';
 import { Obstacles } from './obstacles.js';
 import { DeletionOrder, type Requirement } from './order.js';
 
@@ -42,7 +43,7 @@ export async function planDeletions(
   let clashes = await findClashes(run, tasks, orphans, tasks.some(deletesEarly));
   if (!tasks.some(deletesEarly) && clashes.some(goesEarly))
     clashes = await findClashes(run, tasks, orphans, true);
-  orderClashes(tasks, clashes, order, fail);
+  orderClashes(tasks, clashes, findInService(tasks, orphans), order, fail);
 
   const subjectOfTask = ({ observation }: PlannedTask): ReturnType<typeof subjectOf> =>
     subjectOf(observation.node, [...observation.connections]);
@@ -102,20 +103,28 @@ export async function planDeletions(
 function orderClashes(
   tasks: readonly PlannedTask[],
   clashes: readonly Clash[],
+  inService: ReadonlyMap<number, PlannedTask>,
   order: DeletionOrder,
   fail: (turn: Turn, error: unknown) => void,
 ): void {
   const refused = new Set<PlannedTask>();
+  const refuse = (task: PlannedTask, error: TrueupError): void => {
+    if (!refused.has(task)) fail(task.observation.node, error);
+    refused.add(task);
+  };
   for (const clash of clashes) {
     const { task, holder, holding, change } = clash;
     const { node } = task.observation;
     const { orphan } = holder;
     const key = orphan ? orphan.entry.task : holder.task.observation.key;
     const why = `${key} holds ${holding.name}, which it needs.`;
-    if (orphan?.fate === 'delete') order.require(node, orphan.entry.slot, why);
+    const successor = orphan && inService.get(orphan.entry.slot)?.observation.node;
+    if (successor && successor.options.replace !== 'deleteFirst')
+      refuse(task, stillServes(clash, successor.key));
+    else if (orphan?.fate === 'delete') order.require(node, orphan.entry.slot, why);
     else if (holder.task && (change ? change === 'givenUp' : deletesEarly(holder.task)))
       order.require(node, holder.task.observation.node, why);
-    else if (!refused.has(task) && refused.add(task)) fail(node, stillHeld(clash));
+    else refuse(task, stillHeld(clash));
   }
   const explained = new Set(clashes.map(({ task }) => task));
   for (const task of tasks) {

@@ -40,7 +40,7 @@ export async function keepWhatIsNeeded(
   for (let before = Infinity; toDelete().length > 0 && toDelete().length < before;) {
     before = toDelete().length;
     for (const orphan of toDelete()) keepIfUsed(run.inventory, users, orphan, orphans);
-    keepDependencies(run.inventory, tasks, orphans);
+    keepDependencies(run, tasks, orphans);
     const deleted = toDelete();
     const addresses = addressesToDelete(tasks, deleted);
     await run.runner.read({
@@ -112,20 +112,17 @@ function keepIfUsed(
 }
 
 function keepDependencies(
-  inventory: InventoryView,
+  { inventory, planOptions }: Run,
   tasks: readonly DeclaredTask[],
   orphans: Orphans,
 ): void {
-  // A task that this run may write ends up depending only on what it declares or still refers to.
+  // A task that this run records anew ends up depending only on what it declares or still refers to.
   const rewritten = new Set<string | undefined>(
-    tasks.flatMap(({ observation: { key, lifecycle, unread } }) =>
-      mayWrite(lifecycle) && !unread ? key : [],
-    ),
-  );
-  const read = new Set<string | undefined>(
-    tasks.flatMap(({ observation }) =>
-      isHandedOver(observation) && !observation.unread ? observation.key : [],
-    ),
+    tasks.flatMap(({ observation }) => {
+      const { key, lifecycle, unread } = observation;
+      const handsOver = isHandedOver(observation) && !planOptions.destroy;
+      return (mayWrite(lifecycle) || handsOver) && !unread ? key : [];
+    }),
   );
   const isStaying = (entry: InventoryEntry): boolean => {
     const orphan = orphans.get(entry.slot);
@@ -141,8 +138,6 @@ function keepDependencies(
     for (const slot of (isLetGo ? entry.within : entry.dependsOn) ?? []) {
       const needed = orphans.get(slot);
       if (needed?.fate !== 'delete') continue;
-      // What was read of such a task's object says whether it still uses the old one.
-      if (needed.replaced && read.has(inventory.claimantOf(entry.slot))) continue;
       orphans.set(slot, keepForDependant(needed, entry));
       staying.push(needed.entry);
     }

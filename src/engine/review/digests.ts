@@ -4,7 +4,7 @@ import { present } from '../../diff/display/present.js';
 import { visitField } from '../../graph/graph.js';
 import type { Redactor } from '../run/redactor.js';
 import { digestOf } from './bindings.js';
-import type { PlannedTask } from './planned-task.js';
+import type { PlannedTask } from '../plan/planned-task.js';
 import type { Digests } from './saved-plan.js';
 
 /**

@@ -6,10 +6,10 @@ import type { RunOptions, PlanOptions } from '../options.js';
 import type { PinnedContent, Run } from '../run/run.js';
 import type { Plan, PlanJson, PlannedChange, StepJson } from '../types.js';
 import { bindingsOf } from './bindings.js';
-import type { ExecutionPlan } from './execution-plan.js';
-import { undeclaredIn } from './orphans/orphan.js';
+import type { ExecutionPlan } from '../plan/execution-plan.js';
+import { undeclaredIn } from '../plan/orphans/orphan.js';
 import { FORMAT, type Digests, type SavedPlan } from './saved-plan.js';
-import { withSite } from './steps.js';
+import { withSite } from '../plan/steps.js';
 
 /** What a `Plan` carries out of sight, so that it can be applied. */
 export interface PlanOrigin {

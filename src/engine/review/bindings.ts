@@ -15,8 +15,8 @@ import { isContent, MemoryContent } from '../../values/resource.js';
 import { contains, isKnown } from '../../values/scan.js';
 import { concrete } from '../../values/untyped.js';
 import type { Run } from '../run/run.js';
-import { isFollowUp } from './follow-ups.js';
-import type { PlannedTask } from './planned-task.js';
+import { isFollowUp } from '../plan/follow-ups.js';
+import type { PlannedTask } from '../plan/planned-task.js';
 import type { Digests } from './saved-plan.js';
 
 export const digestOf = (text: string): string =>
