@@ -1,36 +1,52 @@
 // `npm run simulate`. docs/development.md describes the variables.
-import { play, type PlayOptions } from './play.js';
+import { fork } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import type { Batch } from './batch.js';
 import { SITUATIONS } from './situations.js';
-import { generateStory } from './story/generate.js';
-import { shrink } from './story/shrink.js';
-import type { Story } from './story/story.js';
 
-const { SEED = '1', RUNS = '10000', ONLY, FINDINGS = 'Infinity', VERBOSE } = process.env;
-const options: PlayOptions = { only: ONLY ? new RegExp(ONLY) : undefined };
+const { SEED = '1', RUNS = '10000', FINDINGS = 'Infinity' } = process.env;
+const [first, total] = [Number(SEED), Number(RUNS)];
+const BATCH = 2000;
+const stop = new AbortController();
 
-async function tellShrunk(story: Story, kind: string): Promise<string> {
-  const only = new RegExp(`^${kind}$`);
-  const shrunk = await shrink(
-    story,
-    async (one) => (await play(one, { only })).findings.length > 0,
-  );
-  const { transcript } = await play(shrunk, { only, verbose: !!VERBOSE });
-  return [`${kind}, with SEED=${story.seed} RUNS=1`, ...transcript].join('\n  ');
+function playBatch(offset: number): Promise<Batch> {
+  const child = fork(new URL('batch.ts', import.meta.url), {
+    env: { ...process.env, SEED: `${first + offset}`, RUNS: `${Math.min(BATCH, total - offset)}` },
+    execArgv: [...process.execArgv, '--max-semi-space-size=128'],
+    signal: stop.signal,
+  });
+  return new Promise((resolve, reject) => {
+    child.on('message', resolve);
+    child.on('error', (error) => stop.signal.aborted || reject(error));
+    child.on('close', () => {
+      if (!stop.signal.aborted) reject(new Error(`The stories from ${first + offset} on died.`));
+    });
+  });
+}
+
+/** In the order of their seeds, with one under way on each core. */
+async function* batches(): AsyncIterable<Batch> {
+  const started: Promise<Batch>[] = [];
+  for (let offset = 0; offset < total; offset += BATCH) {
+    if (started.push(playBatch(offset)) === availableParallelism()) yield started.shift()!;
+  }
+  yield* started;
 }
 
 const situations = new Map(Object.keys(SITUATIONS).map((name) => [name, 0]));
 const findings = new Map<string, number>();
 let [stories, runs] = [0, 0];
-while (stories < Number(RUNS) && findings.size < Number(FINDINGS)) {
-  const story = generateStory(Number(SEED) + stories++);
-  const outcome = await play(story, options);
-  runs += outcome.runs;
-  for (const name of outcome.situations) situations.set(name, situations.get(name)! + 1);
-  const kind = outcome.findings[0]?.kind;
-  if (!kind) continue;
-  if (!findings.has(kind)) console.log(`${await tellShrunk(story, kind)}\n`);
-  findings.set(kind, (findings.get(kind) ?? 0) + 1);
+for await (const batch of batches()) {
+  stories += batch.stories;
+  runs += batch.runs;
+  for (const name of batch.situations) situations.set(name, situations.get(name)! + 1);
+  for (const { kind, seed, transcript = [] } of batch.findings) {
+    console.log(`${[`${kind}, with SEED=${seed} RUNS=1`, ...transcript].join('\n  ')}\n`);
+    findings.set(kind, (findings.get(kind) ?? 0) + 1);
+  }
+  if (findings.size >= Number(FINDINGS)) break;
 }
+stop.abort();
 
 const table = (counts: Map<string, number>) =>
   [...counts].map(([name, count]) => `${String(count).padStart(8)}  ${name}\n`).join('');

@@ -100,7 +100,10 @@ function chooseEntry({ matcher }: FindServices, read: Unmatched): InventoryEntry
   if (isNil(id)) {
     // An object that was let go may still be there under its ID.
     const free = named.filter((one) => actual || !one.released || one.id === undefined);
-    entry = free.find(({ creating }) => creating !== undefined) ?? free[0];
+    entry =
+      free.find(({ creating }) => creating !== undefined) ??
+      free.find(({ task }) => task === key) ??
+      free[0];
   } else {
     // An entry without an ID announces a creation. A declared ID names some other object.
     const announced = givenId === undefined ? named.find((one) => one.id === undefined) : undefined;

@@ -145,6 +145,22 @@ export class EntryMatcher {
       .filter(({ replaced }) => !replaced);
   }
 
+  /** Another entry that protects the object of this one, or a part of it. */
+  protectorOf(entry: InventoryEntry): InventoryEntry | undefined {
+    if (!this.#guarded) return undefined;
+    const { slot, type, id, address } = entry;
+    const isSame = (other: InventoryEntry): boolean =>
+      address !== undefined && other.address !== undefined
+        ? other.address === address || withoutPart(other.address) === address
+        : other.connection === entry.connection && (other.id ?? id) === (id ?? other.id);
+    return [
+      ...this.#byName(`${type} ${identityOfEntry(entry)}`),
+      ...this.#guarded(address && withoutPart(address)),
+    ]
+      .flatMap((one) => (one !== slot && this.inventory.get(one)) || [])
+      .find((other) => other.protect && !other.replaced && isSame(other));
+  }
+
   /** False only if the two are known to be on different systems. A connection's name proves nothing. */
   sameSystem(entry: InventoryEntry, name: ObjectName): boolean {
     const { targets } = this;

@@ -25,6 +25,7 @@ export async function replanPrune(
   run.failures.throwIfAny();
   const withinPlan = orphans.map((orphan) => {
     const before = planned.get(orphan.entry.slot);
+    if (orphan.fate === 'release' && before?.fate === 'keep' && before.isRemembered) return before;
     const isReplacedNow = orphan.replaced && !before;
     if (orphan.fate !== 'delete' || isReplacedNow || before?.fate === 'delete') return orphan;
     const reason = before?.fate === 'keep' ? before.reason : 'the plan did not delete it';

@@ -199,6 +199,17 @@ describe("only the stack's own objects are destroyed", () => {
       expect(actions(await plan(a(other), prune))).to.include('delete test.Named/x');
     });
 
+    it('counts for an object that another task went on to create', async () => {
+      await apply(
+        a(named('x', {}, { ...protect, lifecycle: 'Ignore' }), named('y', { label: 'x' })),
+      );
+      const kept = { task: 'test.Named/y', reason: 'it is protected as test.Named/x' };
+      expect((await apply(a(other), prune)).undeclared).to.deep.include(kept);
+      expect((await destroy(a(named('y', { label: 'x' })))).undeclared).to.deep.include(kept);
+      await destroy(a(named('y', { label: 'x' }, { protect: false })));
+      expect(cloud.names).to.eql([]);
+    });
+
     for (const [how, run] of Object.entries(runs)) {
       it(`counts although its task ${how}`, async () => {
         await apply(a(named('x'), other));
@@ -337,6 +348,17 @@ describe("only the stack's own objects are destroyed", () => {
       expect(cloud.objects.has('id-1')).to.equal(true);
       await apply(using({}, 'createFirst', 'z2'));
       expect(cloud.objects.has('id-1')).to.equal(false);
+    });
+
+    it("stays in every run if that has become another stack's", async () => {
+      await apply(using({}, undefined, 'z1'));
+      await apply(b(named('user', {}, adopt)));
+      await apply(a(other), prune);
+      await destroy(a());
+      expect(cloud.names).to.eql(['user', 'x']);
+      await apply(b(named('user', { peer: thing('y') }, adopt)));
+      await destroy(a());
+      expect([cloud.names, await cloud.store.read('a')]).to.eql([['user', 'y'], undefined]);
     });
 
     it('is not deleted first', async () => {

@@ -14,7 +14,8 @@ export interface Witness {
   stored?(text: string): void;
 }
 
-const forever = new Promise<never>(() => {});
+/** A new one each time, since a shared one would keep every dead process in memory. */
+const forever = () => new Promise<never>(() => {});
 
 const apiError = (code: string, request: Values = {}) =>
   Object.assign(new Error(`${code}: ${request.note} ${btoa(request.password ?? '')}`), { code });
@@ -110,9 +111,9 @@ export class Process {
       ...site.extras,
       describe: () => site.who,
       read: (stack) => store.read(stack),
-      readLock: (stack) => (this.dead ? forever : store.readLock(stack)),
+      readLock: (stack) => (this.dead ? forever() : store.readLock(stack)),
       swapLock: async (stack, version, text) => {
-        if (this.dead) await forever;
+        if (this.dead) await forever();
         const swapped = await store.swapLock(stack, version, text);
         this.gotLock ||= swapped !== undefined;
         return swapped;
@@ -135,7 +136,7 @@ export class Process {
   async #travel(): Promise<void> {
     const { clock, site } = this.setting;
     await clock.sleep(Math.random() * 10);
-    if (this.dead) await forever;
+    if (this.dead) await forever();
     this.#meddle('foreignWrite');
     if (this.#strikes('cancelled')) this.#abort.abort();
     if (this.#strikes('lockBroken')) {
@@ -151,7 +152,7 @@ export class Process {
 
   #mayCrash(): Promise<never> | undefined {
     this.dead ||= this.#strikes('crash') !== undefined;
-    return this.dead ? forever : undefined;
+    return this.dead ? forever() : undefined;
   }
 
   #hang({ signal }: Context): Promise<never> {

@@ -158,6 +158,9 @@ async function judge(
       hint: 'To delete it, apply it once with { protect: false }. To leave it be, run trueup forget.',
     });
   }
+  const isLifted = replaced || declaredAs?.node.options.protect === false;
+  const protector = isLifted ? undefined : run.matcher.protectorOf(entry);
+  if (protector) return keep(`it is protected as ${protector.task}`);
   const neededBy = guards.needs.statedBy(entry.address);
   if (neededBy !== undefined && !replaced) return keep(`${neededBy} needs it`);
   if (blockedBy) return keep(blockedBy);

@@ -92,10 +92,12 @@ function keepIfUsed(
   orphans: Orphans,
 ): void {
   const { entry, target, declaredAs } = orphan;
-  const stays = ({ task, entry: other, remains }: Use): boolean => {
-    // In a destroy, a declared task's object is an orphan too.
-    const own = orphans.get((other ? other.slot : inventory.slotOf(task.observation.key)) ?? -1);
-    if (!own || own.fate === 'keep') return remains;
+  // In a destroy, a declared task's object is an orphan too.
+  const orphanOf = ({ task, entry: other }: Use): Orphan | undefined =>
+    orphans.get((other ? other.slot : inventory.slotOf(task.observation.key)) ?? -1);
+  const stays = (use: Use): boolean => {
+    const own = orphanOf(use);
+    if (!own || own.fate === 'keep') return use.remains;
     return (
       own.fate === 'release' &&
       (own.entry.released === 'forgotten' || !guardsItself(target.instance))
@@ -103,6 +105,12 @@ function keepIfUsed(
   };
   const use = users.of({ ...target, entry, node: declaredAs?.node }).find(stays);
   if (!use) return;
+  const user = orphanOf(use);
+  // Without its entry, the next run would know no reason to keep the orphan.
+  if (user?.fate === 'release' && !user.isContained) {
+    const why = `it is never deleted, and is remembered while it refers to ${entry.task}`;
+    orphans.set(user.entry.slot, { ...spare(user, 'keep', why), isRemembered: true });
+  }
   const recorded = use.entry?.dependsOn?.includes(entry.slot) && use.entry;
   const reason = `${use.key} stays, and its ${use.field} still refers to it`;
   orphans.set(

@@ -50,6 +50,8 @@ export interface SparedOrphan extends Candidate {
   readonly isContained?: boolean;
   /** It is released, and a task that only reads finds the object by this entry's ID. */
   readonly isLookedUp?: boolean;
+  /** It would be released, and is kept only as the reason to keep what it refers to. */
+  readonly isRemembered?: boolean;
 }
 
 export type Orphan = OrphanToDelete | SparedOrphan;
