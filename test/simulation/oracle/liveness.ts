@@ -3,6 +3,7 @@ import { textsOf } from '../story/build-stack.js';
 import { isWritten, type Declared } from '../story/source.js';
 import { describeItem, refersTo, type Item } from '../world/world.js';
 import type { Ledger } from './ledger.js';
+import { codesOf } from './possible.js';
 import type { Finding, Run } from './run.js';
 
 /** After a calm run that succeeded, the world is as declared. */
@@ -93,6 +94,9 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
 
 /** `second` repeats a run that succeeded. */
 export function* checkIdle(second: Run): Generator<Finding> {
-  if (second.error || second.writes.length > 0 || second.plan?.hasChanges)
+  // One task may ask of an object what another task of the stack undoes.
+  const contradicts =
+    second.hasDuplicates && codesOf(second.error).every((code) => code === 'VALIDATION_FAILED');
+  if ((second.error && !contradicts) || second.writes.length > 0 || second.plan?.hasChanges)
     yield { kind: 'live/secondRun', text: 'a second run had something to do, or failed' };
 }
