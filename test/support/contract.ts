@@ -36,6 +36,12 @@ export class Marked extends Named {
   }
 }
 
+/** A `Named` that gets an ID too. */
+@task('test.Numbered')
+export class Numbered extends Named {
+  @field(t.string, { id: true }) id?: string;
+}
+
 /** Keeps its name when it is replaced, and takes its schemas along when it is deleted. */
 @task('test.Database')
 export class Database extends Named {
@@ -140,8 +146,9 @@ export class Script extends Named {
 }
 
 const labelled = (Class) => declarations(Class, (label) => ({ label }));
-export const [marked, database, schema, part, installer, script] = [
+export const [marked, numbered, database, schema, part, installer, script] = [
   Marked,
+  Numbered,
   Database,
   Schema,
   Part,

@@ -156,7 +156,7 @@ async function remove(
   requestRefreshes(recorder, observation.node);
   ctx.requireFreshReads(Math.max(execution.writtenAt, run.startedAt));
   await deleteObject(run, observation, slot, ctx, plan.deletions.addresses, execution);
-  if (slot !== undefined) recorder.release(slot);
+  if (slot !== undefined) recorder.removed(slot);
   clearRefreshes(recorder, observation.node);
   execution.update({ actual: undefined });
 }

@@ -8,6 +8,7 @@ import { decide } from '../plan/decide.js';
 import { maskOthersSecrets, refuseIfAnotherOwns } from '../plan/other-owners.js';
 import { checkDeleteLimit } from '../plan/plan-builder.js';
 import { destroys, type Decision } from '../plan/planned-task.js';
+import { refuseIfAnotherProtects } from '../plan/protectors.js';
 import { pendingRefreshes } from '../plan/refreshes.js';
 import { allows, differencesFromReviewed } from '../review/stale.js';
 import { stepOf } from '../plan/steps.js';
@@ -63,7 +64,10 @@ export async function replan(
   if (step && (run.reviewed || destroys(step))) refuseIfBeyondPlan(run, execution, step);
   if (run.reviewed && observation.adopts && !execution.planned.observation.adopts)
     refuseUnshownAdoption(run, execution);
-  if (destroys(decision)) await refuseIfAnotherOwns(run, decision.observation);
+  if (destroys(decision)) {
+    refuseIfAnotherProtects(run, decision.observation);
+    await refuseIfAnotherOwns(run, decision.observation);
+  }
   return { step, ...decision };
 }
 

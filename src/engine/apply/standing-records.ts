@@ -1,15 +1,12 @@
 // What a run records about objects whatever becomes of their tasks, before it writes anything.
 import type { Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
-import { storeTask } from '../../inventory/stored-tasks.js';
-import { identityOf } from '../../model/identity.js';
-import { NO_RESOLVER } from '../../values/resolve.js';
-import { resolveTask } from '../observe/resolve-task.js';
+import { objectKeyOf, storeTask } from '../../inventory/stored-tasks.js';
 import { identityOfEntry, identityOfTask } from '../ownership/entry-matcher.js';
 import type { ObjectRecord } from '../ownership/object-record.js';
 import { recordOf } from '../plan/bookkeeping.js';
 import type { ExecutionPlan, Planning } from '../plan/execution-plan.js';
-import { selectTasks } from '../run/selected-task.js';
+import { resolveUnread } from '../plan/protectors.js';
 import type { WritingRun } from './writing-context.js';
 
 /**
@@ -49,22 +46,15 @@ export function recordProtection(run: WritingRun, { tasks }: Planning): boolean 
   return changed;
 }
 
-/** Undefined if it takes a run to know which object the task names. */
-function recordOfUnread({ graph, redactor }: WritingRun, node: Node): ObjectRecord | undefined {
-  try {
-    const [task] = selectTasks(graph, [node], {});
-    const instance = task && resolveTask(redactor, NO_RESOLVER, task).instance;
-    const identity = instance && identityOf(instance);
-    if (!identity) return undefined;
-    const canonical = task.schema.identity.length > 0 ? identity : undefined;
-    const { key, connection } = node;
-    return {
-      contents: { task: key, ...storeTask(instance), canonical, connection, protect: true },
-      targets: [],
-    };
-  } catch {
-    return undefined;
-  }
+function recordOfUnread(run: WritingRun, node: Node): ObjectRecord | undefined {
+  const instance = resolveUnread(run, node);
+  if (!instance) return undefined;
+  const { key: task, connection } = node;
+  const { canonical } = objectKeyOf(instance);
+  return {
+    contents: { task, ...storeTask(instance), canonical, connection, protect: true },
+    targets: [],
+  };
 }
 
 function entriesThatMayBe({ matcher }: WritingRun, node: Node): InventoryEntry[] {
@@ -95,5 +85,10 @@ export function recordFindings(
     // Whatever turns up in place of a missing object is not the one that the stack owned.
     const isLost = actual ? !owned : entry.creating === undefined;
     if (entry.owned && isLost) recorder.disown(entry.slot);
+  }
+  // An old object that another task has taken for its own no longer has a successor.
+  for (const { slot, task, replaces } of inventory.entries) {
+    const claimant = replaces === undefined ? undefined : inventory.claimantOf(replaces);
+    if (claimant !== undefined && claimant !== task) recorder.detach(slot);
   }
 }

@@ -145,9 +145,9 @@ export class EntryMatcher {
       .filter(({ replaced }) => !replaced);
   }
 
-  /** Another entry that protects the object of this one, or a part of it. */
-  protectorOf(entry: InventoryEntry): InventoryEntry | undefined {
-    if (!this.#guarded) return undefined;
+  /** The other entries, claimed or not, that protect the object of this one or a part of it. */
+  protectorsOf(entry: InventoryEntry): readonly InventoryEntry[] {
+    if (!this.#guarded) return NONE;
     const { slot, type, id, address } = entry;
     const isSame = (other: InventoryEntry): boolean =>
       address !== undefined && other.address !== undefined
@@ -158,7 +158,7 @@ export class EntryMatcher {
       ...this.#guarded(address && withoutPart(address)),
     ]
       .flatMap((one) => (one !== slot && this.inventory.get(one)) || [])
-      .find((other) => other.protect && !other.replaced && isSame(other));
+      .filter((other) => other.protect && !other.replaced && isSame(other));
   }
 
   /** False only if the two are known to be on different systems. A connection's name proves nothing. */

@@ -106,11 +106,15 @@ function parseOther(installation: Installation, text: string): ReturnType<typeof
   }
 }
 
+export const haveOtherIds = (a: ObjectKey, b: ObjectKey): boolean =>
+  a.id !== undefined && b.id !== undefined && a.type === b.type && String(a.id) !== String(b.id);
+
 /** False only if the two are known to be different objects. */
 function isSame(object: RecordedObject, { entry: own, container, targets }: Indexed): boolean {
   const entry: Omit<RecordedObject, 'targets'> = container ?? own;
-  const haveIds = object.id !== undefined && entry.id !== undefined && object.type === entry.type;
-  if (haveIds && String(object.id) !== String(entry.id)) return false;
+  // A name is protected, also for a later object of which that stack knows nothing yet.
+  const goesByName = !container && own.protect && own.canonical !== undefined;
+  if (haveOtherIds(object, entry) && !goesByName) return false;
   if (object.address !== undefined && entry.address !== undefined)
     return object.address === entry.address;
   return object.targets.every(([own, here]) =>

@@ -108,6 +108,18 @@ export class Recorder {
     this.#inventory.amend(slot, { replaced: undefined, replaces: successor });
   }
 
+  /** Says that the object in this slot is not to take over from any other. */
+  detach(slot: number): void {
+    this.#inventory.amend(slot, { replaces: undefined });
+  }
+
+  /** Says that an absent task's object is gone. One that it was to take over from is due to go too. */
+  removed(slot: number): void {
+    const predecessor = this.#inventory.get(slot)?.replaces;
+    if (predecessor !== undefined) this.#markReplaced(predecessor);
+    this.release(slot);
+  }
+
   /** Says that the object is as declared. One that it takes over from is then due to be deleted. */
   settle(record: ObjectRecord): InventoryEntry {
     const predecessor = this.view.entryOf(record.contents.task)?.replaces;

@@ -17,7 +17,7 @@ import type { Run } from '../run/run.js';
 import type { SelectedTask } from '../run/selected-task.js';
 import type { OwnershipChange } from '../types.js';
 import type { Decision } from './planned-task.js';
-import { declaredReferences, foundReferences } from './references.js';
+import { declaredReferences, foundReferences, undeclaredContainers } from './references.js';
 
 const sortedSet = <T>(items: readonly T[]): T[] => [...new Set(items)].sort();
 
@@ -69,6 +69,7 @@ function dependenciesOf(
     const container = expected.values[field];
     return fixed && isTask(container) && isKnown(container) ? objectKeyOf(container) : [];
   });
+  if (actual) liesIn.push(...undeclaredContainers(schema.table, expected.values, actual.values));
   const former = inventory.entryOf(key)?.dependsOn?.filter((slot) => !dependsOn.has(slot)) ?? [];
   const found =
     actual && former.length > 0 ? foundReferences(schema.table, actual.values, declared) : [];

@@ -8,7 +8,11 @@ import { textFieldsOf } from '../observe/claim-entry.js';
 import { diff } from '../observe/diff.js';
 import type { Marker } from '../observe/marker.js';
 import type { Existing } from '../observe/observation.js';
-import type { RecordedObject } from '../ownership/other-inventories.js';
+import {
+  haveOtherIds,
+  type OtherClaim,
+  type RecordedObject,
+} from '../ownership/other-inventories.js';
 import type { Run } from '../run/run.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { DeleteTarget } from './delete-target.js';
@@ -66,27 +70,28 @@ export async function findOtherOwner(
   const { marker } = found;
   if (marker.other)
     return { kind: 'owns', reason: `it belongs to ${describeInstallation(marker.other)}` };
+  const object = recordedAs(run, found);
   const claims = (await run.inventory.others())
-    .claimsOn(recordedAs(run, found))
-    .filter(({ entry }) => !entry.released || entry.protect)
-    .filter(({ entry, isPart, installation }) => {
-      // A creation of theirs would have left their marker, where that differs from this stack's.
-      const differs = marker.isProof || installation.stack !== run.inventory.installation.stack;
-      return isPart || !(marker.isOwn && differs && isUnconfirmed(entry));
-    });
+    .claimsOn(object)
+    .filter(({ entry }) => !entry.released || entry.protect);
+  const owns = ({ entry, isPart, installation }: OtherClaim): boolean => {
+    if (isPart || !entry.owned || haveOtherIds(object, entry)) return false;
+    // One who has seen their own marker on it has lost it by adoption, if the marker is now ours.
+    if (marker.isProof && entry.marked) return false;
+    // A creation of theirs would have left their marker, where that differs from this stack's.
+    const differs = marker.isProof || installation.stack !== run.inventory.installation.stack;
+    return !(marker.isOwn && differs && isUnconfirmed(entry));
+  };
   const first = (
     kind: OtherOwner['kind'],
     words: string,
-    test: (claim: (typeof claims)[number]) => unknown,
+    test: (claim: OtherClaim) => unknown,
   ): OtherOwner | undefined => {
     const claim = claims.find(test);
     return claim && { kind, reason: `${words} ${describeInstallation(claim.installation)}` };
   };
   return (
-    // One who has seen their own marker on it has lost it by adoption, if the marker is now ours.
-    first('owns', 'it belongs to', ({ entry, isPart }) => {
-      return !isPart && entry.owned && !(marker.isProof && entry.marked);
-    }) ??
+    first('owns', 'it belongs to', owns) ??
     first('protects', 'it is protected by', ({ entry }) => entry.protect) ??
     first('shares', 'something in it belongs to', ({ entry, isPart }) => isPart && entry.owned) ??
     // An entry without an owner that is not settled may be for a creation that never happened.

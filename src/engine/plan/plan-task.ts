@@ -13,6 +13,7 @@ import { decide } from './decide.js';
 import type { PlanBuilder } from './plan-builder.js';
 import { maskOthersSecrets, refuseIfAnotherOwns } from './other-owners.js';
 import { destroys, noAction, type Decision } from './planned-task.js';
+import { refuseIfAnotherProtects } from './protectors.js';
 import { pendingRefreshes } from './refreshes.js';
 import { findContainersLost } from './replacements.js';
 import { findPredecessor } from './revert.js';
@@ -60,7 +61,10 @@ export async function planTask(
     const provisional = ctx.provisional && mayYetAppear(builder, observation);
     const input = { observation, changes, refreshedBy, lostWith };
     decision = decide(redactor, input, { provisional, notice: (message) => ctx.notice(message) });
-    if (destroys(decision)) await refuseIfAnotherOwns(run, decision.observation);
+    if (destroys(decision)) {
+      refuseIfAnotherProtects(run, decision.observation);
+      await refuseIfAnotherOwns(run, decision.observation);
+    }
     // If `checkChanges` would refuse to create the new object, that must show before the old one goes.
     if (decision.action === 'replace')
       await diff(redactor, { ...decision.observation, actual: undefined }, ctx);

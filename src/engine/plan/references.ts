@@ -3,6 +3,7 @@ import type { Constructor, Field, FieldTable } from '../../core/field-types.js';
 import { getKey, isNil, isObject, type Data } from '../../core/objects.js';
 import { idText } from '../../diff/leaves.js';
 import type { Graph, Node } from '../../graph/graph.js';
+import type { ObjectKey } from '../../inventory/entry.js';
 import { idFieldOf } from '../../model/identity.js';
 import { classOf, declaredTypeName, schemaOf } from '../../model/task-type.js';
 import { isTask, type Task } from '../../model/task.js';
@@ -94,6 +95,21 @@ export function foundReferences(
     });
   }
   return found;
+}
+
+/** What an object was found to lie in, by the fixed references that its task leaves open. */
+export function undeclaredContainers(table: FieldTable, expected: Data, found: Data): ObjectKey[] {
+  const containers: ObjectKey[] = [];
+  for (const { name: field, type: ref, identity, immutable } of table.fields) {
+    if (ref.kind !== 'ref' || !(identity || immutable) || isTask(expected[field])) continue;
+    const Class = ref.target?.();
+    const [type, name] = [Class && declaredTypeName(Class), idText(ref, found[field])];
+    if (!Class || !type || typeof name !== 'string') continue;
+    const schema = schemaOf(Class);
+    const canonical = schema.identity.length > 1 ? name.split('/') : [name];
+    containers.push(schema.id ? { type, name, id: name } : { type, name, canonical });
+  }
+  return containers;
 }
 
 function mayHoldReference({ type }: Field, outer: readonly FieldTable[] = NONE): boolean {

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { apply, destroy, forget, formatPlan, plan, secret } from '../../../src/index.js';
 import { Cloud, cloudError, named, thing } from '../../support/cloud.js';
-import { database, marked, schema, stackOn } from '../../support/contract.js';
+import { database, marked, numbered, schema, stackOn } from '../../support/contract.js';
 import { actions, failure, messages } from '../../support/expect.js';
 import { MemoryStore } from '../../support/memory-store.js';
 
@@ -208,6 +208,36 @@ describe("only the stack's own objects are destroyed", () => {
       expect((await destroy(a(named('y', { label: 'x' })))).undeclared).to.deep.include(kept);
       await destroy(a(named('y', { label: 'x' }, { protect: false })));
       expect(cloud.names).to.eql([]);
+    });
+
+    it('holds against another task for the same object, declared or only recorded', async () => {
+      const remove = named('y', { label: 'x' }, { absent: true });
+      const words = ['PROTECTED', 'protected as test.Named/x'] as const;
+      cloud.plant({ label: 'x' });
+      await failure(plan(a(named('x', {}, protect), remove), { target: 'y' }), ...words);
+      await apply(a(named('x', {}, protect)));
+      const ignored = (options) => a(named('x', {}, { ...options, lifecycle: 'Ignore' }), remove);
+      for (const options of [{}, { protect: false }])
+        await failure(plan(ignored(options)), ...words);
+      await apply(a(named('x', {}, { protect: false })));
+      expect(actions(await plan(ignored({})))).to.eql(['delete test.Named/y']);
+    });
+
+    it('holds for a later object of a name that another stack protects', async () => {
+      await apply(b(numbered('x', {}, protect)));
+      cloud.objects.clear();
+      await apply(a(numbered('x')));
+      expect((await destroy(a())).undeclared).to.eql([
+        { task: 'test.Numbered/x', reason: 'it is protected by the stack b' },
+      ]);
+    });
+
+    it('holds for what an object was only found to lie in', async () => {
+      const id = cloud.plant({ label: 'whole', marker: 'a/test.Thing/whole' });
+      cloud.plant({ label: 'x', parent: id });
+      await apply(a(named('x', {}, protect)));
+      const stack = a(named('x', {}, protect), thing('whole', {}, { absent: true }));
+      await failure(plan(stack, { exclude: 'x' }), 'PROTECTED', 'test.Named/x would be lost');
     });
 
     for (const [how, run] of Object.entries(runs)) {

@@ -161,6 +161,23 @@ describe('a plan shows all that is destroyed', () => {
       expect(servers()).to.eql(['id-1']);
     });
 
+    it('leaves the original to a task that has taken it for its own', async () => {
+      const options = { replace: 'createFirst', timeout: 200 };
+      const renamed = (value, more = {}) =>
+        server('t', { zone: 'z2', value }, { ...options, ...more });
+      await failure(apply(cloud.stack(renamed('stuck', { renamedFrom: 's' }))), 'TIMEOUT');
+      const original = server('s', { zone: 'z1' });
+      await apply(cloud.stack(original, renamed('fine')), { concurrency: 1 });
+      expect((await plan(cloud.stack(original, renamed('fine')))).steps).to.eql([]);
+    });
+
+    it('is all that goes for an absent task while the original is in use', async () => {
+      await fail('z2');
+      const stack = cloud.stack(named('user'), server('s', {}, { absent: true }));
+      for (let run = 0; run < 2; run++) await apply(stack);
+      expect(servers()).to.eql(['id-1']);
+    });
+
     it('can itself be replaced in place', async () => {
       await fail('z2');
       await apply(at('z3', 'fine', deleteFirst));

@@ -98,8 +98,10 @@ export class Ledger {
   begin(run: Run): void {
     this.#attempts.clear();
     const ours = this.of(run.who);
-    for (const { protect, address, key } of run.tasks)
+    for (const { protect, address, key, parent } of run.tasks) {
       if (protect) ours.perhapsProtected.add(key).add(address ?? key);
+      if (protect && parent) ours.perhapsHoldsProtected.add(parent.address);
+    }
     for (const item of this.world.items) {
       const tasks = run.tasks.filter((task) => ours.names(task, item));
       for (const { key } of tasks) ours.addKey(handleOf(item), key);

@@ -1,7 +1,7 @@
 // An engine that never wrote, or never deleted, would keep the five rules. These checks fail it.
 import { textsOf } from '../story/build-stack.js';
 import { isWritten, type Declared } from '../story/source.js';
-import { describeItem, refersTo, type Item } from '../world/world.js';
+import { addressOf, describeItem, refersTo, type Item } from '../world/world.js';
 import type { Ledger } from './ledger.js';
 import { codesOf } from './possible.js';
 import type { Finding, Run } from './run.js';
@@ -70,6 +70,7 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
     !ours.owned.has(item.id) ||
     ours.mayProtect(item) ||
     !!ledger.visibleTo(run.who)?.keysOf(item).size ||
+    ledger.visibleTo(run.who)?.perhapsHoldsProtected.has(addressOf(item)) ||
     world.usersOf(item).some((user) => user !== item);
   // Where `find` gives no parent, the engine goes by the declaration.
   const isAssumedWithin = (task: Declared) =>

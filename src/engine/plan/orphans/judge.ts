@@ -159,7 +159,7 @@ async function judge(
     });
   }
   const isLifted = replaced || declaredAs?.node.options.protect === false;
-  const protector = isLifted ? undefined : run.matcher.protectorOf(entry);
+  const [protector] = isLifted ? [] : run.matcher.protectorsOf(entry);
   if (protector) return keep(`it is protected as ${protector.task}`);
   const neededBy = guards.needs.statedBy(entry.address);
   if (neededBy !== undefined && !replaced) return keep(`${neededBy} needs it`);
