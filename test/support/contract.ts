@@ -40,6 +40,15 @@ export class Marked extends Named {
 @task('test.Numbered')
 export class Numbered extends Named {
   @field(t.string, { id: true }) id?: string;
+
+  override async find(ctx) {
+    return this.id
+      ? ctx
+          .use(Cloud)
+          .visible()
+          .filter(({ id }) => id === this.id)
+      : super.find(ctx);
+  }
 }
 
 /** Keeps its name when it is replaced, and takes its schemas along when it is deleted. */

@@ -117,11 +117,13 @@ export async function findByRecordedId(
   lookup: Lookup,
   ctx: TaskContext,
 ): Promise<Resolved | undefined> {
-  const { key, instance } = lookup;
+  const { key, node, schema, instance } = lookup;
+  // A deletion is shown by the declared identity, so it must not reach an object that has another.
+  const followsRename = !node.options.absent || schema.identity.length === 0;
   for (const entry of matcher.byKey(lookup)) {
     const renamed = entry.task !== key;
     const sameObject =
-      (renamed || identityOfEntry(entry) === identityOfTask(instance)) &&
+      ((renamed && followsRename) || identityOfEntry(entry) === identityOfTask(instance)) &&
       matcher.sameSystem(entry, lookup);
     // An object that the task only named by its ID is let go once that ID is no longer declared.
     if (entry.id === undefined || entry.replaced || !sameObject || !(entry.owned || renamed))

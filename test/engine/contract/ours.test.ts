@@ -434,6 +434,12 @@ describe("only the stack's own objects are destroyed", () => {
     expect((await plan(reading, prune)).hasChanges).to.equal(false);
   });
 
+  it('does not follow renamedFrom to delete an object of another name', async () => {
+    await apply(a(numbered('old')));
+    await apply(a(numbered('new', {}, { renamedFrom: 'old', absent: true })));
+    expect(cloud.names).to.eql(['old']);
+  });
+
   it('says so when renamedFrom matches nothing', async () => {
     await apply(a(thing('old')));
     const renamed = (from) => a(thing('new', {}, { renamedFrom: from }));
