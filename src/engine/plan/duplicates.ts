@@ -6,7 +6,7 @@ import { mayWrite } from '../../model/task-options.js';
 import { objectIdOf, type AnyObservation } from '../observe/observation.js';
 import { identityOfTask, type Targets } from '../ownership/entry-matcher.js';
 
-/** An error for each task that would write the same object as an earlier one. */
+/** An error for each task that would write the same object as an earlier one, or needs one that is absent. */
 export function findDuplicateObjects(
   targets: Targets,
   observations: readonly AnyObservation[],
@@ -20,6 +20,12 @@ export function findDuplicateObjects(
     const first = seen.get(key);
     if (first) duplicates.push([node, duplicateOf(first)]);
     else seen.set(key, node);
+  }
+  for (const observation of observations) {
+    const { node, actual, lifecycle } = observation;
+    if (!actual || mayWrite(lifecycle) || node.options.absent) continue;
+    const writer = seen.get(objectKey(targets, observation));
+    if (writer?.options.absent) duplicates.push([node, duplicateOf(writer)]);
   }
   return duplicates;
 }

@@ -440,6 +440,16 @@ describe("only the stack's own objects are destroyed", () => {
     expect(cloud.names).to.eql(['old']);
   });
 
+  it('does not delete as absent what a task that only reads needs', async () => {
+    cloud.plant({ label: 'x' });
+    const reading = named('y', { label: 'x' }, { lifecycle: 'ExistsAndValidates' });
+    await failure(
+      plan(a(reading, named('x', {}, { absent: true }))),
+      'DUPLICATE_OBJECT',
+      'test.Named/x',
+    );
+  });
+
   it('says so when renamedFrom matches nothing', async () => {
     await apply(a(thing('old')));
     const renamed = (from) => a(thing('new', {}, { renamedFrom: from }));

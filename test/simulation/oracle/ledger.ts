@@ -3,6 +3,7 @@ import { keyOf, KINDS, type Kind } from '../world/kinds.js';
 import { otherThan, type Site } from '../world/sites.js';
 import {
   addressOf,
+  refersTo,
   type Item,
   type Values,
   type Who,
@@ -100,7 +101,7 @@ export class Ledger {
     const ours = this.of(run.who);
     for (const { protect, address, key, parent } of run.tasks) {
       if (protect) ours.perhapsProtected.add(key).add(address ?? key);
-      if (protect && parent) ours.perhapsHoldsProtected.add(parent.address);
+      if (protect && parent) ours.perhapsContainers.add(parent.address);
     }
     for (const item of this.world.items) {
       const tasks = run.tasks.filter((task) => ours.names(task, item));
@@ -128,6 +129,8 @@ export class Ledger {
     const ours = this.of(run.who);
     for (const item of items) {
       ours.addKey(handleOf(item), key);
+      const container = this.world.items.find((one) => refersTo(item, 'parent', one));
+      if (container) ours.perhapsContainers.add(addressOf(container));
       const confirms =
         !KINDS[item.kind].marker &&
         ours.unconfirmed.some(

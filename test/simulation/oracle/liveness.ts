@@ -70,7 +70,7 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
     !ours.owned.has(item.id) ||
     ours.mayProtect(item) ||
     !!ledger.visibleTo(run.who)?.keysOf(item).size ||
-    ledger.visibleTo(run.who)?.perhapsHoldsProtected.has(addressOf(item)) ||
+    ledger.visibleTo(run.who)?.perhapsContainers.has(addressOf(item)) ||
     world.usersOf(item).some((user) => user !== item);
   // Where `find` gives no parent, the engine goes by the declaration.
   const isAssumedWithin = (task: Declared) =>

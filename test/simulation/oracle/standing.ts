@@ -22,8 +22,8 @@ export class Standing {
   /** Names under which it made an object with a marker. That of a later object disproves it only to itself. */
   readonly perhapsClaimed = new Set<string>();
   readonly perhapsProtected = new Set<string>();
-  /** The addresses of what a protected task was declared to lie in. */
-  readonly perhapsHoldsProtected = new Set<string | undefined>();
+  /** The addresses of what an object was found, or a protected task was declared, to lie in. */
+  readonly perhapsContainers = new Set<string | undefined>();
   readonly perhapsForgotten = new Set<string>();
   /** The keys under which each object may be recorded. */
   readonly keys = new Map<string, Set<string>>();
@@ -53,7 +53,7 @@ export class Standing {
 
   /** Whether the other installation could find, in this one's inventory, a reason to keep the object. */
   mayClaim(item: Item): boolean {
-    if (this.perhapsClaimed.has(handleOf(item)) || this.perhapsHoldsProtected.has(addressOf(item)))
+    if (this.perhapsClaimed.has(handleOf(item)) || this.perhapsContainers.has(addressOf(item)))
       return true;
     if (this.mayProtect(item) || this.unconfirmed.some((task) => task.address === addressOf(item)))
       return true;
