@@ -76,15 +76,14 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
   const isAssumedWithin = (task: Declared) =>
     task.parent && left.some((item) => ours.names(task, item) && !item.parent && hasReason(item));
   // Whatever stays may hold others back through its recorded dependencies, which the world does not show.
+  const isKept = (item: Item) =>
+    run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task));
   const heldBack =
     declared.some((task) => !isWritten(task)) ||
     run.tasks.some(isAssumedWithin) ||
-    left.some(
-      (item) =>
-        hasReason(item) &&
-        (ours.mayOwn(item) || ours.mayProtect(item)) &&
-        run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task)),
-    );
+    left.some((item) => hasReason(item) && ours.mayOwn(item) && isKept(item)) ||
+    // The entry of a protected object stays, even if another task names that object by now.
+    recorded.some((item) => ours.mayProtect(item) && isKept(item));
   const item = heldBack ? undefined : left.find((one) => !hasReason(one));
   if (item)
     yield {
