@@ -70,6 +70,20 @@ export class Schema extends Named {
   @field(t.ref(() => Database), { identity: true }) database?: Database;
 }
 
+/** A `Schema` with an ID. */
+@task('test.Table')
+export class Table extends Numbered {
+  @field(t.ref(() => Database), { identity: true }) database?: Database;
+}
+
+/** The first object of the cloud is not ready with the value `v2`. */
+@task('test.Slow')
+export class Slow extends Numbered {
+  override async isReady(_ctx, { id, value }) {
+    return id === 'id-1' && value === 'v2' ? 'it is restarting' : true;
+  }
+}
+
 /** Lies in a `Thing`, whose ID is part of its identity. */
 @task('test.Part')
 export class Part extends Named {
@@ -155,11 +169,13 @@ export class Script extends Named {
 }
 
 const labelled = (Class) => declarations(Class, (label) => ({ label }));
-export const [marked, numbered, database, schema, part, installer, script] = [
+export const [marked, numbered, database, schema, table, slow, part, installer, script] = [
   Marked,
   Numbered,
   Database,
   Schema,
+  Table,
+  Slow,
   Part,
   Installer,
   Script,

@@ -41,6 +41,9 @@ export async function deleteOldObject(
     await deleteObject(run, old, slot, ctx, deletions.addresses, execution);
     if (slot !== undefined) run.recorder.disown(slot);
   }
+  // The successor gets this slot, so one that a killed run announced must not take over from that.
+  for (const entry of [...run.matcher.byKey(old), ...run.matcher.byName(old)])
+    if (slot !== undefined && entry.replaces === slot) run.recorder.detach(entry.slot);
   execution.oldObjectDeleted = true;
   passOverOldObject(execution, old);
 }

@@ -7,7 +7,7 @@ import type { Schema } from '../../model/task-type.js';
 import type { Resolved } from '../../values/resolve.js';
 import { readUntil } from '../observe/consistency.js';
 import { diff } from '../observe/diff.js';
-import { findObject } from '../observe/find.js';
+import { findAgain, findObject } from '../observe/find.js';
 import type { Observation } from '../observe/observation.js';
 import { describeDifferences } from '../plan/decide.js';
 import type { TaskContext } from '../run/task-context.js';
@@ -41,7 +41,7 @@ export async function awaitReady(
     if (reason !== reported) run.reporter.emit({ type: 'waiting', task, reason });
     reported = reason;
     await ctx.pause(backoff(attempt, 50, 2000), `It was still waiting to be ready: ${reason}`);
-    actual = await findObject(run, execution.observation, ctx);
+    actual = await findAgain(run, execution.observation, ctx);
     if (actual) execution.update({ actual });
   }
 }

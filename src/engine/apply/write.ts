@@ -7,7 +7,7 @@ import type { Task } from '../../model/task.js';
 import { resolveFound, type Resolved } from '../../values/resolve.js';
 import { readUntil } from '../observe/consistency.js';
 import { diff } from '../observe/diff.js';
-import { findObject } from '../observe/find.js';
+import { findAgain } from '../observe/find.js';
 import type { Observation } from '../observe/observation.js';
 import { recordOf } from '../plan/bookkeeping.js';
 import { confirmCreation, Creation } from './creation.js';
@@ -72,7 +72,7 @@ export async function write(
     if (isFinal) throw failure;
     await ctx.backOff(failure);
 
-    const find = (): Promise<Resolved | undefined> => findObject(run, execution.observation, ctx);
+    const find = (): Promise<Resolved | undefined> => findAgain(run, execution.observation, ctx);
     const actual = await readUntil(ctx, failedAt, find, Boolean);
     if (!actual && !creation) {
       throw new TrueupError('NOT_FOUND', 'It disappeared while it was being updated.', {

@@ -54,7 +54,11 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
         isProtectedElsewhere(services, read)),
     protectedPart: protectedOthers.find((other) => other.address?.startsWith(`${address}#`))?.task,
     wasSecret: entry?.secrets ?? NONE,
-    maybeSecret: actual && others.some(({ secrets }) => secrets) ? textFieldsOf(read) : NONE,
+    maybeSecret: !actual
+      ? NONE
+      : others.some(({ secrets }) => secrets)
+        ? textFieldsOf(read)
+        : services.matcher.secretsOfOthers(read, rawIdIn(read, actual)),
   };
 }
 

@@ -10,7 +10,7 @@ import type { Redactor } from '../run/redactor.js';
 import type { Run } from '../run/run.js';
 import type { TaskContext } from '../run/task-context.js';
 import { ConsistencyWait } from './consistency.js';
-import { idIn, rawIdIn, type Lookup } from './observation.js';
+import { idIn, rawIdIn, type Lookup, type Observation } from './observation.js';
 
 /** The part of a run that it takes to find an object and its entry. */
 export type FindServices = Pick<Run, 'redactor' | 'inventory' | 'matcher'>;
@@ -70,6 +70,17 @@ export async function findObject(
 ): Promise<Resolved | undefined> {
   const wait = new ConsistencyWait(ctx, performance.now());
   return objectIn(services, lookup, await callFind(lookup.instance, ctx), ctx, wait);
+}
+
+/** Reads an object again. One that has taken its place under another ID is somebody else's. */
+export async function findAgain(
+  services: FindServices,
+  observation: Observation,
+  ctx: TaskContext,
+): Promise<Resolved | undefined> {
+  const found = await findObject(services, observation, ctx);
+  const [before, now] = [observation.actual, found].map((one) => one && idIn(observation, one));
+  return (before ?? now) === (now ?? before) ? found : undefined;
 }
 
 /**

@@ -1,4 +1,4 @@
-import { addTo } from '../../core/objects.js';
+import { addTo, isNil } from '../../core/objects.js';
 import { formerKey, type Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
 import type { Connection, Target } from '../../model/connection.js';
@@ -143,6 +143,22 @@ export class EntryMatcher {
     return this.#guarded(withoutPart(address))
       .flatMap((slot) => (slot !== own && this.inventory.get(slot)) || [])
       .filter(({ replaced }) => !replaced);
+  }
+
+  /** Where entries that this task has not claimed say that its object has secrets. */
+  secretsOfOthers(name: ObjectName, id: unknown): readonly string[] {
+    if (!this.#guarded) return NONE;
+    const { key, type } = name.node;
+    const own = this.inventory.slotOf(key);
+    const isSame = (entry: InventoryEntry): boolean =>
+      (isNil(id) || String(entry.id ?? id) === String(id)) && this.sameSystem(entry, name);
+    return [
+      ...this.#byName(`${type} ${identityOfTask(name.instance)}`),
+      ...this.#byId(isNil(id) ? undefined : `${type} ${String(id)}`),
+    ].flatMap((slot) => {
+      const entry = slot === own ? undefined : this.inventory.get(slot);
+      return entry?.secrets && isSame(entry) ? entry.secrets : NONE;
+    });
   }
 
   /** The other entries, claimed or not, that protect the object of this one or a part of it. */

@@ -1,7 +1,15 @@
 import { expect } from 'chai';
 import { apply, destroy, forget, formatPlan, plan, secret } from '../../../src/index.js';
 import { Cloud, cloudError, named, thing } from '../../support/cloud.js';
-import { database, marked, numbered, schema, stackOn } from '../../support/contract.js';
+import {
+  database,
+  marked,
+  numbered,
+  schema,
+  slow,
+  stackOn,
+  table,
+} from '../../support/contract.js';
 import { actions, failure, messages } from '../../support/expect.js';
 import { MemoryStore } from '../../support/memory-store.js';
 
@@ -156,6 +164,17 @@ describe("only the stack's own objects are destroyed", () => {
         expect([cloud.names, await cloud.store.read('a')]).to.eql([[], undefined]);
       });
     }
+
+    it('that is gone does not keep a later container of the same name', async () => {
+      const container = database('d');
+      const stack = () => a(container, table('t', { database: container }));
+      await apply(stack());
+      await forget(a(), '*');
+      cloud.objects.clear();
+      await apply(stack());
+      await destroy(stack());
+      expect(cloud.names).to.eql([]);
+    });
 
     it('keeps what it lies within, for as long as it exists', async () => {
       await apply(a(schema('s', { database: database('db') })));
@@ -440,6 +459,46 @@ describe("only the stack's own objects are destroyed", () => {
     expect(cloud.names).to.eql(['old']);
   });
 
+  it('keeps the object that an ignored task is renamed from', async () => {
+    await apply(a(thing('x'), thing('y')));
+    const result = await apply(a(thing('x', {}, { renamedFrom: 'y', lifecycle: 'Ignore' })), prune);
+    expect(result.undeclared).to.eql([
+      { task: 'test.Thing/y', reason: 'test.Thing/x may name the same object' },
+    ]);
+    expect(cloud.names).to.eql(['x', 'y']);
+  });
+
+  describe('an object that somebody makes again during an update is not owned', () => {
+    const remake = () => {
+      const { id, ...values } = cloud.named('x');
+      cloud.objects.delete(id);
+      cloud.plant(values);
+    };
+
+    it('between two tries', async () => {
+      await apply(a(numbered('x', { value: 'v1' })));
+      cloud.before = (operation) => {
+        if (operation !== 'update') return;
+        cloud.before = () => {};
+        remake();
+        throw cloudError('Throttled');
+      };
+      await failure(apply(a(numbered('x', { value: 'v2' }))), 'NOT_FOUND', 'disappeared');
+      await destroy(a());
+      expect(cloud.named('x')).to.include({ value: 'v1' });
+    });
+
+    it('while the run waits for it to be ready', async () => {
+      await apply(a(slow('x', { value: 'v1' })));
+      const onEvent = ({ type }) =>
+        void (type === 'waiting' && cloud.named('x').id === 'id-1' && remake());
+      const updated = a(slow('x', { value: 'v2' }, { timeout: '300ms' }));
+      await failure(apply(updated, { onEvent }), 'TIMEOUT', 'it cannot be found');
+      await destroy(a());
+      expect(cloud.names).to.eql(['x']);
+    });
+  });
+
   it('does not delete as absent what a task that only reads needs', async () => {
     cloud.plant({ label: 'x' });
     const reading = named('y', { label: 'x' }, { lifecycle: 'ExistsAndValidates' });
@@ -457,6 +516,19 @@ describe("only the stack's own objects are destroyed", () => {
     await apply(renamed('old'));
     expect(messages(await plan(renamed('old')))).to.equal('');
   });
+
+  for (const [kind, make] of Object.entries({ named, numbered })) {
+    it(`masks an earlier secret in a ${kind} object that another task only reads`, async () => {
+      await apply(a(make('x', { value: secret('swordfish') })));
+      const reading = make(
+        'y',
+        { label: 'x', value: 'plain' },
+        { lifecycle: 'ExistsAndWarnIfChanges' },
+      );
+      const text = formatPlan(await plan(a(reading)));
+      expect(text).to.include('(secret)').and.not.include('swordfish');
+    });
+  }
 
   for (const [how, letGo] of Object.entries({
     released: () => apply(a(other), prune),

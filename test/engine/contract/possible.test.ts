@@ -153,6 +153,17 @@ describe('nothing is destroyed unless the rest can succeed', () => {
     });
   });
 
+  it('finishes a deleteFirst replacement that a killed run began as createFirst', async () => {
+    await start(thing('x', { zone: 'z1' }));
+    const killed = cloud.stack(thing('x', { zone: 'z2' }, { replace: 'createFirst' }));
+    await cloud.applyAndDieAfter('create x', killed);
+    cloud.objects.delete('id-2');
+    const stack = () => cloud.stack(thing('x', { zone: 'z2' }, deleteFirst));
+    await apply(stack());
+    expect([...cloud.objects.values()].map(({ zone }) => zone)).to.eql(['z2']);
+    expect((await plan(stack(), prune)).hasChanges).to.equal(false);
+  });
+
   it('deletes no old object while something else that its successor needs fails', async () => {
     const at = (zone, options = {}) =>
       thing('child', { parent: thing('a', { zone }, deleteFirst) }, { ...deleteFirst, ...options });

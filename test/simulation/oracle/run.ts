@@ -64,11 +64,20 @@ export class Run {
     return this.process.struck.size === 0;
   }
 
+  /** It was refused for its options, before it looked at any task. */
+  get neverBegan(): boolean {
+    return (this.error as { code?: string } | undefined)?.code === 'INVALID_OPTION';
+  }
+
   /** Nothing kept it from recording what it did. */
   get recordedAll(): boolean {
     const { struck, gotLock } = this.process;
     return (
-      gotLock && !struck.has('crash') && !struck.has('storeFails') && !struck.has('lockBroken')
+      gotLock &&
+      !this.neverBegan &&
+      !struck.has('crash') &&
+      !struck.has('storeFails') &&
+      !struck.has('lockBroken')
     );
   }
 

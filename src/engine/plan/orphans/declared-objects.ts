@@ -1,8 +1,9 @@
 import { addTo } from '../../../core/objects.js';
+import { formerKey } from '../../../graph/graph.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
 import { assignedId } from '../../../model/identity.js';
 import { classOf } from '../../../model/task-type.js';
-import { objectIdOf, type AnyObservation } from '../../observe/observation.js';
+import { isSkipped, objectIdOf, type AnyObservation } from '../../observe/observation.js';
 import {
   identityOfEntry,
   identityOfTask,
@@ -22,6 +23,8 @@ export class DeclaredObjects {
       const { instance, address } = observation;
       const id = objectIdOf(observation);
       addTo(this.#index, `name ${identityOfTask(instance)}`, observation);
+      const former = isSkipped(observation) ? formerKey(observation.node) : undefined;
+      if (former !== undefined) addTo(this.#index, `renamed ${former}`, observation);
       if (id !== undefined) addTo(this.#index, `id ${id}`, observation);
       if (address !== undefined) addTo(this.#index, `address ${address}`, observation);
     }
@@ -43,6 +46,7 @@ export class DeclaredObjects {
     const sameName = [
       ...under(`address ${entry.address}`),
       ...under(`name ${identityOfEntry(entry)}`),
+      ...(entry.id === undefined ? [] : under(`renamed ${entry.task}`)),
     ].filter(isSameKind);
     const Class = classOf(instance);
     const id = assignedId(Class, actual.values) ?? assignedId(Class, instance);

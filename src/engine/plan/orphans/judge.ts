@@ -1,6 +1,6 @@
 import { codeOf, messageOf, TrueupError } from '../../../core/errors.js';
 import { formerKey } from '../../../graph/graph.js';
-import { isUnconfirmed, type InventoryEntry } from '../../../inventory/entry.js';
+import { isUnconfirmed, textOfKey, type InventoryEntry } from '../../../inventory/entry.js';
 import { describeInstallation } from '../../../model/ownership.js';
 import { mayWrite } from '../../../model/task-options.js';
 import { classOf, findType, schemaOf } from '../../../model/task-type.js';
@@ -55,12 +55,7 @@ export async function judgeOrphans(
   all: readonly Candidate[],
   { blockedBy, staying, claimants, destroyed = [], occupied = [] }: OrphanRules,
 ): Promise<JudgedOrphans> {
-  // An object that was let go is read only if it may stand in the way of a deletion.
-  const doomed = new Set([...destroyed, ...all.map(({ entry }) => entry.slot)]);
-  const candidates = all.filter(
-    ({ entry, declaredAs }) =>
-      !entry.released || declaredAs || entry.within?.some((slot) => doomed.has(slot)),
-  );
+  const candidates = withoutBystanders(run, all, destroyed);
   if (candidates.length + destroyed.length === 0)
     return { orphans: [], needs: new Needs(() => staying) };
   const needs = await findNeeds(run, staying, occupied);
@@ -80,6 +75,28 @@ export async function judgeOrphans(
   // These reads may be the first through a connection that has moved, which abandons its entries.
   const current = candidates.filter(({ entry }) => !run.inventory.abandoned.has(entry.slot));
   return { orphans: current.flatMap((candidate) => judged.get(candidate) ?? []), needs };
+}
+
+/** An object that was let go is read only if it may stand in the way of a deletion. */
+function withoutBystanders(
+  { inventory }: Run,
+  all: readonly Candidate[],
+  destroyed: readonly (number | undefined)[],
+): readonly Candidate[] {
+  if (!all.some(({ entry }) => entry.released)) return all;
+  const entries = [...destroyed.map((slot) => inventory.get(slot)), ...all.map((one) => one.entry)];
+  const slots = new Set(entries.map((entry) => entry?.slot));
+  // A container may have been made again, under another slot.
+  const keys = new Set(
+    entries.flatMap((entry) => (entry && !entry.released ? textOfKey(entry) : [])),
+  );
+  return all.filter(
+    ({ entry, declaredAs }) =>
+      !entry.released ||
+      declaredAs ||
+      entry.within?.some((slot) => slots.has(slot)) ||
+      entry.liesIn?.some((container) => keys.has(textOfKey(container))),
+  );
 }
 
 /** Applies every guard against deletion that does not depend on other orphans. */
