@@ -75,7 +75,7 @@ function entriesThatMayBe({ matcher }: WritingRun, node: Node): InventoryEntry[]
 /** Records what the plan has found out about which object is whose. */
 export function recordFindings(
   { recorder, inventory }: WritingRun,
-  { tasks }: ExecutionPlan,
+  { tasks, orphans }: ExecutionPlan,
 ): void {
   for (const { observation } of tasks) {
     const { key, actual, unread, owned, supersedes } = observation;
@@ -86,6 +86,8 @@ export function recordFindings(
     const isLost = actual ? !owned : entry.creating === undefined;
     if (entry.owned && isLost) recorder.disown(entry.slot);
   }
+  for (const { entry, fate } of orphans)
+    if (fate === 'gone' && entry.owned && entry.creating === undefined) recorder.disown(entry.slot);
   // An old object that another task has taken for its own no longer has a successor.
   for (const { slot, task, replaces } of inventory.entries) {
     const claimant = replaces === undefined ? undefined : inventory.claimantOf(replaces);

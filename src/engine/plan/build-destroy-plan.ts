@@ -78,7 +78,12 @@ function candidatesIn(
     const deletable = declaredAs && mayWrite(declaredAs.lifecycle) && !declaredAs.unread;
     return deletable ? { entry, replaced: false, declaredAs } : [];
   });
-  return [...undeclaredEntries(inventory, observations), ...declared].sort(
-    (a, b) => a.entry.slot - b.entry.slot,
+  // Until a successor has taken over, the object before it is the task's too.
+  const guarded = new Set(observations.map((one) => one.isProtected && one.entry?.replaces));
+  const undeclared = undeclaredEntries(inventory, observations).map((one) =>
+    guarded.has(one.entry.slot)
+      ? { ...one, entry: { ...one.entry, protect: true as const }, replaced: false }
+      : one,
   );
+  return [...undeclared, ...declared].sort((a, b) => a.entry.slot - b.entry.slot);
 }

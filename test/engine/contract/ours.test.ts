@@ -3,6 +3,8 @@ import { apply, destroy, forget, formatPlan, plan, secret } from '../../../src/i
 import { Cloud, cloudError, named, thing } from '../../support/cloud.js';
 import {
   database,
+  installer,
+  server,
   marked,
   numbered,
   schema,
@@ -242,6 +244,16 @@ describe("only the stack's own objects are destroyed", () => {
       expect(actions(await plan(ignored({})))).to.eql(['delete test.Named/y']);
     });
 
+    it('holds in a destroy for the object that an unready successor was to replace', async () => {
+      await apply(a(server('x', { zone: 'z1' })));
+      const stuck = (options) => a(server('x', { zone: 'z2', value: 'stuck' }, options));
+      await failure(apply(stuck({ replace: 'createFirst', timeout: '50ms' })), 'TIMEOUT');
+      let reads = 0;
+      cloud.before = () => ++reads === 2 && cloud.objects.delete('id-2');
+      await failure(destroy(stuck(protect)), 'PROTECTED');
+      expect([...cloud.objects.keys()]).to.eql(['id-1']);
+    });
+
     it('holds for a later object of a name that another stack protects', async () => {
       await apply(b(numbered('x', {}, protect)));
       cloud.objects.clear();
@@ -457,6 +469,23 @@ describe("only the stack's own objects are destroyed", () => {
     await apply(a(numbered('old')));
     await apply(a(numbered('new', {}, { renamedFrom: 'old', absent: true })));
     expect(cloud.names).to.eql(['old']);
+  });
+
+  it('does not own what a side effect puts in the place of an undeclared object that was gone', async () => {
+    await apply(a(named('x')));
+    cloud.objects.clear();
+    const stack = () => a(installer('package', { ships: ['x'] }));
+    await apply(stack(), prune);
+    await apply(stack(), prune);
+    expect(cloud.names).to.eql(['package', 'x']);
+  });
+
+  it('destroys an object that a task finds by a marker from before a rename', async () => {
+    await apply(a(server('x', { zone: 'z1' })));
+    const options = { renamedFrom: 'x', replace: 'createFirst', timeout: '50ms' };
+    await failure(apply(a(server('y', { zone: 'z2', value: 'stuck' }, options))), 'TIMEOUT');
+    await destroy(a(server('x'), server('y')));
+    expect(cloud.names).to.eql([]);
   });
 
   it('keeps the object that an ignored task is renamed from', async () => {

@@ -4,8 +4,8 @@ import { reviveTask } from '../../../inventory/stored-tasks.js';
 import { classOf, schemaOf } from '../../../model/task-type.js';
 import type { Resolved } from '../../../values/resolve.js';
 import { readUntil } from '../../observe/consistency.js';
-import { findAll, soleMatch } from '../../observe/find.js';
-import { exists } from '../../observe/observation.js';
+import { findAll, setInstanceId, soleMatch } from '../../observe/find.js';
+import { exists, rawIdIn } from '../../observe/observation.js';
 import type { Run } from '../../run/run.js';
 import type { TaskContext } from '../../run/task-context.js';
 import type { DeleteTarget } from '../delete-target.js';
@@ -43,6 +43,9 @@ export async function findRecorded(
   }
   const instance =
     declaredAs && exists(declaredAs) ? declaredAs.instance : await reviveTask(entry, run.types);
+  // The hooks run under the entry's key, whose marker may lead to another object.
+  if (declaredAs && exists(declaredAs) && declaredAs.key !== entry.task)
+    setInstanceId(declaredAs, rawIdIn(declaredAs, declaredAs.actual));
   if (instance.locate && entry.address !== undefined) {
     const address = await ctx.readAndVerifyTarget(() => instance.locate?.(ctx));
     if (address !== entry.address) return 'moved';
