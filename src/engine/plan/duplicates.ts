@@ -3,8 +3,10 @@ import { formatSite } from '../../core/site.js';
 import type { Node } from '../../graph/graph.js';
 import { siteOfTask } from '../../model/declare.js';
 import { mayWrite } from '../../model/task-options.js';
-import { objectIdOf, type AnyObservation } from '../observe/observation.js';
+import { objectIdOf, type AnyObservation, type Existing } from '../observe/observation.js';
 import { identityOfTask, type Targets } from '../ownership/entry-matcher.js';
+import type { Run } from '../run/run.js';
+import { resolveUnread } from './protectors.js';
 
 /** An error for each task that would write the same object as an earlier one, or needs one that is absent. */
 export function findDuplicateObjects(
@@ -28,6 +30,17 @@ export function findDuplicateObjects(
     if (writer?.options.absent) duplicates.push([node, duplicateOf(writer)]);
   }
   return duplicates;
+}
+
+/** For a task that deletes or replaces an object which is recorded for one that the run leaves out. */
+export function refuseIfLeftOutTaskNames(run: Run, { entry, node, instance }: Existing): void {
+  const other = entry && run.graph.byKey.get(entry.task);
+  if (!other || other === node || other.options.absent || other.connection !== node.connection)
+    return;
+  if (!mayWrite(other.options.lifecycle ?? 'Sync') || run.tasks.some((one) => one.node === other))
+    return;
+  if (identityOfTask(resolveUnread(run, other)) === identityOfTask(instance))
+    throw duplicateOf(other);
 }
 
 function objectKey(targets: Targets, observation: AnyObservation): string {

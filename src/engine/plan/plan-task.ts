@@ -10,6 +10,7 @@ import { pick, type SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
 import { bookkeepingNotices } from './bookkeeping.js';
 import { decide } from './decide.js';
+import { refuseIfLeftOutTaskNames } from './duplicates.js';
 import type { PlanBuilder } from './plan-builder.js';
 import { maskOthersSecrets, refuseIfAnotherOwns } from './other-owners.js';
 import { destroys, noAction, type Decision } from './planned-task.js';
@@ -63,6 +64,7 @@ export async function planTask(
     decision = decide(redactor, input, { provisional, notice: (message) => ctx.notice(message) });
     if (destroys(decision)) {
       refuseIfAnotherProtects(run, decision.observation);
+      refuseIfLeftOutTaskNames(run, decision.observation);
       await refuseIfAnotherOwns(run, decision.observation);
     }
     // If `checkChanges` would refuse to create the new object, that must show before the old one goes.

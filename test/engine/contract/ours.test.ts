@@ -488,6 +488,15 @@ describe("only the stack's own objects are destroyed", () => {
     expect(cloud.names).to.eql([]);
   });
 
+  it('does not destroy the object of a task that the run leaves out', async () => {
+    await apply(a(named('x', { zone: 'z1' })));
+    for (const options of [{ replace: 'deleteFirst' }, { absent: true }]) {
+      const stack = a(named('x'), named('y', { label: 'x', zone: 'z2' }, options));
+      await failure(apply(stack, { target: ['y'] }), 'DUPLICATE_OBJECT', 'test.Named/x');
+    }
+    expect(cloud.named('x')).to.include({ id: 'id-1' });
+  });
+
   it('keeps the object that an ignored task is renamed from', async () => {
     await apply(a(thing('x'), thing('y')));
     const result = await apply(a(thing('x', {}, { renamedFrom: 'y', lifecycle: 'Ignore' })), prune);

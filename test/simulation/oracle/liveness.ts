@@ -72,9 +72,16 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
     !!ledger.visibleTo(run.who)?.keysOf(item).size ||
     ledger.visibleTo(run.who)?.perhapsContainers.has(addressOf(item)) ||
     world.usersOf(item).some((user) => user !== item);
-  // Where `find` gives no parent, the engine goes by the declaration.
-  const isAssumedWithin = (task: Declared) =>
-    task.parent && left.some((item) => ours.names(task, item) && !item.parent && hasReason(item));
+  // The engine goes by the declaration where `find` gives no parent, or a creation was overtaken.
+  const isAssumedWithin = (task: Declared) => {
+    const parent = task.parent && ours.objectOf(task.parent);
+    const liesElsewhere = (item: Item) =>
+      !item.parent || (parent && !refersTo(item, 'parent', parent));
+    return (
+      task.parent &&
+      left.some((item) => ours.names(task, item) && liesElsewhere(item) && hasReason(item))
+    );
+  };
   // Whatever stays may hold others back through its recorded dependencies, which the world does not show.
   const isKept = (item: Item) =>
     run.result!.undeclared.some(({ task }) => ours.keysOf(item).has(task));
