@@ -244,6 +244,9 @@ export class Ledger {
       run.meddledWith(item)
     )
       return;
+    // A task that only reads hands over nothing that another task of the stack writes.
+    if (onlyReads(task) && run.tasks.some((one) => !onlyReads(one) && ours.names(one, item)))
+      return;
     ours.keys.set(handleOf(item), new Set([task.key]));
     if (onlyReads(task)) return void ours.perhapsOwned.delete(handleOf(item));
     const { marker } = KINDS[item.kind];
