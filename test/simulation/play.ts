@@ -109,11 +109,13 @@ class Stage {
         this.#ledger.loseInventory(who);
         this.#planted[who] = this.#planted[who].replace('-by', '-again-by');
         return this.#sites[who].store.write(this.#sites[who].installation.stack, undefined);
-      case 'settle':
+      case 'settle': {
         this.#world.stuck.clear();
-        if ((await this.#apply(who, { prune: true }, {})).succeeded)
-          this.#report(checkIdle(await this.#apply(who, { prune: true }, {})));
+        const first = await this.#apply(who, { prune: true }, {});
+        if (first.succeeded)
+          this.#report(checkIdle(first, await this.#apply(who, { prune: true }, {})));
         return;
+      }
       default:
         return this.#sources[who].edit(event);
     }

@@ -76,6 +76,12 @@ export class Table extends Numbered {
   @field(t.ref(() => Database), { identity: true }) database?: Database;
 }
 
+/** Lies in a database, which is no part of its name. */
+@task('test.Inside')
+export class Inside extends Named {
+  @field(t.ref(() => Database), { immutable: true }) database?: Database;
+}
+
 /** The first object of the cloud is not ready with the value `v2`. */
 @task('test.Slow')
 export class Slow extends Numbered {
@@ -169,12 +175,13 @@ export class Script extends Named {
 }
 
 const labelled = (Class) => declarations(Class, (label) => ({ label }));
-export const [marked, numbered, database, schema, table, slow, part, installer, script] = [
+export const [marked, numbered, database, schema, table, inside, slow, part, installer, script] = [
   Marked,
   Numbered,
   Database,
   Schema,
   Table,
+  Inside,
   Slow,
   Part,
   Installer,

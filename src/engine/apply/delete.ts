@@ -37,9 +37,12 @@ export async function deleteObject(
   await refuseIfBlocked(target, ctx);
   if (slot !== undefined) recorder.announceDeletion(slot);
   for (let failedAt: number | undefined; ; failedAt = performance.now()) {
-    // A delete that failed may still have worked.
-    if (failedAt !== undefined && !(await readUntil(ctx, failedAt, exists, Boolean)))
-      return void (tracker.written = 'yes');
+    if (failedAt !== undefined) {
+      // A delete that failed may still have worked.
+      const left = await readUntil(ctx, failedAt, find, Boolean);
+      if (!left) return void (tracker.written = 'yes');
+      refuseIfTakenOver(target, left, ctx);
+    }
     await recorder.commit();
     try {
       await writeAndTrack(ctx, tracker, async () => instance.delete?.(ctx, actual.values));

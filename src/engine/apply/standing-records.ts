@@ -2,11 +2,11 @@
 import type { Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
 import { objectKeyOf, storeTask } from '../../inventory/stored-tasks.js';
+import { resolveUnread } from '../observe/resolve-task.js';
 import { identityOfEntry, identityOfTask } from '../ownership/entry-matcher.js';
 import type { ObjectRecord } from '../ownership/object-record.js';
 import { recordOf } from '../plan/bookkeeping.js';
 import type { ExecutionPlan, Planning } from '../plan/execution-plan.js';
-import { resolveUnread } from '../plan/protectors.js';
 import type { WritingRun } from './writing-context.js';
 
 /**

@@ -2,11 +2,12 @@ import { isNil } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
 import { mayWrite } from '../../model/task-options.js';
-import { needsMarker } from '../ownership/entry-matcher.js';
+import { identityOfTask, needsMarker } from '../ownership/entry-matcher.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { FindServices } from './find.js';
 import { isMarkedFor, markerOn, NO_MARKER, type Marker } from './marker.js';
 import { rawIdIn, type Observation, type Ownership, type Unresolved } from './observation.js';
+import { resolveUnread } from './resolve-task.js';
 
 /** An observation that is yet to be matched with the inventory. */
 type Unmatched = Omit<Observation, keyof Ownership> | Omit<Unresolved, keyof Ownership>;
@@ -92,7 +93,8 @@ export const textFieldsOf = ({ schema }: Pick<Unmatched, 'schema'>): string[] =>
     .filter(({ type, id }) => !id && !['fileMode', 'boolean'].includes(type.name))
     .map(({ name }) => joinPath('', name));
 
-function chooseEntry({ matcher }: FindServices, read: Unmatched): InventoryEntry | undefined {
+function chooseEntry(services: FindServices, read: Unmatched): InventoryEntry | undefined {
+  const { matcher } = services;
   const { key, node, lifecycle, actual, unread, givenId } = read;
   const isUsable = (entry: InventoryEntry): boolean => entry.type === node.type && !entry.replaced;
   if (unread === 'unknown') return undefined;
@@ -113,6 +115,15 @@ function chooseEntry({ matcher }: FindServices, read: Unmatched): InventoryEntry
     const announced = givenId === undefined ? named.find((one) => one.id === undefined) : undefined;
     entry = matcher.byId(read, id) ?? announced;
   }
+  if (!entry || entry.task === key) return entry;
   // A task that only reads must not take the entry from one that writes the same object.
-  return mayWrite(lifecycle) || entry?.task === key ? entry : undefined;
+  return mayWrite(lifecycle) && !isHeldByReader(services, entry, read) ? entry : undefined;
+}
+
+/** Whether the entry's own task still names the object, and only reads it. It may be read later. */
+function isHeldByReader(services: FindServices, entry: InventoryEntry, read: Unmatched): boolean {
+  const other = services.graph.byKey.get(entry.task);
+  if (!other || mayWrite(other.options.lifecycle ?? 'Sync')) return false;
+  const name = identityOfTask(resolveUnread(services, other));
+  return other.connection === read.node.connection && name === identityOfTask(read.instance);
 }

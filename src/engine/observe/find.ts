@@ -13,7 +13,7 @@ import { ConsistencyWait } from './consistency.js';
 import { idIn, rawIdIn, type Lookup, type Observation } from './observation.js';
 
 /** The part of a run that it takes to find an object and its entry. */
-export type FindServices = Pick<Run, 'redactor' | 'inventory' | 'matcher'>;
+export type FindServices = Pick<Run, 'graph' | 'redactor' | 'inventory' | 'matcher'>;
 
 export const callFind = (task: Task, ctx: TaskContext): Promise<unknown> =>
   ctx.readAndVerifyTarget(() => task.find(ctx));

@@ -3,14 +3,21 @@ import { isObject, type Data } from '../../core/objects.js';
 import { isWithin, parsePath } from '../../core/paths.js';
 import { rootNode } from '../../diff/change-set.js';
 import { overlay } from '../../diff/overlay.js';
+import type { Node } from '../../graph/graph.js';
 import { attachResolved } from '../../model/declare.js';
-import { assignedId } from '../../model/identity.js';
+import { assignedId, identityOf } from '../../model/identity.js';
 import { classOf, type Schema } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
-import { resolveExpected, type Resolved, type TaskResolver } from '../../values/resolve.js';
+import {
+  NO_RESOLVER,
+  resolveExpected,
+  type Resolved,
+  type TaskResolver,
+} from '../../values/resolve.js';
 import { isContent, type Content } from '../../values/resource.js';
 import type { Redactor } from '../run/redactor.js';
-import type { SelectedTask } from '../run/selected-task.js';
+import type { Run } from '../run/run.js';
+import { selectTasks, type SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { ResolvedValues } from './observation.js';
 
@@ -89,4 +96,18 @@ export function loadDeclared(
     return undefined;
   };
   return contents.length > 0 ? loadRest() : undefined;
+}
+
+/** The task with its values resolved. Undefined if it takes a run to know which object it names. */
+export function resolveUnread(
+  { graph, redactor }: Pick<Run, 'graph' | 'redactor'>,
+  node: Node,
+): Task | undefined {
+  try {
+    const [task] = selectTasks(graph, [node], {});
+    const instance = task && resolveTask(redactor, NO_RESOLVER, task).instance;
+    return instance && identityOf(instance) ? instance : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,12 +1,12 @@
 import { TrueupError } from '../../core/errors.js';
 import { formatSite } from '../../core/site.js';
-import type { Node } from '../../graph/graph.js';
+import { formerKey, type Node } from '../../graph/graph.js';
 import { siteOfTask } from '../../model/declare.js';
 import { mayWrite } from '../../model/task-options.js';
 import { objectIdOf, type AnyObservation, type Existing } from '../observe/observation.js';
+import { resolveUnread } from '../observe/resolve-task.js';
 import { identityOfTask, type Targets } from '../ownership/entry-matcher.js';
 import type { Run } from '../run/run.js';
-import { resolveUnread } from './protectors.js';
 
 /** An error for each task that would write the same object as an earlier one, or needs one that is absent. */
 export function findDuplicateObjects(
@@ -16,17 +16,21 @@ export function findDuplicateObjects(
   const seen = new Map<string, Node>();
   const duplicates: [Node, TrueupError][] = [];
   for (const observation of observations) {
-    const { node, unread, lifecycle } = observation;
+    const { node, unread, lifecycle, entry } = observation;
     if (unread || !mayWrite(lifecycle)) continue;
-    const key = objectKey(targets, observation);
-    const first = seen.get(key);
+    const id = objectIdOf(observation);
+    const keys = [objectKey(targets, observation, id)];
+    // After a rename, an object that is found by its ID may be about to get the declared name.
+    if (id !== undefined && entry && entry.task === formerKey(node))
+      keys.push(objectKey(targets, observation, undefined));
+    const first = keys.map((key) => seen.get(key)).find(Boolean);
     if (first) duplicates.push([node, duplicateOf(first)]);
-    else seen.set(key, node);
+    else for (const key of keys) seen.set(key, node);
   }
   for (const observation of observations) {
     const { node, actual, lifecycle } = observation;
     if (!actual || mayWrite(lifecycle) || node.options.absent) continue;
-    const writer = seen.get(objectKey(targets, observation));
+    const writer = seen.get(objectKey(targets, observation, objectIdOf(observation)));
     if (writer?.options.absent) duplicates.push([node, duplicateOf(writer)]);
   }
   return duplicates;
@@ -43,9 +47,8 @@ export function refuseIfLeftOutTaskNames(run: Run, { entry, node, instance }: Ex
     throw duplicateOf(other);
 }
 
-function objectKey(targets: Targets, observation: AnyObservation): string {
+function objectKey(targets: Targets, observation: AnyObservation, id: string | undefined): string {
   const { address, node, connections, instance } = observation;
-  const id = objectIdOf(observation);
   if (address !== undefined) return id ? `${address}\0${id}` : address;
   const systems = connections.map((one) => targets.targetOf(targets.keyOf(one))?.id);
   const system = systems.length > 0 ? systems.join() : node.connection;

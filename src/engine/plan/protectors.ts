@@ -4,25 +4,11 @@ import { addTo } from '../../core/objects.js';
 import type { Node } from '../../graph/graph.js';
 import { textOfKey } from '../../inventory/entry.js';
 import { objectKeyOf } from '../../inventory/stored-tasks.js';
-import { identityOf } from '../../model/identity.js';
 import type { Task } from '../../model/task.js';
-import { NO_RESOLVER } from '../../values/resolve.js';
 import type { Existing } from '../observe/observation.js';
-import { resolveTask } from '../observe/resolve-task.js';
+import { resolveUnread } from '../observe/resolve-task.js';
 import type { Run } from '../run/run.js';
-import { selectTasks } from '../run/selected-task.js';
 import { recordOf } from './bookkeeping.js';
-
-/** The task with its values resolved. Undefined if it takes a run to know which object it names. */
-export function resolveUnread({ graph, redactor }: Run, node: Node): Task | undefined {
-  try {
-    const [task] = selectTasks(graph, [node], {});
-    const instance = task && resolveTask(redactor, NO_RESOLVER, task).instance;
-    return instance && identityOf(instance) ? instance : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 const indexes = new WeakMap<Run['graph'], Map<string, Node[]>>();
 

@@ -1,8 +1,10 @@
+import { setTimeout } from 'node:timers/promises';
 import { expect } from 'chai';
 import { apply, destroy, forget, formatPlan, plan, secret } from '../../../src/index.js';
 import { Cloud, cloudError, named, thing } from '../../support/cloud.js';
 import {
   database,
+  inside,
   installer,
   server,
   marked,
@@ -495,6 +497,52 @@ describe("only the stack's own objects are destroyed", () => {
       await failure(apply(stack, { target: ['y'] }), 'DUPLICATE_OBJECT', 'test.Named/x');
     }
     expect(cloud.named('x')).to.include({ id: 'id-1' });
+  });
+
+  for (const slower of ['x', 'y']) {
+    it(`hands over an object that another task writes, when ${slower} is read last`, async () => {
+      await apply(a(named('x')));
+      cloud.before = (_operation, _label, ctx) => ctx.task.endsWith(slower) && setTimeout(20);
+      const reading = named('x', {}, { lifecycle: 'ExistsAndValidates' });
+      const { ownership } = await plan(a(reading, named('y', { label: 'x' })));
+      expect(ownership).to.eql([{ task: 'test.Named/x', kind: 'release' }]);
+    });
+  }
+
+  it('does not delete an object that has lost its marker between two tries', async () => {
+    await apply(a(marked('x')));
+    cloud.before = (operation) => {
+      if (operation !== 'delete' || !cloud.named('x').owner) return;
+      delete cloud.named('x').owner;
+      throw cloudError('Throttled');
+    };
+    const { undeclared } = await destroy(a());
+    expect(undeclared).to.eql([
+      { task: 'test.Marked/x', reason: "it has lost this stack's marker" },
+    ]);
+    expect(cloud.names).to.eql(['x']);
+  });
+
+  it('refuses to rename an object to a name that is declared absent', async () => {
+    await apply(a(numbered('x')));
+    const stack = a(
+      numbered('y', {}, { renamedFrom: 'x' }),
+      numbered('z', { label: 'y' }, { absent: true }),
+    );
+    await failure(plan(stack), 'DUPLICATE_OBJECT', 'test.Numbered/y');
+  });
+
+  it('goes on keeping what a foreign object lies in, although it was declared to lie elsewhere', async () => {
+    const [one, two] = [database('one'), database('two')];
+    await apply(cloud.stack(one, two));
+    await cloud.applyAndDieAfter(
+      'create x',
+      cloud.stack(one, two, inside('x', { database: two, value: 'ours' })),
+    );
+    Object.assign(cloud.named('x'), { database: 'one', value: 'foreign' });
+    await apply(cloud.stack(two), prune);
+    await apply(cloud.stack(two), prune);
+    expect(cloud.names).to.eql(['one', 'two', 'x']);
   });
 
   it('keeps the object that an ignored task is renamed from', async () => {

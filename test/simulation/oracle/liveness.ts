@@ -99,8 +99,15 @@ export function* checkPruned(ledger: Ledger, run: Run): Generator<Finding> {
     };
 }
 
-/** `second` repeats a run that succeeded. */
-export function* checkIdle(second: Run): Generator<Finding> {
+/** `second` repeats `first`, which succeeded. */
+export function* checkIdle(first: Run, second: Run): Generator<Finding> {
+  // An absent task with an object under each of its two keys deletes one in each run.
+  const hadTwo = ({ absent, renamedFrom, address, key }: Declared) =>
+    absent &&
+    renamedFrom &&
+    !address &&
+    first.writes.some(({ op, item }) => op === 'delete' && item.marker?.task === key);
+  if (second.tasks.some(hadTwo)) return;
   // One task may ask of an object what another task of the stack undoes.
   const contradicts =
     second.hasDuplicates && codesOf(second.error).every((code) => code === 'VALIDATION_FAILED');

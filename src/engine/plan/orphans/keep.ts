@@ -1,5 +1,5 @@
 import { codeOf, messageOf } from '../../../core/errors.js';
-import type { InventoryEntry } from '../../../inventory/entry.js';
+import { textOfKey, type InventoryEntry } from '../../../inventory/entry.js';
 import { mayWrite } from '../../../model/task-options.js';
 import type { InventoryView } from '../../ownership/inventory-view.js';
 import type { Redactor } from '../../run/redactor.js';
@@ -107,7 +107,7 @@ function keepIfUsed(
   if (!use) return;
   const user = orphanOf(use);
   // Without its entry, the next run would know no reason to keep the orphan.
-  if (user?.fate === 'release' && !user.isContained) {
+  if (user?.fate === 'release' && !(user.isContained && isRecordedIn(user.entry, entry))) {
     const why = `it is never deleted, and is remembered while it refers to ${entry.task}`;
     orphans.set(user.entry.slot, { ...spare(user, 'keep', why), isRemembered: true });
   }
@@ -118,6 +118,10 @@ function keepIfUsed(
     recorded ? keepForDependant(orphan, recorded) : spare(orphan, 'keep', reason),
   );
 }
+
+const isRecordedIn = ({ within, liesIn }: InventoryEntry, container: InventoryEntry): boolean =>
+  within?.includes(container.slot) === true ||
+  (liesIn ?? []).some((key) => textOfKey(key) === textOfKey(container));
 
 function keepDependencies(
   { inventory, planOptions }: Run,
