@@ -59,7 +59,7 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
       ? NONE
       : others.some(({ secrets }) => secrets)
         ? textFieldsOf(read)
-        : services.matcher.secretsOfOthers(read, rawIdIn(read, actual)),
+        : services.matcher.secretsOfOthers(read, rawIdIn(read, actual) as InventoryEntry['id']),
   };
 }
 

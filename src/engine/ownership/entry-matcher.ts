@@ -146,7 +146,7 @@ export class EntryMatcher {
   }
 
   /** Where entries that this task has not claimed say that its object has secrets. */
-  secretsOfOthers(name: ObjectName, id: unknown): readonly string[] {
+  secretsOfOthers(name: ObjectName, id: InventoryEntry['id'] | null): readonly string[] {
     if (!this.#guarded) return NONE;
     const { key, type } = name.node;
     const own = this.inventory.slotOf(key);
