@@ -3,11 +3,13 @@ export interface Flags {
   readonly var?: string[];
   readonly varFile?: string[];
   readonly filename?: string[];
+  readonly kustomize?: string[];
   readonly stack?: string;
   readonly kubeconfig?: string;
   readonly context?: string;
   readonly namespace?: string;
   readonly inventoryNamespace?: string;
+  readonly createNamespace?: boolean;
   readonly adopt?: boolean;
   readonly replace?: boolean;
   readonly json?: boolean;

@@ -1,10 +1,11 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { basename, join, resolve } from 'node:path';
-import { declaredAt, TrueupError } from '../../../src/index.js';
+import { TrueupError } from '../../../src/index.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { checkSize, readLimited, ValueCount } from './limits.js';
-import { KUSTOMIZE_HINT, manifest } from './manifest.js';
+import { KUSTOMIZE_HINT } from './manifest.js';
+import { releaseTasks, type SourceObject } from './release.js';
 import { parseObjects } from './yaml.js';
 
 /** The options of `manifests`. */
@@ -32,8 +33,8 @@ export function manifests(
       'Pass a path, a file URL, text or bytes.',
     );
   const isPath = typeof given === 'string' && !/^\s*(\{|$)|[\r\n]/.test(given);
-  const tasks = isPath ? readPath(given) : read(Buffer.from(given), source, new ValueCount());
-  if (tasks.length > 0) return tasks;
+  const objects = isPath ? readPath(given) : read(Buffer.from(given), source, new ValueCount());
+  if (objects.length > 0) return releaseTasks(objects);
   throw failed(
     `There are no objects in ${isPath ? given : source}.`,
     isPath
@@ -42,7 +43,7 @@ export function manifests(
   );
 }
 
-function readPath(path: string): KubernetesTask[] {
+function readPath(path: string): SourceObject[] {
   const count = new ValueCount();
   try {
     return filesAt(resolve(path), new Set(), true).flatMap((file) =>
@@ -69,9 +70,10 @@ function filesAt(path: string, seen: Set<string>, named: boolean): string[] {
     .flatMap((name) => filesAt(join(path, name), seen, false));
 }
 
-function read(bytes: Buffer, file: string, count: ValueCount): KubernetesTask[] {
+function read(bytes: Buffer, file: string, count: ValueCount): SourceObject[] {
   checkSize(bytes.length, file);
-  return parseObjects(bytes, file, count).map(({ object, line }) =>
-    declaredAt({ file, line }, () => manifest(object as Record<string, unknown>)),
-  );
+  return parseObjects(bytes, file, count).map(({ object, line }) => ({
+    object,
+    site: { file, line },
+  }));
 }
