@@ -4,10 +4,10 @@ import { plural, printable, shorten } from '../core/text.js';
 import type { Action, Plan } from '../engine/types.js';
 import { codeSpan } from './markdown.js';
 import { changeLines, followUpLines, heading, remarks, summaryLine } from './plan-text.js';
-import type { Paint } from './style.js';
+import type { FormatOptions, Paint } from './style.js';
 
 /** The options of `formatPlanMarkdown`. */
-export interface MarkdownOptions {
+export interface MarkdownOptions extends Pick<FormatOptions, 'detail'> {
   /**
    * The default, 65,000, leaves room for a line of your own in a GitHub comment. At least 4,000.
    */
@@ -44,7 +44,7 @@ const MAX_TARGETS = 4;
  * left out. Nothing else gets room until every deletion and replacement is named.
  */
 export function formatPlanMarkdown(plan: Plan, options: MarkdownOptions = {}): string {
-  checkOptionNames('formatPlanMarkdown', options, ['maxLength']);
+  checkOptionNames('formatPlanMarkdown', options, ['maxLength', 'detail']);
   const { maxLength = DEFAULT_LENGTH } = options;
   if (!(maxLength >= MIN_LENGTH))
     throw new TrueupError('INVALID_OPTION', `maxLength must be a number, at least ${MIN_LENGTH}.`);

@@ -4,6 +4,11 @@ import { styleText } from 'node:util';
 export interface FormatOptions {
   /** Use ANSI colours. The default is none. */
   readonly color?: boolean;
+  /**
+   * How much of a plan to show: a line a task, or everything but secrets. By default, identical
+   * changes are grouped and large creations are folded.
+   */
+  readonly detail?: 'summary' | 'full';
 }
 
 export type Paint = (
