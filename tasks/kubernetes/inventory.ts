@@ -28,8 +28,10 @@ import {
 export interface KubernetesInventoryOptions {
   /** The cluster that holds it. The default is `new Kubernetes()`. */
   readonly connection?: Kubernetes;
-  /** It has to exist. The default is the connection's. */
+  /** The default is the connection's. It has to exist, unless `createNamespace` is set. */
   readonly namespace?: string;
+  /** Creates a missing namespace at the first write. The stack does not own it, so it stays. */
+  readonly createNamespace?: boolean;
   /** How long the lock outlasts a holder that has gone silent. The default is one minute. */
   readonly lockExpiry?: Duration;
 }
@@ -83,6 +85,7 @@ export class KubernetesInventory implements InventoryStore {
   readonly lockExpiry: Duration | undefined;
   readonly #cluster: Kubernetes;
   #namespace: string | undefined;
+  readonly #createNamespace: boolean;
   readonly #tails = new Map<string, Tail>();
 
   constructor(options: KubernetesInventoryOptions = {}) {
@@ -95,7 +98,17 @@ export class KubernetesInventory implements InventoryStore {
         },
       );
     }
-    checkOptions('KubernetesInventory', options, ['namespace'], ['connection', 'lockExpiry']);
+    const others = ['connection', 'createNamespace', 'lockExpiry'];
+    checkOptions('KubernetesInventory', options, ['namespace'], others);
+    const { createNamespace = false } = options;
+    if (typeof createNamespace !== 'boolean') {
+      throw new TrueupError(
+        'INVALID_OPTION',
+        'The createNamespace of KubernetesInventory must be true or false.',
+        { hint: 'Name the namespace with the namespace option.' },
+      );
+    }
+    this.#createNamespace = createNamespace;
     if (options.lockExpiry !== undefined) milliseconds(options.lockExpiry, 'lockExpiry');
     this.lockExpiry = options.lockExpiry;
     this.#cluster = options.connection ?? new Kubernetes();
@@ -263,18 +276,32 @@ export class KubernetesInventory implements InventoryStore {
     const { name, resourceVersion } = object.metadata;
     const path = await this.#path(type, resourceVersion && name);
     const body = { apiVersion: type.apiVersion, kind: type.kind, ...object };
+    const send = (): Promise<Json> =>
+      this.#cluster.request({ method: resourceVersion ? 'PUT' : 'POST', path, body });
     try {
-      return await this.#cluster.request({ method: resourceVersion ? 'PUT' : 'POST', path, body });
+      return await send();
     } catch (error) {
       if (resourceVersion || !hasStatus(error, 404)) throw error;
+      await this.#makeNamespace();
+      return send();
+    }
+  }
+
+  /** It gets no marker, so that no stack deletes the namespace that holds its inventory. */
+  async #makeNamespace(): Promise<void> {
+    const name = await this.#ownNamespace();
+    if (!this.#createNamespace) {
       throw new TrueupError(
         'INVENTORY_FAILED',
-        `The inventory's namespace, ${this.#namespace}, does not exist.`,
+        `The inventory's namespace, ${name}, does not exist.`,
         {
-          hint: 'Create it first, or choose another with --inventory-namespace (the namespace option).',
+          hint: 'Pass --create-namespace (the createNamespace option), or choose another with --inventory-namespace (the namespace option).',
         },
       );
     }
+    const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+    const path = '/api/v1/namespaces';
+    await ignoreStatus(this.#cluster.request({ method: 'POST', path, body }), 409);
   }
 
   async #delete(name: string): Promise<void> {
