@@ -2,6 +2,8 @@ import type { CommandSpec } from './command.js';
 import { choice, conflicting, flag, OPTIONS } from './options.js';
 
 const { yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency, lockTimeout } = OPTIONS;
+const { timeout } = OPTIONS;
+const DETAIL = [OPTIONS.summary, OPTIONS.full];
 const previewDestroy = flag('--destroy', 'show what destroy would do');
 const VARIABLES = [OPTIONS.var, OPTIONS.varFile];
 const LOGGING = [OPTIONS.verbose, OPTIONS.logFormat];
@@ -24,8 +26,9 @@ export const COMMANDS: readonly CommandSpec[] = [
     description: 'show what an apply would do, and write nothing',
     stack: 'reads',
     options: [
-      ...[target, exclude, prune, maxDeletes, acceptTarget, concurrency],
+      ...[target, exclude, prune, maxDeletes, acceptTarget, concurrency, timeout],
       previewDestroy,
+      ...DETAIL,
       flag('--out <plan>', 'also save the plan, for apply --plan'),
       conflicting(
         choice('--format <format>', 'markdown is for a pull-request comment', ['text', 'markdown']),
@@ -41,7 +44,8 @@ export const COMMANDS: readonly CommandSpec[] = [
     description: 'make the stack true',
     stack: 'reads',
     options: [
-      ...[yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency, lockTimeout],
+      ...[yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency],
+      ...[timeout, lockTimeout, ...DETAIL],
       conflicting(flag('--plan <plan>', 'do what this saved plan shows, and no more'), [
         'target',
         'exclude',
@@ -78,7 +82,16 @@ export const COMMANDS: readonly CommandSpec[] = [
     name: 'destroy',
     description: 'delete all that the stack created or adopted',
     stack: 'names',
-    options: [yes, maxDeletes, acceptTarget, concurrency, lockTimeout, ...COMMON],
+    options: [
+      yes,
+      maxDeletes,
+      acceptTarget,
+      concurrency,
+      timeout,
+      lockTimeout,
+      ...DETAIL,
+      ...COMMON,
+    ],
     load: () => import('./commands/destroy.js'),
   },
   {
@@ -88,7 +101,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     arguments: [['<task>', 'its key or name, or a pattern with * that matches it alone']],
     options: [
       flag('--reveal', 'also show one-line text that no plan shows; it may be an unmarked secret'),
-      ...[target, exclude, prune, acceptTarget, concurrency, ...COMMON],
+      ...[target, exclude, prune, acceptTarget, concurrency, timeout, ...COMMON],
     ],
     load: () => import('./commands/explain.js'),
   },
@@ -116,6 +129,7 @@ export const COMMANDS: readonly CommandSpec[] = [
         previewDestroy,
         acceptTarget,
         concurrency,
+        timeout,
         ...VARIABLES,
         ...LOGGING,
       ],

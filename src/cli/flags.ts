@@ -24,6 +24,10 @@ export interface Flags {
   readonly destroy?: boolean;
   readonly maxDeletes?: number;
   readonly wait?: boolean;
+  readonly timeout?: string;
+  readonly summary?: boolean;
+  readonly full?: boolean;
+  readonly allNamespaces?: boolean;
   readonly lockTimeout?: string;
   readonly detailedExitcode?: boolean;
   readonly out?: string;

@@ -50,6 +50,12 @@ export const OPTIONS = {
     'let this connection reach another system than before',
   ),
   concurrency: count('--concurrency <n>', 'how many tasks work at once (default: 16)'),
+  timeout: flag(
+    '--timeout <duration>',
+    'how long each task may take, unless it has a timeout of its own (default: 10m)',
+  ),
+  summary: conflicting(flag('--summary', 'show a line for each task'), ['full']),
+  full: flag('--full', 'group and fold nothing; secrets stay masked'),
   lockTimeout: flag(
     '--lock-timeout <duration>',
     "wait this long for another run's lock, such as 5m",

@@ -17,9 +17,10 @@ export async function loadStackOrManifests({
 /** The options of a run. Also installs the signal handlers that stop the run gracefully. */
 export function runOptions({ flags, terminal }: Invocation): RunOptions {
   const { target, exclude, prune, destroy, acceptTarget } = flags;
-  const { maxDeletes, concurrency, wait, lockTimeout } = flags;
+  const { maxDeletes, concurrency, wait, timeout, lockTimeout } = flags;
   const scope = { target, exclude, prune, destroy, acceptTarget };
-  return { ...scope, maxDeletes, concurrency, wait, lockTimeout, drain: drainOnSignal(terminal) };
+  const limits = { maxDeletes, concurrency, timeout, lockTimeout };
+  return { ...scope, ...limits, wait, drain: drainOnSignal(terminal) };
 }
 
 /** The options of a run that only reads, and reports to the terminal as it goes. */

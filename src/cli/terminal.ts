@@ -12,7 +12,7 @@ import type { Flags } from './flags.js';
 
 /** The user's terminal: results on stdout; logs, progress, questions and errors on stderr. */
 export class Terminal {
-  readonly format: FormatOptions = { color: wantsColor(process.stdout) };
+  readonly format: FormatOptions;
   readonly logger: Logger;
   readonly #flags: Flags;
   readonly #progress: Progress | undefined;
@@ -23,6 +23,8 @@ export class Terminal {
   constructor(flags: Flags, { timestamps = false } = {}) {
     const { verbose = false, logFormat = 'text' } = flags;
     this.#flags = flags;
+    const detail = flags.summary ? 'summary' : flags.full ? 'full' : undefined;
+    this.format = { color: wantsColor(process.stdout), ...(detail && { detail }) };
     this.#fullLog = verbose || logFormat === 'json';
     const live = process.stderr.isTTY && process.env.TERM !== 'dumb' && logFormat === 'text';
     this.#progress = live ? new Progress(process.stderr) : undefined;
@@ -63,7 +65,7 @@ export class Terminal {
   preview(format: (options: FormatOptions) => string): void {
     this.text(`${format(this.format)}\n`);
     if (this.#flags.json || !process.stdout.isTTY)
-      this.#writeStderr(`${format({ color: wantsColor(process.stderr) })}\n\n`);
+      this.#writeStderr(`${format({ ...this.format, color: wantsColor(process.stderr) })}\n\n`);
   }
 
   error(thrown: unknown, result?: object): void {

@@ -31,6 +31,11 @@ export interface RunOptions {
   readonly wait?: boolean | undefined;
   /** How many tasks work at once. One that only waits does not count. The default is 16. */
   readonly concurrency?: number | undefined;
+  /**
+   * The `timeout` of each task that has none of its own, and of each object that is no longer
+   * declared. The default is ten minutes.
+   */
+  readonly timeout?: Duration | undefined;
   /** How long to wait for a lock that another run holds. By default, not at all. */
   readonly lockTimeout?: Duration | undefined;
   /** Stops the run now: running hooks see `ctx.signal` abort. */
@@ -62,6 +67,7 @@ const NAMES: readonly (keyof RunOptions)[] = [
   'acceptTarget',
   'wait',
   'concurrency',
+  'timeout',
   'lockTimeout',
   'signal',
   'drain',
@@ -83,6 +89,9 @@ export function checkRunOptions(options: RunOptions): void {
     throw invalid('maxDeletes must be a whole number, at least 0.');
   }
   milliseconds(lockTimeout, 'lockTimeout');
+  // To kubectl zero means no limit, and here it would fail every task at once.
+  if (options.timeout !== undefined && milliseconds(options.timeout, 'timeout') === 0)
+    throw invalid('timeout cannot be zero.', 'Give a length of time, such as 5m.');
   for (const [pattern, lifecycle] of Object.entries(lifecycles)) {
     checkChoice(`The lifecycle of ${pattern}`, lifecycle, LIFECYCLES);
   }

@@ -15,9 +15,11 @@ export async function run(invocation: Invocation): Promise<number> {
   );
   if (flags.out !== undefined)
     withPlanFile(flags.out, 'write', (path) => writeFileSync(path, preview.serialize()));
-  if (flags.format === 'markdown')
-    terminal.text((await import('../../report/plan-markdown.js')).formatPlanMarkdown(preview));
-  else if (!flags.json) terminal.text(formatPlan(preview, terminal.format));
+  if (flags.format === 'markdown') {
+    const { formatPlanMarkdown } = await import('../../report/plan-markdown.js');
+    const { detail } = terminal.format;
+    terminal.text(formatPlanMarkdown(preview, detail && { detail }));
+  } else if (!flags.json) terminal.text(formatPlan(preview, terminal.format));
   terminal.json(preview);
   return flags.detailedExitcode && preview.hasChanges ? 2 : 0;
 }

@@ -23,6 +23,8 @@ export interface ContextServices {
   readonly narrow: boolean;
   /** How often one visit tries again, if its deadline allows. */
   readonly maxRetries: number;
+  /** For a subject that has no timeout of its own. */
+  readonly timeout: Duration | undefined;
 }
 
 /** The task, declared or not, whose hooks a visit calls. */
@@ -66,7 +68,7 @@ export class HookContext extends Visit implements Context {
   readonly #needs: VisitSetup['needs'];
 
   constructor(services: ContextServices, { subject, permit, needs }: VisitSetup) {
-    super(permit, subject.timeout);
+    super(permit, subject.timeout, services.timeout);
     this.services = services;
     this.subject = subject;
     this.#needs = needs;

@@ -94,6 +94,7 @@ function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup 
     shared,
     narrow,
     maxRetries,
+    timeout: options.timeout,
   };
   return {
     ...setup,

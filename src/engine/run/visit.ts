@@ -19,6 +19,7 @@ export class Visit implements Timed {
   protected lastPause: string | undefined;
   readonly #permit: Permit;
   readonly #timeout: number;
+  readonly #hasOwnTimeout: boolean;
   #deadline: number;
   /** Since when it has been waiting for other tasks, which does not count against its timeout. */
   #suspendedAt: number | undefined;
@@ -26,9 +27,10 @@ export class Visit implements Timed {
   #graceTimer: NodeJS.Timeout | undefined;
   #abandonHook: ((error: TrueupError) => void) | undefined;
 
-  constructor(permit: Permit, timeout: Duration | undefined) {
+  constructor(permit: Permit, own: Duration | undefined, ofRun: Duration | undefined) {
     this.#permit = permit;
-    this.#timeout = milliseconds(timeout ?? DEFAULT_TIMEOUT);
+    this.#timeout = milliseconds(own ?? ofRun ?? DEFAULT_TIMEOUT);
+    this.#hasOwnTimeout = own !== undefined;
     this.#deadline = performance.now() + this.#timeout;
   }
 
@@ -111,7 +113,7 @@ export class Visit implements Timed {
   protected timedOut(situation: string, cause?: unknown): TrueupError {
     const detail = `It did not finish within ${formatDuration(this.#timeout)}. ${situation}`.trim();
     return new TrueupError('TIMEOUT', detail, {
-      hint: 'If it only needs longer, raise its timeout option.',
+      hint: `If it only needs longer, raise ${this.#hasOwnTimeout ? 'its timeout option' : '--timeout (timeout)'}.`,
       cause,
     });
   }

@@ -1,6 +1,6 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { expect } from 'chai';
-import { plan } from '../../../src/index.js';
+import { apply, loadPlan, plan } from '../../../src/index.js';
 import { Cloud, thing } from '../../support/cloud.js';
 import { failure } from '../../support/expect.js';
 
@@ -49,4 +49,44 @@ describe('the deadlines of several tasks', () => {
     await plan(cloud.stack(thing('a')));
     expect(timers()).to.be.at.most(before);
   });
+});
+
+describe('the timeout of a run', () => {
+  let cloud: Cloud;
+  beforeEach(() => (cloud = new Cloud()));
+  const hang = (call: string) =>
+    (cloud.before = (operation, name) => `${operation} ${name}` === call && new Promise(() => {}));
+
+  it('is that of a task without one', async () => {
+    hang('find a');
+    const planning = plan(cloud.stack(thing('a')), { timeout: 20 });
+    await failure(planning, 'TIMEOUT', 'within 20ms', 'raise --timeout');
+  });
+
+  it("gives way to a task's own, be that longer or shorter", async () => {
+    cloud.before = () => setTimeout(60);
+    await plan(cloud.stack(thing('a', {}, { timeout: '1h' })), { timeout: 1 });
+    hang('find a');
+    const planning = plan(cloud.stack(thing('a', {}, { timeout: 20 })), { timeout: '1h' });
+    await failure(planning, 'TIMEOUT', 'within 20ms', 'raise its timeout option');
+  });
+
+  it('limits the deletion of an object that is no longer declared', async () => {
+    await apply(cloud.stack(thing('a'), thing('b')));
+    hang('delete b');
+    const stack = cloud.stack(thing('a', {}, { timeout: '1h' }));
+    await failure(apply(stack, { prune: true, timeout: 300 }), 'TIMEOUT', 'within 300ms');
+  });
+
+  it('does not make a saved plan stale', async () => {
+    const stack = cloud.stack(thing('a'));
+    const saved = (await plan(stack, { timeout: '1m' })).serialize();
+    await apply(loadPlan(stack, saved), { timeout: '2m' });
+    expect(cloud.names).to.eql(['a']);
+  });
+
+  for (const timeout of [0, '0s', '5', '-1m', 'soon']) {
+    it(`cannot be ${JSON.stringify(timeout)}`, () =>
+      failure(plan(cloud.stack(thing('a')), { timeout }), 'INVALID_OPTION', 'timeout cannot be'));
+  }
 });
