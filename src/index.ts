@@ -16,6 +16,14 @@ export {
   type Installation,
 } from './model/ownership.js';
 export {
+  DESCRIBE_ONE_OFF,
+  FIND_TRIGGERS,
+  IMPLY_OPTIONS,
+  PREFER_AFTER,
+  type ImpliedOptions,
+  type OneOff,
+} from './model/scheduling.js';
+export {
   Connection,
   type ConnectionClass,
   type ConnectionOptions,

@@ -62,12 +62,18 @@ export function selectNodes(
   exclude: readonly string[],
 ): readonly Node[] {
   if (target.length + exclude.length === 0) return graph.nodes;
-  const needs = (node: Node): Node[] => [...node.dependencies, ...node.prerequisites];
+  const needs = (node: Node): Node[] =>
+    [...node.dependencies, ...node.prerequisites].filter((one) => !node.preferred?.has(one));
+  // What has work to do before a target changes comes along, but may be excluded by itself.
+  const runBefore = (node: Node): Node[] =>
+    [...(node.preferred ?? [])].filter(
+      ({ triggers }) => triggers?.runs === 'before' && triggers.nodes.has(node),
+    );
   const neededBy = new Map<Node, Node[]>();
   for (const node of graph.nodes) for (const other of needs(node)) addTo(neededBy, other, node);
   const wanted = reachable(
     target.flatMap((pattern) => matchNodes(graph, pattern, 'target')),
-    needs,
+    (node) => [...needs(node), ...runBefore(node)],
   );
   const unwanted = reachable(
     exclude.flatMap((pattern) => matchNodes(graph, pattern, 'exclude')),

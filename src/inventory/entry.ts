@@ -32,6 +32,8 @@ export interface InventoryEntry extends StoredTask {
   readonly liesIn?: readonly ObjectKey[] | undefined;
   /** Those of `dependsOn` that its other fields point at. */
   readonly refersTo?: readonly number[] | undefined;
+  /** The slots of the objects that it does not depend on, but is deleted before. */
+  readonly follows?: readonly number[] | undefined;
   /**
    * Why the stack may delete the object. Missing for one that it only found, which is never pruned.
    */
@@ -48,6 +50,8 @@ export interface InventoryEntry extends StoredTask {
   readonly paths?: readonly string[] | undefined;
   /** The paths at which the object holds a secret. */
   readonly secrets?: readonly string[] | undefined;
+  /** For one-off work: a digest of the declaration that has been carried out. */
+  readonly receipt?: string | undefined;
   /** A write to the object was begun, and has not been verified. */
   readonly unsettled?: true | undefined;
   /** The idempotency token of a creation that may or may not have happened. */
@@ -105,12 +109,14 @@ const MEMBERS: Readonly<Record<keyof InventoryEntry, true>> = {
   within: true,
   liesIn: true,
   refersTo: true,
+  follows: true,
   owned: true,
   marked: true,
   released: true,
   protect: true,
   paths: true,
   secrets: true,
+  receipt: true,
   unsettled: true,
   creating: true,
   expects: true,

@@ -51,6 +51,8 @@ const faultInPatch = faultFinder((v) => {
     within: v.array(slot).optional(),
     liesIn: v.array(storedTask.extend({ canonical: texts.optional() })).optional(),
     refersTo: v.array(slot).optional(),
+    follows: v.array(slot).optional(),
+    receipt: v.string().optional(),
     marked: flag,
     released: v.union(v.literal('forgotten'), v.literal('foreign')).optional(),
     expects: digests.optional(),

@@ -48,9 +48,10 @@ export class Inventory {
     this.#reserve(entry);
   }
 
-  #reserve({ slot, replaces = 0, dependsOn }: InventoryEntry): void {
+  #reserve({ slot, replaces = 0, dependsOn = [], follows = [] }: InventoryEntry): void {
     this.#lastSlot = Math.max(this.#lastSlot, slot, replaces);
-    for (const other of dependsOn ?? []) this.#lastSlot = Math.max(this.#lastSlot, other);
+    for (const other of [...dependsOn, ...follows])
+      this.#lastSlot = Math.max(this.#lastSlot, other);
   }
 
   amend(slot: number, change: Partial<InventoryEntry>): void {

@@ -21,6 +21,14 @@ import {
   type Installation,
 } from './ownership.js';
 import type { PropsArgument } from './props.js';
+import {
+  DESCRIBE_ONE_OFF,
+  FIND_TRIGGERS,
+  IMPLY_OPTIONS,
+  PREFER_AFTER,
+  type ImpliedOptions,
+  type OneOff,
+} from './scheduling.js';
 import { classOf, schemaOf } from './task-type.js';
 
 /**
@@ -91,6 +99,28 @@ export abstract class Task {
    * Dependencies that no field shows. It runs on the declared task, whose fields may be outputs.
    */
   findDependencies?(stack: TaskLookup): Iterable<Task | undefined>;
+
+  /**
+   * As `findDependencies`, but only for order. An edge that would close a cycle is dropped, and the
+   * other task is not needed: it is neither selected nor kept along with this one.
+   */
+  [PREFER_AFTER]?(stack: TaskLookup): Iterable<Task | undefined>;
+
+  /**
+   * Tasks that this one comes before or after, where their dependencies allow it. If one of them is
+   * written, this one's hooks see `ctx.triggered`, and `checkChanges` can add the work to do.
+   */
+  [FIND_TRIGGERS]?(stack: TaskLookup): { runs: 'before' | 'after'; tasks: Iterable<Task> };
+
+  /** Options that follow from its fields. It runs on the declared task. */
+  [IMPLY_OPTIONS]?(stack: TaskLookup): ImpliedOptions | undefined;
+
+  /**
+   * For work that is done once for each declaration. Once it is done, a missing object is not created
+   * again. Once it has ended, it is replaced without the `replace` option. Return undefined while the
+   * declaration is not known.
+   */
+  [DESCRIBE_ONE_OFF]?(actual: object | undefined): OneOff | undefined;
 
   /** True once dependants may start; else false, or the reason to go on waiting. */
   isReady?(ctx: Context, actual: object): Promise<boolean | string>;
@@ -170,6 +200,8 @@ export interface Context {
   readonly phase: 'plan' | 'apply' | 'verify';
   /** True while planning a task whose dependencies have yet to be written. */
   readonly provisional: boolean;
+  /** For a type with `FIND_TRIGGERS`: whether one of those tasks is, or has been, written. */
+  readonly triggered?: boolean;
   /**
    * True if the run covers only a few of the stack's tasks, so single reads cost less than a
    * listing.

@@ -6,6 +6,7 @@ import { afterDenial, tolerateDenial } from '../observe/observe.js';
 import { isHandedOver, ownershipChangesOf, recordOf } from '../plan/bookkeeping.js';
 import type { Decision } from '../plan/planned-task.js';
 import { sideEffectsOf } from '../plan/follow-ups.js';
+import { isTriggered } from '../plan/refreshes.js';
 import { adopt, needsMarking } from './adopt.js';
 import { deleteObject } from './delete.js';
 import type { ApplyRun, Execution } from './execution.js';
@@ -25,6 +26,11 @@ export async function applyTask(
   const started = performance.now();
   const task = execution.node.key;
   if (execution.deferred) return void (execution.status = 'applied');
+  ctx.triggered = isTriggered(
+    run.inventory,
+    execution.observation,
+    (node) => run.executions.get(node)?.planned,
+  );
   try {
     for (let outdated = isOutdated(execution); ; outdated = true) {
       let decision = outdated ? await replan(run, execution, ctx) : execution.planned;
@@ -77,7 +83,7 @@ function mustBeReady(
   { observation }: Execution<Observation>,
 ): boolean {
   const { instance, node, key } = observation;
-  if (node.options.absent || !instance.isReady) return false;
+  if (node.options.absent || node.implied?.passive || !instance.isReady) return false;
   return readiness !== 'ignore' || hasPredecessor.has(key);
 }
 

@@ -38,7 +38,13 @@ export function recordProtection(run: WritingRun, { tasks }: Planning): boolean 
     inventory.claim(node.key, undefined);
     recorder.settle({
       ...record,
-      contents: { ...record.contents, owned, paths: undefined, secrets: undefined },
+      contents: {
+        ...record.contents,
+        owned,
+        paths: undefined,
+        secrets: undefined,
+        receipt: undefined,
+      },
     });
     if (claimed !== undefined) inventory.claim(node.key, claimed);
     changed = true;
@@ -78,9 +84,9 @@ export function recordFindings(
   { tasks, orphans }: ExecutionPlan,
 ): void {
   for (const { observation } of tasks) {
-    const { key, actual, unread, owned, supersedes } = observation;
+    const { key, node, actual, unread, owned, supersedes } = observation;
     const entry = inventory.entryOf(key);
-    if (!entry || unread) continue;
+    if (!entry || unread || node.implied?.passive) continue;
     if (supersedes !== undefined) recorder.reinstate(entry.slot, supersedes);
     // Whatever turns up in place of a missing object is not the one that the stack owned.
     const isLost = actual ? !owned : entry.creating === undefined;

@@ -6,11 +6,15 @@ import type { Resolved } from '../../values/resolve.js';
 import type { Redactor } from '../run/redactor.js';
 import type { TaskContext } from '../run/task-context.js';
 import { isSkipped, type AnyObservation, type Observation } from './observation.js';
+import { hasRunAndGone } from './one-off.js';
 import { loadContent } from './resolve-task.js';
 
 /** Whether the task has declared values to compare its object with. */
 export const isCompared = (observation: AnyObservation): observation is Observation =>
-  !isSkipped(observation) && !observation.node.options.absent;
+  !isSkipped(observation) &&
+  !observation.node.options.absent &&
+  !observation.node.implied?.passive &&
+  !hasRunAndGone(observation);
 
 /** Compares a task with its observed object, and passes the changes to its `checkChanges`. */
 export function diff(

@@ -67,6 +67,8 @@ export class Recorder {
       within: union(within, creation ? [] : before?.within),
       refersTo: union(refersTo, creation ? [] : before?.refersTo),
       paths: union(paths, before?.paths),
+      // The object that was found may be of an earlier declaration.
+      receipt: creation ? undefined : before?.receipt,
       unsettled: true,
       replaces: creation?.replaces ?? before?.replaces,
       creating: creation?.token,

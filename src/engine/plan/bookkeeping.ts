@@ -12,6 +12,7 @@ import { mayWrite } from '../../model/task-options.js';
 import { isTask } from '../../model/task.js';
 import { isKnown } from '../../values/scan.js';
 import { exists, type AnyObservation, type Observation } from '../observe/observation.js';
+import { hasRunAndGone, receiptOf } from '../observe/one-off.js';
 import type { ObjectRecord } from '../ownership/object-record.js';
 import type { Run } from '../run/run.js';
 import type { SelectedTask } from '../run/selected-task.js';
@@ -44,25 +45,29 @@ export function recordOf(
     connection: node.connection,
     uses: targets.map(([name]) => name),
     ...dependenciesOf(run, observation),
-    owned,
+    owned: hasRunAndGone(observation) ? undefined : owned,
     marked: (owned && observation.marker.isProof) || undefined,
     released: observation.forgotten ? ('forgotten' as const) : undefined,
     protect: observation.isProtected || undefined,
     paths: sortedSet(pathsOf(observation)),
     secrets: sortedSet([...secretPathsOf(expected), ...observation.wasSecret]),
+    receipt: receiptOf(observation),
   };
-  return { contents, targets };
+  if (!node.implied?.passive || observation.forgotten) return { contents, targets };
+  // Its object comes and goes under new IDs. Without one, an entry owns only what has the marker.
+  return { contents: { ...contents, id: undefined, owned: 'created', marked: undefined }, targets };
 }
 
 /** What the task depends on, and what it once did if its object still refers to that. */
 function dependenciesOf(
   { inventory, graph }: Pick<Run, 'inventory' | 'graph'>,
   { key, node, schema, actual, expected }: Observation,
-): Pick<InventoryEntry, 'dependsOn' | 'within' | 'refersTo' | 'liesIn'> {
+): Pick<InventoryEntry, 'dependsOn' | 'within' | 'refersTo' | 'liesIn' | 'follows'> {
   const slotsOf = (nodes: readonly Node[]): number[] =>
     nodes.flatMap((other) => inventory.slotOf(other.key) ?? []);
   const declared = declaredReferences(graph, node);
-  const dependsOn = new Set(slotsOf(node.dependencies));
+  const { dependencies, preferred } = node;
+  const dependsOn = new Set(slotsOf(dependencies.filter((one) => !preferred?.has(one))));
   const within = slotsOf(declared.flatMap((one) => (one.fixed ? one.node : [])));
   const refersTo = slotsOf(declared.flatMap((one) => (one.fixed ? [] : one.node)));
   const liesIn = declared.flatMap(({ field, fixed }) => {
@@ -85,6 +90,7 @@ function dependenciesOf(
     within: sortedSet(within),
     refersTo: sortedSet(refersTo),
     liesIn,
+    follows: preferred && sortedSet(slotsOf([...preferred])),
   };
 }
 

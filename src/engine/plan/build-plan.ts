@@ -6,12 +6,21 @@ import { keepWhatIsNeeded } from './orphans/keep.js';
 import { planPrune } from './orphans/plan-prune.js';
 import { PlanBuilder } from './plan-builder.js';
 import { planTask } from './plan-task.js';
+import { isTriggered } from './refreshes.js';
 import { byTask, summarize } from './steps.js';
 
 /** Plans to make the stack true. It reads everything, and reports every error that can be known. */
 export function buildPlan(run: Run): Promise<Planning> {
   return PlanBuilder.build(run, async (builder) => {
     await builder.planEach((task, ctx) => planTask(run, builder, task, ctx));
+    run.failures.throwIfAny();
+    // Only now is it known whether a task that runs before its triggers has work to do.
+    const triggered = run.tasks.filter(
+      (task) =>
+        task.node.triggers?.runs === 'before' &&
+        isTriggered(run.inventory, task, (node) => builder.tasks.get(node)),
+    );
+    await builder.planAgain(triggered, (task, ctx) => planTask(run, builder, task, ctx));
     run.failures.throwIfAny();
 
     const decided = builder.planned;

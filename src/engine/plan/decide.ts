@@ -16,6 +16,7 @@ import {
   type AnyObservation,
   type Observation,
 } from '../observe/observation.js';
+import { hasEnded } from '../observe/one-off.js';
 import type { Redactor } from '../run/redactor.js';
 import { noAction, type Decision, type Replacement } from './planned-task.js';
 import { plannedChange } from './steps.js';
@@ -149,7 +150,9 @@ function checkReplacement(
   const { schema, node, givenId, owned, marker } = observation;
   // The consent for an object covers what is in it only if that comes back as it was declared.
   const pointsAtNewId = lostWith.some(({ task }) => schemaOf(classOf(task)).id);
-  const order = immutable.length > 0 || pointsAtNewId ? node.options.replace : 'deleteFirst';
+  const isSpent = hasEnded(observation) && !node.implied?.neverReplaced;
+  const allowed = node.options.replace ?? (isSpent ? 'deleteFirst' : undefined);
+  const order = immutable.length > 0 || pointsAtNewId ? allowed : 'deleteFirst';
   if (!order || givenId !== undefined) {
     const usual = schema.id && !schema.uniqueName && !containers ? 'createFirst' : 'deleteFirst';
     const replaceable = givenId === undefined && node.task.delete !== undefined;

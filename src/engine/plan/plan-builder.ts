@@ -74,6 +74,20 @@ export class PlanBuilder {
       this.fail(node, error);
   }
 
+  /** Plans these tasks anew, once all have been planned. */
+  async planAgain(
+    tasks: readonly SelectedTask[],
+    planTask: (task: SelectedTask, ctx: TaskContext) => Promise<void>,
+  ): Promise<void> {
+    if (tasks.length === 0) return;
+    await this.run.runner.read({
+      items: tasks,
+      subjectOf: ({ node }) => subjectOf(node),
+      work: planTask,
+      onFailure: ({ node }, failure) => this.addFailure(node, failure),
+    });
+  }
+
   /** `waitsForChanges` says that one of the task's dependencies has yet to be written. */
   add(decision: Decision, waitsForChanges = false): void {
     const { action, observation, changes } = decision;
@@ -90,12 +104,13 @@ export class PlanBuilder {
       step: undefined,
       ...decision,
     };
+    const isNew = !this.#tasks.has(node);
     this.#tasks.set(node, task);
     // Content that will not be written need not stay in memory.
     if (!action && task.follows.length === 0)
       for (const side of [expected, actual])
         for (const [, content] of side?.contents ?? []) content.release?.();
-    this.run.reporter.emit({ type: 'checked', task: key });
+    if (isNew) this.run.reporter.emit({ type: 'checked', task: key });
   }
 
   /** Keeps what was observed of a task that is about to fail, so that it can be explained. */

@@ -15,7 +15,7 @@ import type { PlanBuilder } from './plan-builder.js';
 import { maskOthersSecrets, refuseIfAnotherOwns } from './other-owners.js';
 import { destroys, noAction, type Decision } from './planned-task.js';
 import { refuseIfAnotherProtects } from './protectors.js';
-import { pendingRefreshes } from './refreshes.js';
+import { isTriggered, pendingRefreshes } from './refreshes.js';
 import { findContainersLost } from './replacements.js';
 import { findPredecessor } from './revert.js';
 
@@ -31,6 +31,7 @@ export async function planTask(
   ctx.provisional = pick(builder.tasks, task.node.dependencies).some(
     ({ action, provisional }) => action !== undefined || provisional,
   );
+  ctx.triggered = isTriggered(run.inventory, task, (node) => builder.tasks.get(node));
   // What is in the way may be about to go. `planDeletions` fails the task if it is not.
   const occupiedIsMissing = FIND_HOLDINGS in task.node.task && isWritten(task);
   let observation = await observe(run, task, ctx, { resolver, occupiedIsMissing });

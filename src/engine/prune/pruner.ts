@@ -1,4 +1,6 @@
+import { addTo } from '../../core/objects.js';
 import { withoutCycles } from '../../graph/cycles.js';
+import { acyclicPreferences, type Preference } from '../../graph/preferences.js';
 import type { EarlyDeletion } from '../apply/apply-tasks.js';
 import { deleteObject } from '../apply/delete.js';
 import { visitToWrite, type WritingContext, type WritingRun } from '../apply/writing-context.js';
@@ -123,7 +125,8 @@ export class Pruner {
     this.run.reporter.emit({ type: 'phase', phase: 'prune', total });
     const dependants = dependantsBySlot(orphans);
     // Entries were recorded at different times, so together they can form a cycle.
-    const waitsFor = withoutCycles(orphans, ({ entry }) => dependants.get(entry.slot) ?? []);
+    const neededBy = withoutCycles(orphans, ({ entry }) => dependants.get(entry.slot) ?? []);
+    const waitsFor = withFollowers(orphans, neededBy);
     const addresses = addressesToDelete(tasks, orphans);
     const { shared, redactor, reporter } = this.run;
     const startedAt = shared.now();
@@ -135,7 +138,7 @@ export class Pruner {
       needs: this.#needs,
       work: async (orphan, ctx) => {
         if (!isDeleted(orphan)) return;
-        const kept = waitsFor(orphan).find(
+        const kept = neededBy(orphan).find(
           ({ entry }) => this.#orphans.get(entry.slot)?.fate === 'keep',
         );
         const { slot, task } = orphan.entry;
@@ -174,6 +177,27 @@ export class Pruner {
     const ms = performance.now() - started;
     reporter.emit({ type: 'done', task, step: stepOfOrphan(redactor, orphan), ms });
   }
+}
+
+/** The same edges, and where they allow it, from each orphan to those that were applied after it. */
+function withFollowers(
+  orphans: readonly Orphan[],
+  edgesOf: (orphan: Orphan) => readonly Orphan[],
+): (orphan: Orphan) => readonly Orphan[] {
+  const all = bySlot(orphans);
+  const wanted = orphans.flatMap((follower) =>
+    (follower.entry.follows ?? []).flatMap((slot): Preference<Orphan>[] => {
+      const orphan = all.get(slot);
+      return orphan ? [[orphan, follower]] : [];
+    }),
+  );
+  const followers = new Map<Orphan, Orphan[]>();
+  for (const [orphan, follower] of acyclicPreferences(wanted, edgesOf))
+    addTo(followers, orphan, follower);
+  return (orphan) =>
+    followers.has(orphan)
+      ? [...new Set([...edgesOf(orphan), ...followers.get(orphan)!])]
+      : edgesOf(orphan);
 }
 
 const bySlot = (orphans: readonly Orphan[]): Map<number, Orphan> =>

@@ -60,6 +60,7 @@ const BATCH_PAUSE = 25;
 export class HookContext extends Visit implements Context {
   phase: Context['phase'] = 'plan';
   provisional = false;
+  triggered = false;
   protected readonly services: ContextServices;
   protected readonly subject: Subject;
   protected token: string | undefined;

@@ -1,0 +1,35 @@
+// Hooks of `Task` that say when, and whether, it is written. Their keys are symbols, so that they
+// cannot collide with a user's field.
+
+/** The key of the hook that names tasks to come after, where the other edges allow it. */
+export const PREFER_AFTER: unique symbol = Symbol.for('trueup.preferAfter');
+/** The key of the hook that names the tasks around whose changes a task has work to do. */
+export const FIND_TRIGGERS: unique symbol = Symbol.for('trueup.findTriggers');
+/** The key of the hook that derives a task's options from its fields. */
+export const IMPLY_OPTIONS: unique symbol = Symbol.for('trueup.implyOptions');
+/** The key of the hook for an object that does its work once, and may then go. */
+export const DESCRIBE_ONE_OFF: unique symbol = Symbol.for('trueup.describeOneOff');
+
+/** Options that a task's own fields ask for. Where `stack.add` differs, the safer one counts. */
+export interface ImpliedOptions {
+  readonly protect?: boolean | undefined;
+  /** False refuses a replacement that `stack.add` allows. */
+  readonly replace?: 'deleteFirst' | 'createFirst' | false | undefined;
+  readonly ignore?: readonly string[] | undefined;
+  /**
+   * Another task creates and deletes the object as it goes, with the stack's marker. This one is
+   * never compared, written or awaited, and only lets a prune delete what is left.
+   */
+  readonly passive?: boolean | undefined;
+}
+
+/** A piece of work, such as a batch job, that is done once for each declaration. */
+export interface OneOff {
+  /** Differs whenever the work has to be done again. It is stored, so it must hold no secret. */
+  readonly declaration: string;
+  /**
+   * Of the object that was found. `detached` is one that is running, and may go before a run has
+   * seen it end. It counts as done, as does `succeeded`.
+   */
+  readonly state?: 'running' | 'detached' | 'succeeded' | 'failed' | undefined;
+}
