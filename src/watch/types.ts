@@ -13,6 +13,7 @@ export const RUN_OPTIONS = [
   'lifecycles',
   'wait',
   'concurrency',
+  'timeout',
   'signal',
   'drain',
   'logger',

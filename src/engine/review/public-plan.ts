@@ -35,8 +35,8 @@ type Contents = Omit<Plan, typeof KIND | 'stack' | 'hasChanges' | 'toJSON' | 'se
 export function publicPlan(run: Run, plan: ExecutionPlan): Plan {
   const { steps, summary, followUps, ownership, orphans, tasks } = plan;
   const { stack, planOptions, pinned, reporter, connections } = run;
-  const { logger, concurrency, maxDeletes, wait, lockTimeout } = run.options;
-  const options = { logger, concurrency, maxDeletes, wait, lockTimeout };
+  const { logger, concurrency, maxDeletes, wait, timeout, lockTimeout } = run.options;
+  const options = { logger, concurrency, maxDeletes, wait, timeout, lockTimeout };
   const [{ notices }, { targets }, undeclared] = [reporter, connections, undeclaredIn(orphans)];
   let digests: Digests | undefined;
   return makePlan(
