@@ -6,6 +6,8 @@ import type { FormatStackOptions, ReadStackOptions } from './format/options.js';
 export type { YamlList, YamlMap, YamlNode, YamlScalar } from './yaml/nodes.js';
 export type { FormatStackOptions, ReadStackOptions } from './format/options.js';
 export { parseYaml, type ParseYamlOptions } from './yaml/parse-yaml.js';
+/** @internal */
+export { EarlyValues } from './early-values.js';
 
 // The reader and the writer load on demand, so that a stack in code pays nothing for them.
 

@@ -2,6 +2,9 @@ export { Kubernetes, type KubernetesOptions } from './client/kubernetes.js';
 export { KubernetesInventory, type KubernetesInventoryOptions } from './inventory.js';
 export { manifest } from './manifests/manifest.js';
 export { manifests, type ManifestOptions } from './manifests/manifests.js';
+export { chart, type ChartOptions } from './manifests/chart.js';
+export { kustomization } from './manifests/kustomization.js';
+export type { ChartPatch } from './manifests/patches.js';
 
 export type { KubernetesTask } from './kinds/kubernetes-task.js';
 export { KubernetesObject } from './kinds/object.js';
