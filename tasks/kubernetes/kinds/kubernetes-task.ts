@@ -6,8 +6,6 @@ import {
   READ_MARKER,
   t,
   Task,
-  TrueupError,
-  TryAgainLater,
   WRITE_MARKER,
   type ChangeSet,
   type Context,
@@ -17,51 +15,29 @@ import {
 import { align } from '../apply/align.js';
 import { checkDefinition, checkNamespace } from '../apply/cascade.js';
 import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
-import { LAST_APPLIED, ManagedFields } from '../apply/managed-fields.js';
+import { ManagedFields } from '../apply/managed-fields.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
 import { checkDependents, needsOf, noteOwners } from '../apply/needs.js';
-import { Ordering, type DeclaredObject } from '../apply/ordering.js';
 import {
-  checkNamespaceExists,
-  checkServed,
-  notePlannedKind,
-  notServed,
-} from '../apply/prerequisites.js';
+  resolveAddress,
+  resolveNamespace,
+  resolveRef,
+  type ObjectName,
+} from '../apply/object-name.js';
+import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
+import { Ordering, type DeclaredObject } from '../apply/ordering.js';
+import { checkNamespaceExists, checkServed, notePlannedKind } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
 import { ServerDiff } from '../apply/server-diff.js';
-import {
-  awaitEstablished,
-  create,
-  managerOf,
-  remove,
-  restart,
-  rewriteMarker,
-  update,
-} from '../apply/write-object.js';
-import { explainRefusal, hasStatus } from '../client/api-error.js';
-import { addressOf, CRD, findKind, groupKind, pathOf, type Kind } from '../client/discovery.js';
+import { managerOf, remove, restart, rewriteMarker } from '../apply/write-object.js';
+import { CRD, groupKind, pathOf, type Kind } from '../client/discovery.js';
 import type { WatchPaths } from '../client/feed.js';
-import { Kubernetes } from '../client/kubernetes.js';
-import { checkName, checkNamespaceName, lastSegment, objectKey } from '../client/names.js';
-import { mapRecord, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { lastSegment, objectKey } from '../client/names.js';
+import { mapRecord, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { METADATA } from './metadata-layout.js';
 
-const METADATA: Layout = {
-  metadata: {
-    path: ['metadata'],
-    read: (metadata) => omit(metadata as Json, 'managedFields', 'labels', 'annotations'),
-  },
-  labels: { path: ['metadata', 'labels'] },
-  // kubectl's copy of the manifest may hold secrets.
-  annotations: {
-    path: ['metadata', 'annotations'],
-    read: (all) => omit(all as Json, LAST_APPLIED),
-  },
-};
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
-
-/** How long a write waits for a namespace or a kind that another task may be about to create. */
-const MISSING_PREREQUISITE_WAIT = 10_000;
 
 const orderings = new WeakMap<object, Ordering<KubernetesTask>>();
 
@@ -90,9 +66,9 @@ export abstract class KubernetesTask extends Task {
   #lastRead: { ref: ObjectRef; manager: string } | undefined;
   #fullLayout: Layout | undefined;
   #declared: Json | undefined;
-  #firstMiss: number | undefined;
+  readonly #writer = new ObjectWriter();
   /** By change set, the object that `checkChanges` prepared for `apply` to send. */
-  readonly #toApply = new WeakMap<object, { object: Json; repeatsLiveValues: boolean }>();
+  readonly #toApply = new WeakMap<object, PreparedWrite>();
 
   /** @internal */
   abstract objectKind(): Kind;
@@ -114,16 +90,14 @@ export abstract class KubernetesTask extends Task {
   }
 
   override async locate(ctx: Context): Promise<string> {
-    const ref = await this.#resolveRef(ctx);
-    const namespace = ref ? ref.namespace : await this.#namespace(ctx);
-    return addressOf(ctx, this.objectKind(), namespace, lastSegment(this.name));
+    return resolveAddress(ctx, this.#name());
   }
 
   /** What it names in a way that ordering knows, unless that is optional, and its owners. */
   override async findNeeds(ctx: Context): Promise<string[]> {
     const [object] = this.toDeclaredObjects();
     if (!object || !isKnown(this.#declaredNamespace())) return [];
-    return needsOf(ctx, object, await this.#namespace(ctx));
+    return needsOf(ctx, object, await resolveNamespace(ctx, this.#name()));
   }
 
   async find(ctx: Context): Promise<Json | undefined> {
@@ -163,22 +137,8 @@ export abstract class KubernetesTask extends Task {
   }
 
   async apply(ctx: Context, changes: ChangeSet<Json>): Promise<Json> {
-    const { object, repeatsLiveValues } = this.#toApply.get(changes)!;
-    const [ref, kind] = [await this.#resolveRef(ctx), this.objectKind()];
-    if (ref?.served.apiVersion !== kind.apiVersion)
-      throw this.#retryBriefly(notServed(kind, ref?.served));
-    const written = await (
-      changes.actual
-        ? update(ctx, ref, object, this.#live!, repeatsLiveValues)
-        : create(ctx, ref, object)
-    ).catch((error) => {
-      if (!hasStatus(error, 404)) throw explainRefusal(error);
-      const hint = 'Declare or create its namespace.';
-      throw this.#retryBriefly(
-        new TrueupError('NOT_FOUND', `It cannot be written: ${error.message}.`, { hint }),
-      );
-    });
-    if (groupKind(kind) === CRD) await awaitEstablished(ctx, ref);
+    const live = changes.actual && this.#live;
+    const written = await this.#writer.write(ctx, this.#name(), this.#toApply.get(changes)!, live);
     return { uid: valueAt(written, 'metadata', 'uid') };
   }
 
@@ -290,25 +250,16 @@ export abstract class KubernetesTask extends Task {
     ));
   }
 
-  async #namespace(ctx: Context): Promise<string> {
-    const name = this.#declaredNamespace() ?? (await ctx.use(Kubernetes).defaultNamespace());
-    return checkNamespaceName(name, this.namespaceInName());
+  #name(): ObjectName {
+    return {
+      kind: this.objectKind(),
+      name: lastSegment(this.name),
+      namespace: this.#declaredNamespace(),
+      namespaceInName: this.namespaceInName(),
+    };
   }
 
-  /** Undefined if the cluster does not serve the kind. */
-  async #resolveRef(ctx: Context): Promise<ObjectRef | undefined> {
-    const name = checkName('name', lastSegment(this.name));
-    await ctx.use(Kubernetes).target();
-    const served = await findKind(ctx, this.objectKind());
-    if (!served) return undefined;
-    return { served, name, namespace: served.namespaced ? await this.#namespace(ctx) : undefined };
-  }
-
-  /** Turns the error into a retry, until the wait for a missing prerequisite is over. */
-  #retryBriefly(error: TrueupError): TrueupError {
-    this.#firstMiss ??= performance.now();
-    return performance.now() - this.#firstMiss < MISSING_PREREQUISITE_WAIT
-      ? new TryAgainLater(error.detail)
-      : error;
+  #resolveRef(ctx: Context): Promise<ObjectRef | undefined> {
+    return resolveRef(ctx, this.#name());
   }
 }
