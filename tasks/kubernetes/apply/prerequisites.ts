@@ -1,17 +1,9 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { hasStatus } from '../client/api-error.js';
-import { findKind, groupKind, groupOf, type Kind } from '../client/discovery.js';
-import { textAt, valueAt, type Json } from '../client/plain-data.js';
+import { findKind, groupOf, type Kind } from '../client/discovery.js';
+import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 import { readObject } from './read-object.js';
-
-const plannedKinds = (ctx: Context): Promise<Set<string>> =>
-  ctx.share('kubernetes planned kinds', async () => new Set<string>());
-
-/** Records the kind that a CustomResourceDefinition adds, for the tasks planned after it. */
-export async function notePlannedKind(ctx: Context, crd: Json): Promise<void> {
-  const [kind, group] = [textAt(crd, 'spec', 'names', 'kind'), textAt(crd, 'spec', 'group')];
-  if (ctx.phase === 'plan') (await plannedKinds(ctx)).add(`${kind}.${group}`);
-}
+import { pendingDefinition, versionOf } from './schema.js';
 
 /** `other` is the same kind in another version. */
 export function notServed({ apiVersion, kind }: Kind, other: Kind | undefined): TrueupError {
@@ -31,8 +23,16 @@ export async function checkServed(
   if (ctx.phase !== 'plan' || served?.apiVersion === kind.apiVersion) return;
   // Only a group with a dot in its name can be added to a cluster.
   if (!ctx.provisional || !groupOf(kind.apiVersion).includes('.')) throw notServed(kind, served);
-  if ((await plannedKinds(ctx)).has(groupKind(kind))) return;
+  const definition = await pendingDefinition(ctx, kind);
+  if (definition) return checkVersion(kind, valueAt(definition, 'spec', 'versions'));
   ctx.notice(`${notServed(kind, served).detail} This fails unless a dependency installs it.`);
+}
+
+function checkVersion(kind: Kind, versions: unknown): void {
+  const served = listAt(versions).filter((one) => valueAt(one, 'served'));
+  const names = served.map((one) => textAt(one, 'name'));
+  if (names.length === 0 || names.includes(undefined) || names.includes(versionOf(kind))) return;
+  throw notServed(kind, { ...kind, apiVersion: `${groupOf(kind.apiVersion)}/${names[0]}` });
 }
 
 /** Refuses, at plan time, a missing or terminating namespace, unless a dependency may create it. */

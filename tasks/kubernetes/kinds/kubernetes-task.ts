@@ -18,6 +18,7 @@ import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js
 import { ManagedFields } from '../apply/managed-fields.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
 import { checkDependents, needsOf, noteOwners } from '../apply/needs.js';
+import { checkNewObject } from '../apply/new-object.js';
 import {
   resolveAddress,
   resolveNamespace,
@@ -26,9 +27,10 @@ import {
 } from '../apply/object-name.js';
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
 import { Ordering, type DeclaredObject } from '../apply/ordering.js';
-import { checkNamespaceExists, checkServed, notePlannedKind } from '../apply/prerequisites.js';
+import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
+import { noteDefinition } from '../apply/schema.js';
 import { ServerDiff } from '../apply/server-diff.js';
 import { managerOf, remove, restart, rewriteMarker } from '../apply/write-object.js';
 import { CRD, groupKind, pathOf, type Kind } from '../client/discovery.js';
@@ -111,7 +113,6 @@ export abstract class KubernetesTask extends Task {
     const [layout, fields, kind] = [this.#layout(), this.#fields(), this.objectKind()];
     if (!isKnown([kind, this.#declaredNamespace()])) return;
     const declared = toObject(layout, fields);
-    if (groupKind(kind) === CRD) await notePlannedKind(ctx, declared);
     const ref = await this.#resolveRef(ctx);
     await checkServed(ctx, kind, ref?.served);
     const live = changes.actual && this.#live;
@@ -130,6 +131,10 @@ export abstract class KubernetesTask extends Task {
         mark(toObject(layout, sent)),
       );
     }
+    // The successor of a replacement has had its dry run.
+    if (!this.#live)
+      await checkNewObject(ctx, kind, ref?.namespace, lastSegment(this.name), object);
+    if (groupKind(kind) === CRD) await noteDefinition(ctx, declared, !live || changes.has('spec'));
     this.#toApply.set(changes, {
       object,
       repeatsLiveValues: !isDeepStrictEqual(object, mark(declared)),

@@ -53,8 +53,16 @@ describe('what a Kubernetes object needs first', () => {
 
   it('does not write an object in another version than the declared one', async () => {
     const { stack, path } = await sandbox();
-    const made = stack([definition('versioned.test')]);
-    made.add(manifest(object('versioned.test/v2', 'Widget', 'w')), { timeout: '2s' });
+    const widget = object('versioned.test/v2', 'Widget', 'w');
+    await failure(
+      plan(stack([definition('versioned.test'), widget])),
+      'NOT_FOUND',
+      'Write it as versioned.test/v1',
+    );
+    await apply(stack([definition('versioned.test')]));
+    const first = manifest(configMap('c'));
+    const made = stack([first]);
+    made.add(manifest(widget), { after: first, timeout: '2s' });
     await failure(apply(made), 'TIMEOUT', 'does not serve Widget in versioned.test/v2');
     expect(await get(path('widgets/w', 'versioned.test/v1'))).to.equal(undefined);
   });
