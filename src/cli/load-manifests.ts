@@ -1,31 +1,51 @@
 import { resolve } from 'node:path';
+import type { KubernetesTask } from '../../tasks/kubernetes/index.js';
 import { TrueupError, type ErrorCode } from '../core/errors.js';
 import { Stack } from '../model/stack.js';
 import type { Flags } from './flags.js';
 
-/** The stack that `-f` and `--stack` describe. Its inventory is in the cluster. */
-export async function loadManifests(flags: Flags): Promise<Stack> {
-  const { Kubernetes, KubernetesInventory, manifests } =
-    await import('../../tasks/kubernetes/index.js');
-  const { filename = [], kubeconfig, context, namespace, inventoryNamespace } = flags;
+/**
+ * The stack that `-f`, `-k` and `--stack` describe. Its inventory is in the cluster. `onRead` is
+ * told each folder that a kustomization is built from.
+ */
+export async function loadManifests(flags: Flags, onRead?: (path: string) => void): Promise<Stack> {
+  const { Kubernetes, KubernetesInventory } = await import('../../tasks/kubernetes/index.js');
+  const { kubeconfig, context, namespace, inventoryNamespace } = flags;
   const connection = new Kubernetes(omitUndefined({ kubeconfig, context, namespace }));
-  const inventory = new KubernetesInventory(
-    omitUndefined({ connection, namespace: inventoryNamespace }),
-  );
+  const where = { connection, ...omitUndefined({ namespace: inventoryNamespace }) };
+  const tasks = await readTasks(flags, onRead);
+  const { NamespaceCreatingInventory } =
+    await import('../../tasks/kubernetes/namespace-creating-inventory.js');
+  const creates = flags.createNamespace && !flags.destroy;
+  const creating = creates ? new NamespaceCreatingInventory(where, tasks) : undefined;
+  const inventory = creating ?? new KubernetesInventory(where);
   const stack = new Stack(flags.stack!, { connections: [connection], inventory });
   const options = omitUndefined({
     adopt: flags.adopt,
     replace: flags.replace && ('deleteFirst' as const),
   });
+  const neverOwned = new Set(flags.adopt ? await creating?.namespaceTasks() : []);
+  for (const task of tasks) stack.add(task, neverOwned.has(task) ? {} : (options as object));
+  return stack;
+}
+
+/** All inputs are installed together, so a hook in one runs around the objects of all. */
+async function readTasks(
+  { filename = [], kustomize = [] }: Flags,
+  onRead: ((path: string) => void) | undefined,
+): Promise<KubernetesTask[]> {
+  const { manifestObjects } = await import('../../tasks/kubernetes/manifests/manifests.js');
+  const { kustomizationObjects } =
+    await import('../../tasks/kubernetes/manifests/kustomization.js');
+  const { releaseTasks } = await import('../../tasks/kubernetes/manifests/release.js');
+  const inputs = [];
   for (const path of new Set(filename)) {
     // An empty path, as from an unset shell variable, must not resolve to the working directory.
     const input = path === '-' ? await readStdin() : path && resolve(path);
-    stack.addAll(
-      manifests(input, { source: path === '-' ? '<stdin>' : "-f ''" }),
-      options as object,
-    );
+    inputs.push(manifestObjects(input, path === '-' ? '<stdin>' : "-f ''"));
   }
-  return stack;
+  for (const dir of new Set(kustomize)) inputs.push(kustomizationObjects('.', dir, onRead));
+  return inputs.length > 0 ? releaseTasks(inputs.flat()) : [];
 }
 
 /** More than `manifests` takes, so that it refuses an input which is cut off here. */
@@ -47,16 +67,19 @@ const omitUndefined = <T extends object>(options: T): Partial<T> =>
   ) as Partial<T>;
 
 /** The engine's hints for these errors name options of `stack.add`, which are flags under `-f`. */
-const FLAG_HINTS: Partial<Record<ErrorCode, string>> = {
-  IMMUTABLE_FIELD: 'Restore the value, or allow replacement with --replace.',
-  NOT_OWNED: "If it is this stack's to delete, add --adopt.",
+const FLAG_HINTS: Partial<Record<ErrorCode, (hint: string) => string>> = {
+  IMMUTABLE_FIELD: () =>
+    'Restore the value, or allow replacement with --replace, or with the annotation trueup/replace: "true" on this object.',
+  NOT_OWNED: () => "If it is this stack's to delete, add --adopt.",
+  PROTECTED: (hint) =>
+    `${hint} In a manifest, protection is lifted by the annotation trueup/protect: "false".`,
 };
 
 /** The same error, with a hint that suits a stack made from manifests. */
 export function withFlagHint(error: unknown): unknown {
   if (!(error instanceof TrueupError)) return error;
   const { code, detail, task, site, cause } = error;
-  const hint = error.hint && (FLAG_HINTS[code] ?? error.hint);
+  const hint = error.hint && (FLAG_HINTS[code]?.(error.hint) ?? error.hint);
   const errors = error.errors.map(withFlagHint) as TrueupError[];
   return new TrueupError(code, detail, { hint, task, site, errors, cause: cause ?? error });
 }

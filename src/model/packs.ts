@@ -6,7 +6,31 @@ import type { Data } from '../core/objects.js';
  * How a stack file gives an option. With `connection`, the file names one of the stack's
  * connections of that kind, and the constructor gets the connection itself.
  */
-export type OptionType = 'text' | 'path' | 'duration' | { readonly connection: string };
+export type OptionType = 'text' | 'path' | 'duration' | 'flag' | { readonly connection: string };
+
+/** How a stack file gives a setting of a task source. A `map` or a `list` may hold secrets. */
+export type SettingType = 'text' | 'texts' | 'paths' | 'flag' | 'map' | 'list';
+
+/** What the export of a task source is called with. It returns tasks, or a promise of them. */
+export interface SourceEntry {
+  /** What stands after the key. */
+  readonly text: string;
+  /** Where a relative path in `text` starts. */
+  readonly folder: string;
+  readonly settings: Data;
+  /** The tasks' connection: undefined for the pack's default, and null if it must not be used. */
+  readonly connection: object | undefined | null;
+  /** To be called with each file and folder that the tasks come from, before it is read. */
+  readonly onRead: (path: string) => void;
+}
+
+/** An entry `- KEY: TEXT` under a stack file's `tasks`. */
+export interface SourceDescriptor {
+  /** The name under which the pack's index exports a function of a `SourceEntry`. */
+  readonly export: string;
+  /** The other keys that the entry may have, besides `options`. */
+  readonly settings?: Readonly<Record<string, SettingType>>;
+}
 
 /** A connection class or an inventory store of a pack. */
 export interface ComponentDescriptor {
@@ -35,8 +59,8 @@ export interface PackDescriptor {
   /** By their `type` in a stack file, which for a connection is its `kind`. */
   readonly connections?: Readonly<Record<string, ComponentDescriptor>>;
   readonly inventories?: Readonly<Record<string, ComponentDescriptor>>;
-  /** For `- KEY: PATH` under a stack file's `tasks`: by key, the export that turns a path into tasks. */
-  readonly taskSources?: Readonly<Record<string, { readonly export: string }>>;
+  /** By their key in a stack file. */
+  readonly taskSources?: Readonly<Record<string, SourceDescriptor>>;
   readonly otherFiles?: readonly OtherFile[];
 }
 

@@ -2,12 +2,12 @@ import type { Field, FieldTable, FieldType, ScalarType } from '../core/field-typ
 import { getKey, isNil, type Data } from '../core/objects.js';
 import { mappingsOf } from '../model/field-mapping.js';
 import { findType, schemaOf, typeNames } from '../model/task-type.js';
-import { loadPacks, PACKS } from '../model/packs.js';
+import { loadPacks, PACKS, type SettingType } from '../model/packs.js';
 import type { ImportedTypes } from './read/imports.js';
 import { DIRECTIVES, FORMAT } from './format/syntax.js';
 import { BUILT_IN, type ComponentKind } from './format/components.js';
 import { TASK_OPTIONS } from './format/task-options.js';
-import { TASK_SOURCES } from './format/task-sources.js';
+import { TASK_SOURCES, type TaskSource } from './format/task-sources.js';
 import { VARIABLE_NAME } from './read/variables.js';
 
 const ref = (name: string): Data => ({ $ref: `#/definitions/${name}` });
@@ -52,6 +52,23 @@ const SCALARS: Readonly<Record<string, Data>> = {
   cidr: { type: 'string' },
   dnsName: TEXT,
 };
+
+const SETTINGS: Readonly<Record<SettingType, Data>> = {
+  text: TEXT_OR_DIRECTIVE,
+  texts: orDirective(listOf(TEXT_OR_DIRECTIVE)),
+  paths: section(listOf(TEXT_OR_DIRECTIVE)),
+  flag: orDirective(SCALARS.boolean!),
+  map: section({ type: 'object' }),
+  list: orDirective(section({ type: 'array' })),
+};
+
+function source({ key, settings }: TaskSource): Data {
+  const others = Object.entries(settings).map(([name, type]) => [name, SETTINGS[type]] as const);
+  return record(
+    { [key]: TEXT_OR_DIRECTIVE, ...Object.fromEntries(others), options: ref('options') },
+    [key],
+  );
+}
 
 const scalar = ({ choices, name }: ScalarType): Data =>
   choices ? { enum: choices } : ((getKey(SCALARS, name) as Data | undefined) ?? {});
@@ -216,11 +233,7 @@ export async function stackSchema(imported?: ImportedTypes): Promise<object> {
     secret: SCALARS.boolean,
   });
   const taskOrSource = TASK_SOURCES.reduceRight(
-    (otherwise, { key }): Data => ({
-      if: { required: [key] },
-      then: record({ [key]: TEXT_OR_DIRECTIVE, options: ref('options') }, [key]),
-      else: otherwise,
-    }),
+    (otherwise, one): Data => ({ if: { required: [one.key] }, then: source(one), else: otherwise }),
     task(tables, !imported),
   );
   const sections = {

@@ -3,6 +3,9 @@ export { KubernetesInventory, type KubernetesInventoryOptions } from './inventor
 export { manifest } from './manifests/manifest.js';
 export { manifests, type ManifestOptions } from './manifests/manifests.js';
 export { chart, type ChartOptions } from './manifests/chart.js';
+export { clusterCapabilities } from './manifests/capabilities.js';
+/** @internal For stack files. */
+export { chartEntry, kustomizationEntry, manifestsEntry } from './manifests/entries.js';
 export { kustomization } from './manifests/kustomization.js';
 export type { ChartPatch } from './manifests/patches.js';
 

@@ -11,10 +11,33 @@ export const kubernetes = {
   inventories: {
     kubernetes: {
       export: 'KubernetesInventory',
-      options: { connection: { connection: 'kubernetes' }, namespace: 'text' },
+      options: {
+        connection: { connection: 'kubernetes' },
+        namespace: 'text',
+        createNamespace: 'flag',
+      },
     },
   },
-  taskSources: { manifests: { export: 'manifests' } },
+  taskSources: {
+    manifests: { export: 'manifestsEntry' },
+    kustomization: { export: 'kustomizationEntry' },
+    chart: {
+      export: 'chartEntry',
+      settings: {
+        release: 'text',
+        namespace: 'text',
+        version: 'text',
+        repo: 'text',
+        values: 'map',
+        valuesFiles: 'paths',
+        kubeVersion: 'text',
+        apiVersions: 'texts',
+        clusterCapabilities: 'flag',
+        isUpgrade: 'flag',
+        patches: 'list',
+      },
+    },
+  },
   otherFiles: [
     {
       keys: ['apiVersion', 'kind'],

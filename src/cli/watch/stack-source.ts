@@ -86,7 +86,8 @@ export class StackSource {
 
   #loadStack(onRead: (path: string) => void): Promise<Stack> {
     const { file, flags } = this;
-    if (file === undefined) return loadManifests(flags);
+    if (file === undefined)
+      return loadManifests(flags, flags.filename?.includes('-') ? undefined : onRead);
     return withFreshModules(() => loadStack(followModuleLink(file), flags, onRead), onRead);
   }
 

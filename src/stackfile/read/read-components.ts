@@ -19,7 +19,7 @@ import type { ImportedTypes } from './imports.js';
 import type { Members } from './error-collector.js';
 import { shownKey, type YamlNode } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
-import { TEXT, UNTYPED } from '../format/fields.js';
+import { FLAG, TEXT, UNTYPED } from '../format/fields.js';
 import { isInvalid } from './context.js';
 import {
   BUILT_IN,
@@ -159,7 +159,8 @@ export class ComponentReader {
     )) {
       const optionType = builtIn.options[name];
       // Built-in options identify the system, so they are shown and stored, and cannot be secrets.
-      const field = optionType === 'duration' ? { type: t.duration } : TEXT;
+      const field =
+        optionType === 'duration' ? { type: t.duration } : optionType === 'flag' ? FLAG : TEXT;
       setKey(
         options,
         name,

@@ -140,7 +140,7 @@ async function read(
   if (list && isNull(list))
     errors.add(list, 'tasks has no value.', 'For a stack without any, write tasks: [].');
   const tasks = new TaskReader(reader, index, imported.complete);
-  for (const node of errors.items(list, 'tasks')) await tasks.declare(node);
+  for (const node of errors.items(list, 'tasks')) await tasks.declare(node, stack.connections);
   const invalid = tasks.addTo(stack);
 
   for (const [label, { key, value }] of errors.entries(sections.get('outputs'), 'outputs')) {

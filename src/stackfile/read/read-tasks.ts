@@ -1,5 +1,5 @@
-import { TrueupError } from '../../core/errors.js';
 import { getKey } from '../../core/objects.js';
+import type { Connection } from '../../model/connection.js';
 import { declaredAt, labelOf, finishDeclaration, siteOfTask } from '../../model/declare.js';
 import { mappingsOf } from '../../model/field-mapping.js';
 import { keyFor, type Stack } from '../../model/stack.js';
@@ -11,6 +11,7 @@ import { taskClass, unknownTypeHint } from './imports.js';
 import type { Members } from './error-collector.js';
 import { shownKey, type YamlNode } from '../yaml/nodes.js';
 import { readFields } from './read-fields.js';
+import { readSource } from './read-source.js';
 import type { ValueReader } from './read-value.js';
 import { isInvalid } from './context.js';
 import type { TaskIndex } from './task-index.js';
@@ -42,12 +43,16 @@ export class TaskReader {
     this.#knowsAllTypes = knowsAllTypes;
   }
 
-  async declare(node: YamlNode): Promise<void> {
+  async declare(node: YamlNode, connections: readonly Connection[]): Promise<void> {
     const { errors } = this.#reader.context;
     errors.task = undefined;
     const source = TASK_SOURCES.find(({ key }) => node.kind === 'map' && node.entries.has(key));
     const members = source
-      ? errors.members(node, `An entry for ${source.key}`, [source.key, 'options'])
+      ? errors.members(node, `An entry for ${source.key}`, [
+          source.key,
+          ...Object.keys(source.settings),
+          'options',
+        ])
       : errors.members(node, 'A task', ['type', 'name', 'fields', 'options']);
     const options = errors.members(
       members.get('options'),
@@ -56,8 +61,9 @@ export class TaskReader {
       'a task option',
     );
     const connection = this.#reader.text(options.get('connection'), 'connection');
-    if (source) await this.#source(source, members.get(source.key)!, options, connection);
-    else await this.#task(node, members, options, connection);
+    if (!source) return this.#task(node, members, options, connection);
+    const tasks = await readSource(this.#reader, source, members, connections, connection);
+    this.#source(source, members.get(source.key)!, tasks, options, connection);
   }
 
   async #task(
@@ -92,26 +98,14 @@ export class TaskReader {
     this.#pending.push({ node, options, key: unique ? key : undefined, task, fields });
   }
 
-  async #source(
+  #source(
     source: TaskSource,
     node: YamlNode,
+    tasks: readonly Task[],
     options: Members,
     connection: string | undefined,
-  ): Promise<void> {
-    const { errors, budget, onRead } = this.#reader.context;
-    const path = this.#reader.path(node, source.key);
-    let tasks: Task[] = [];
-    try {
-      const readTasks = await source.load();
-      if (path !== undefined) onRead(path);
-      if (path !== undefined) tasks = readTasks(path);
-    } catch (error) {
-      const all = error instanceof TrueupError && error.errors.length > 0 ? error.errors : [error];
-      for (const one of all) {
-        if (one instanceof TrueupError && one.site) errors.addError(one);
-        else errors.addThrown(node, one);
-      }
-    }
+  ): void {
+    const { errors, budget } = this.#reader.context;
     if (tasks.length === 0) this.#index.ignoreMissing((key) => key.startsWith(`${source.pack}.`));
     for (const task of tasks) {
       budget.spendOnData(node, Object.values(task).filter(isSet));

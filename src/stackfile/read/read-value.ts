@@ -104,13 +104,19 @@ export class ValueReader implements Reader {
 
   /** An absolute path. A relative one starts at its file's folder, or for `--var` at the working directory. */
   path(node: YamlNode | undefined, path: string): string | undefined {
+    const location = this.location(node, path);
+    return location && resolve(location.folder, location.text);
+  }
+
+  /** Text that may be a path, with `~/` expanded, and the folder at which a relative one starts. */
+  location(node: YamlNode | undefined, path: string): { text: string; folder: string } | undefined {
     const text = this.text(node, path);
     if (!node || text === undefined) return undefined;
     const name = directiveIn(node, '$var');
     const origin =
       (name?.kind === 'scalar' && this.context.variables.get(name.text)?.value) || node;
     const folder = typeof origin === 'string' ? '' : dirname(origin.site.file);
-    return text.startsWith('~/') ? resolve(homedir(), text.slice(2)) : resolve(folder, text);
+    return { text: text.startsWith('~/') ? resolve(homedir(), text.slice(2)) : text, folder };
   }
 
   #scalar(node: YamlScalar, field: Field, position: ValuePosition): unknown {

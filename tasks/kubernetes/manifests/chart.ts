@@ -71,15 +71,26 @@ function checkVersion(chart: LocalChart, wanted: string | undefined): void {
  */
 export function chart(ref: string | URL, options: ChartOptions = {}): KubernetesTask[] {
   const isFile = ref instanceof URL && ref.protocol === 'file:';
-  return chartIn('.', isFile ? fileURLToPath(ref) : ref instanceof URL ? ref.href : ref, options);
+  const text = isFile ? fileURLToPath(ref) : ref instanceof URL ? ref.href : ref;
+  return chartIn(text, options, { folder: '.' });
 }
 
-/** As `chart`, with relative paths starting at `folder`. `onRead` is told each local input. */
+/** What a stack file knows besides a chart's options. */
+interface Surroundings {
+  /** Where a relative path starts. */
+  readonly folder: string;
+  /** Told each local input. */
+  readonly onRead?: (path: string) => void;
+  /** The namespace of the tasks' connection. */
+  readonly defaultNamespace?: string | undefined;
+  /** The stack is only checked, without something that the chart may need. */
+  readonly mayLackInput?: boolean;
+}
+
 export function chartIn(
-  folder: string,
   ref: string,
   options: ChartOptions,
-  onRead?: (path: string) => void,
+  { folder, onRead, defaultNamespace, mayLackInput }: Surroundings,
 ): KubernetesTask[] {
   if (typeof ref !== 'string' || ref === '')
     throw loadFailed('chart() was given no chart.', 'Pass a path, repo/name or a URL.');
@@ -93,7 +104,18 @@ export function chartIn(
   return withChart(origin, (local) => {
     checkVersion(local, version);
     const release = options.release ?? describeChart(local).name;
-    const settings = { ...options, release, namespace, values, valuesFiles, patches };
-    return releaseTasks(new ChartRenderer(local, settings).objects(), { name: release, namespace });
+    const settings = {
+      ...options,
+      release,
+      namespace,
+      defaultNamespace,
+      values,
+      valuesFiles,
+      patches,
+    };
+    const renderer = new ChartRenderer(local, settings);
+    // A chart may refuse a stand-in for a secret or for the cluster, and take the real thing.
+    if ((mayLackInput || !values.isComplete) && !renderer.succeeds()) return [];
+    return releaseTasks(renderer.objects(), { name: release, namespace });
   });
 }

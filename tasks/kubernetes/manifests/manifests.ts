@@ -1,6 +1,6 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { TrueupError } from '../../../src/index.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { checkSize, readLimited, ValueCount } from './limits.js';
@@ -14,6 +14,8 @@ export interface ManifestOptions {
   readonly source?: string;
 }
 
+const CHART_HINT = 'Name it with chart in a stack file, or pipe helm template to -f -.';
+
 const failed = (detail: string, hint: string): TrueupError =>
   new TrueupError('LOAD_FAILED', detail, { hint });
 
@@ -26,6 +28,14 @@ export function manifests(
   pathOrText: string | URL | Uint8Array,
   { source = '<text>' }: ManifestOptions = {},
 ): KubernetesTask[] {
+  return releaseTasks(manifestObjects(pathOrText, source));
+}
+
+/** The objects that `manifests` makes tasks of. */
+export function manifestObjects(
+  pathOrText: string | URL | Uint8Array,
+  source: string,
+): SourceObject[] {
   const given = pathOrText instanceof URL ? fileURLToPath(pathOrText) : pathOrText;
   if (typeof given !== 'string' && !(given instanceof Uint8Array))
     throw failed(
@@ -34,7 +44,7 @@ export function manifests(
     );
   const isPath = typeof given === 'string' && !/^\s*(\{|$)|[\r\n]/.test(given);
   const objects = isPath ? readPath(given) : read(Buffer.from(given), source, new ValueCount());
-  if (objects.length > 0) return releaseTasks(objects);
+  if (objects.length > 0) return objects;
   throw failed(
     `There are no objects in ${isPath ? given : source}.`,
     isPath
@@ -61,6 +71,8 @@ function filesAt(path: string, seen: Set<string>, named: boolean): string[] {
   if (!statSync(path).isDirectory()) {
     if (/^kustomization(\.ya?ml)?$/i.test(basename(path)))
       throw failed(`${path} is input for Kustomize.`, KUSTOMIZE_HINT);
+    if (!named && basename(path) === 'Chart.yaml' && existsSync(join(dirname(path), 'templates')))
+      throw failed(`${dirname(path)} is a Helm chart.`, CHART_HINT);
     return named || /\.(ya?ml|json)$/i.test(path) ? [path] : [];
   }
   if (seen.has(realpathSync(path))) return [];

@@ -17,6 +17,8 @@ import type { SourceObject } from './release.js';
 
 export interface RenderOptions extends Omit<TemplateOptions, 'namespace'> {
   readonly namespace: string | undefined;
+  /** The connection's, if that is known. The objects do not name it, so their keys do not vary. */
+  readonly defaultNamespace: string | undefined;
   readonly values: EarlyValues;
   readonly patches: readonly ChartPatch[];
 }
@@ -41,12 +43,17 @@ export class ChartRenderer {
 
   constructor(chart: LocalChart, options: RenderOptions) {
     [this.#chart, this.#options] = [chart, options];
-    this.#namespace = options.namespace ?? STAND_INS[0];
+    this.#namespace = options.namespace ?? options.defaultNamespace ?? STAND_INS[0];
+  }
+
+  succeeds(): boolean {
+    const options = { ...this.#options, namespace: this.#namespace };
+    return template(this.#chart, options, options.values.data).output !== undefined;
   }
 
   /** The chart's objects, with secrets marked, and with generated values set to be written once. */
   objects(): readonly SourceObject[] {
-    const { values, namespace } = this.#options;
+    const { values, namespace = this.#options.defaultNamespace } = this.#options;
     const objects = this.#render();
     if (objects.length === 0) {
       const hint = 'Check that the values enable it, and that it is no library chart.';
