@@ -3,15 +3,15 @@ import { kindOf } from '../core/brands.js';
 import { TrueupError } from '../core/errors.js';
 import type { ContainerType, Field, FieldTable } from '../core/field-types.js';
 import { isUnknown, UNKNOWN } from '../core/markers.js';
-import { byText, getKey, isNil, type Data } from '../core/objects.js';
-import { joinPath } from '../core/paths.js';
+import { byText, getKey, isNil, isPlainObject, type Data } from '../core/objects.js';
+import { joinPath, PathTree } from '../core/paths.js';
 import { labelOf, siteOfTask } from '../model/declare.js';
 import { classOf, schemaOf } from '../model/task-type.js';
 import { isTask, type Task } from '../model/task.js';
 import { fits, isContainer, partPath, partsOf } from '../values/containers.js';
 import { withoutSecrets } from '../values/masking.js';
 import { Output } from '../values/output.js';
-import { NO_RESOLVER, resolveExpected } from '../values/resolve.js';
+import { NO_RESOLVER, resolveExpected, type Resolved } from '../values/resolve.js';
 import { isContent } from '../values/resource.js';
 import { contains } from '../values/scan.js';
 import { byFields, concrete, encode } from '../values/untyped.js';
@@ -22,12 +22,26 @@ import { expectedForm } from './leaves.js';
  * Every version ever released stays here unchanged, so that stored fingerprints keep their meaning.
  */
 const VERSIONS: Readonly<Record<string, (task: Task) => string>> = {
-  v1: (task) => {
-    const form = objectForm(schemaOf(classOf(task)).table, withoutSecrets(resolveTask(task)), '');
-    return createHash('sha256').update(form).digest('hex').slice(0, 32);
-  },
+  v1: (task) => hashV1(schemaOf(classOf(task)).table, withoutSecrets(resolveTask(task))),
 };
 const CURRENT = 'v1';
+
+const hashV1 = (table: FieldTable, values: Data): string =>
+  createHash('sha256').update(objectForm(table, values, '')).digest('hex').slice(0, 32);
+
+/** The first version of a fingerprint, of resolved values less those at some paths. */
+export const fingerprintWithout = (table: FieldTable, resolved: Resolved, paths: readonly string[]): string =>
+  `v1:${hashV1(table, without(withoutSecrets(resolved), PathTree.of(paths)) as Data)}`;
+
+function without(value: unknown, paths: PathTree | undefined): unknown {
+  if (!paths) return value;
+  if (paths.marked) return undefined;
+  if (Array.isArray(value)) return value.map((item, index) => without(item, paths.child(String(index))));
+  if (!isPlainObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [key, without(part, paths.child(key))]),
+  );
+}
 
 /**
  * A hash of a task's static fields, as `v1:…`. It leaves out the name, secrets, fields that are

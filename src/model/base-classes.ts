@@ -117,8 +117,7 @@ export abstract class Task {
 
   /**
    * For work that is done once for each declaration. Once it is done, a missing object is not created
-   * again. Once it has ended, it is replaced without the `replace` option. Return undefined while the
-   * declaration is not known.
+   * again. Once it has ended, it is replaced without the `replace` option.
    */
   [DESCRIBE_ONE_OFF]?(actual: object | undefined): OneOff | undefined;
 

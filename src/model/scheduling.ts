@@ -25,8 +25,8 @@ export interface ImpliedOptions {
 
 /** A piece of work, such as a batch job, that is done once for each declaration. */
 export interface OneOff {
-  /** Differs whenever the work has to be done again. It is stored, so it must hold no secret. */
-  readonly declaration: string;
+  /** The field paths whose change does not call for the work again. Nor does that of a secret. */
+  readonly incidental?: readonly string[] | undefined;
   /**
    * Of the object that was found. `detached` is one that is running, and may go before a run has
    * seen it end. It counts as done, as does `succeeded`.
