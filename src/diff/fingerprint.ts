@@ -27,16 +27,23 @@ const VERSIONS: Readonly<Record<string, (task: Task) => string>> = {
 const CURRENT = 'v1';
 
 const hashV1 = (table: FieldTable, values: Data): string =>
-  createHash('sha256').update(objectForm(table, values, '')).digest('hex').slice(0, 32);
+  createHash('sha256')
+    .update(objectForm(table, values, ''))
+    .digest('hex')
+    .slice(0, 32);
 
 /** The first version of a fingerprint, of resolved values less those at some paths. */
-export const fingerprintWithout = (table: FieldTable, resolved: Resolved, paths: readonly string[]): string =>
-  `v1:${hashV1(table, without(withoutSecrets(resolved), PathTree.of(paths)) as Data)}`;
+export const fingerprintWithout = (
+  table: FieldTable,
+  resolved: Resolved,
+  paths: readonly string[],
+): string => `v1:${hashV1(table, without(withoutSecrets(resolved), PathTree.of(paths)) as Data)}`;
 
 function without(value: unknown, paths: PathTree | undefined): unknown {
   if (!paths) return value;
   if (paths.marked) return undefined;
-  if (Array.isArray(value)) return value.map((item, index) => without(item, paths.child(String(index))));
+  if (Array.isArray(value))
+    return value.map((item, index) => without(item, paths.child(String(index))));
   if (!isPlainObject(value)) return value;
   return Object.fromEntries(
     Object.entries(value).map(([key, part]) => [key, without(part, paths.child(key))]),

@@ -13,6 +13,7 @@ export type { KubernetesTask } from './kinds/kubernetes-task.js';
 export { KubernetesObject } from './kinds/object.js';
 export { ConfigMap } from './kinds/config-map.js';
 export { Deployment } from './kinds/deployment.js';
+export { Hooks } from './kinds/hooks.js';
 export { HorizontalPodAutoscaler } from './kinds/horizontal-pod-autoscaler.js';
 export { Namespace } from './kinds/namespace.js';
 export { Secret } from './kinds/secret.js';

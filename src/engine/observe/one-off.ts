@@ -7,7 +7,10 @@ const oneOffOf = ({ instance, actual }: AnyObservation): OneOff | undefined =>
   instance?.[DESCRIBE_ONE_OFF]?.(actual?.values);
 
 /** A digest, without secrets, of what says which work is to be done. Undefined while it is unknown. */
-function declarationOf(observation: AnyObservation, oneOff: OneOff | undefined): string | undefined {
+function declarationOf(
+  observation: AnyObservation,
+  oneOff: OneOff | undefined,
+): string | undefined {
   const { schema, expected, node } = observation;
   if (!oneOff || !expected) return undefined;
   const paths = [...(oneOff.incidental ?? []), ...(node.options.ignore ?? [])];

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
   buildChanges,
+  DESCRIBE_ONE_OFF,
   field,
+  IMPLY_OPTIONS,
   isKnown,
   READ_MARKER,
   t,
@@ -9,11 +11,16 @@ import {
   WRITE_MARKER,
   type ChangeSet,
   type Context,
+  type ImpliedOptions,
   type Installation,
+  type OneOff,
   type TaskLookup,
 } from '../../../src/index.js';
+import { AfterIndex } from '../apply/after.js';
 import { align } from '../apply/align.js';
 import { checkDefinition, checkNamespace } from '../apply/cascade.js';
+import { describeJob, JOB, JobReader } from '../apply/jobs.js';
+import { checkNotKept } from '../apply/keep-marks.js';
 import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { ManagedFields } from '../apply/managed-fields.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
@@ -27,6 +34,7 @@ import {
 } from '../apply/object-name.js';
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
 import { Ordering, type DeclaredObject } from '../apply/ordering.js';
+import { hasPolicy, HOOK_OF, impliedOptions } from '../apply/policy.js';
 import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
@@ -42,6 +50,7 @@ import { METADATA } from './metadata-layout.js';
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
 const orderings = new WeakMap<object, Ordering<KubernetesTask>>();
+const afterIndexes = new WeakMap<object, AfterIndex<KubernetesTask>>();
 
 /**
  * What all Kubernetes tasks share: each is one object, written by server-side apply. The task's
@@ -68,6 +77,7 @@ export abstract class KubernetesTask extends Task {
   #lastRead: { ref: ObjectRef; manager: string } | undefined;
   #fullLayout: Layout | undefined;
   #declared: Json | undefined;
+  readonly #job = new JobReader();
   readonly #writer = new ObjectWriter();
   /** By change set, the object that `checkChanges` prepared for `apply` to send. */
   readonly #toApply = new WeakMap<object, PreparedWrite>();
@@ -85,10 +95,22 @@ export abstract class KubernetesTask extends Task {
   }
 
   override findDependencies(stack: TaskLookup): Task[] {
-    const all = stack.all(KubernetesTask);
-    if (!orderings.has(all))
-      orderings.set(all, new Ordering(all.flatMap((one) => one.toDeclaredObjects())));
-    return orderings.get(all)!.dependenciesOf(this);
+    const named = this.namedIn(stack);
+    // What a hook needs is for the task that runs it to wait for.
+    return this.annotations?.[HOOK_OF] ? [] : named;
+  }
+
+  override [IMPLY_OPTIONS](): ImpliedOptions | undefined {
+    if (!hasPolicy(this.annotations ?? valueAt(this.metadata, 'annotations'))) return undefined;
+    const [object] = this.toDeclaredObjects();
+    return impliedOptions(
+      object?.content ?? { metadata: { annotations: this.annotations } },
+      this.#layout(),
+    );
+  }
+
+  override [DESCRIBE_ONE_OFF](actual: Json | undefined): OneOff | undefined {
+    return this.#isJob() ? describeJob(actual) : undefined;
   }
 
   override async locate(ctx: Context): Promise<string> {
@@ -104,7 +126,8 @@ export abstract class KubernetesTask extends Task {
 
   async find(ctx: Context): Promise<Json | undefined> {
     const ref = await this.#resolveRef(ctx);
-    const live = (this.#live = ref && (await readObject(ctx, ref)));
+    const live = (this.#live =
+      ref && (await (this.#isJob() ? this.#job.read(ctx, ref) : readObject(ctx, ref))));
     this.#lastRead = ref && { ref, manager: managerOf(ctx) };
     return live && this.#found(live, managerOf(ctx));
   }
@@ -144,6 +167,7 @@ export abstract class KubernetesTask extends Task {
   async apply(ctx: Context, changes: ChangeSet<Json>): Promise<Json> {
     const live = changes.actual && this.#live;
     const written = await this.#writer.write(ctx, this.#name(), this.#toApply.get(changes)!, live);
+    this.#job.saw(written);
     return { uid: valueAt(written, 'metadata', 'uid') };
   }
 
@@ -171,6 +195,13 @@ export abstract class KubernetesTask extends Task {
     doomed: ReadonlySet<string>,
   ): Promise<void> {
     const kind = groupKind(this.objectKind());
+    const isReplaced = ctx.neededBy(await this.locate(ctx)) === ctx.task;
+    checkNotKept(
+      kind,
+      { metadata: { annotations: this.annotations } },
+      this.#live ?? {},
+      isReplaced,
+    );
     if (kind === 'Namespace') await checkNamespace(ctx, lastSegment(this.name), doomed);
     if (kind === CRD) await checkDefinition(ctx, actual, doomed);
     await checkDependents(ctx, await this.locate(ctx), doomed);
@@ -178,7 +209,23 @@ export abstract class KubernetesTask extends Task {
 
   override async delete(ctx: Context, actual: Json): Promise<void> {
     const ref = await this.#resolveRef(ctx);
+    this.#job.saw(undefined);
     if (ref) await remove(ctx, ref, actual.uid as string);
+  }
+
+  /** @internal The tasks of the objects that this one names, or has in `trueup/after`. */
+  namedIn(stack: TaskLookup): KubernetesTask[] {
+    const all = stack.all(KubernetesTask);
+    const objects = (): DeclaredObject<KubernetesTask>[] =>
+      all.flatMap((one) => one.toDeclaredObjects());
+    if (!orderings.has(all)) orderings.set(all, new Ordering(objects()));
+    const named = orderings.get(all)!.dependenciesOf(this);
+    if (!hasPolicy(this.annotations ?? valueAt(this.metadata, 'annotations'))) return named;
+    if (!afterIndexes.has(all)) afterIndexes.set(all, new AfterIndex(objects()));
+    return [
+      ...named,
+      ...this.toDeclaredObjects().flatMap((one) => afterIndexes.get(all)!.targetsOf(one)),
+    ];
   }
 
   /** @internal For the `onRefresh` of a workload. */
@@ -241,6 +288,11 @@ export abstract class KubernetesTask extends Task {
     return (
       (namespace instanceof Task ? namespace.compareWithId() : namespace) ?? this.namespaceInName()
     );
+  }
+
+  #isJob(): boolean {
+    const kind = this.objectKind();
+    return kind.kind === 'Job' && groupKind(kind) === JOB;
   }
 
   #layout(): Layout {

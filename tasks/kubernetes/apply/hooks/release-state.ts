@@ -1,0 +1,56 @@
+// Which of Helm's operations a run amounts to for a release.
+import type { Context } from '../../../../src/index.js';
+import type { Json } from '../../client/plain-data.js';
+import { whyKept } from '../keep-marks.js';
+import { resolveAddress } from '../object-name.js';
+import { eventsOf, hooksFor, kindOf, labelOf, type HookEvent, type Side } from './hook.js';
+import { readLive, type ReleaseRecord } from './release-record.js';
+import { objectNameOf } from './run-hooks.js';
+
+export type Records = Readonly<Record<Side, ReleaseRecord | undefined>>;
+
+/** A release that has objects but no record was installed by other means, such as Helm. */
+export async function isInstalling(
+  ctx: Context,
+  { pre, post }: Records,
+  witnesses: readonly Json[],
+): Promise<boolean> {
+  if (pre || post) return !post && pre?.installing === true;
+  for (const witness of witnesses) if (await readLive(ctx, objectNameOf(witness))) return false;
+  return true;
+}
+
+export interface DueHooks {
+  readonly event: HookEvent;
+  readonly hooks: readonly Json[];
+}
+
+/** The hooks that one side has to run. `changes` says that something in the release does. */
+export function dueHooks(
+  side: Side,
+  hooks: readonly Json[],
+  state: { installing: boolean; hasRun: boolean; changes: boolean },
+): DueHooks {
+  const event: HookEvent = `${side}-${state.installing ? 'install' : 'upgrade'}`;
+  const all = hooksFor(hooks, event);
+  if (state.installing && !state.hasRun) return { event, hooks: all };
+  // An install that is taken up again repeats only the hooks that are written to be repeated.
+  const repeatable = all.filter((hook) => eventsOf(hook)?.includes(`${side}-upgrade`));
+  return { event, hooks: state.changes ? repeatable : [] };
+}
+
+/** One of the release's objects that outlasts the run without being marked to, if there is any. */
+export async function findRemaining(
+  ctx: Context,
+  witnesses: readonly Json[],
+  doomed: ReadonlySet<string>,
+): Promise<string | undefined> {
+  for (const witness of witnesses) {
+    const name = objectNameOf(witness);
+    const address = await resolveAddress(ctx, name);
+    if (ctx.neededBy(address) !== undefined) return labelOf(witness);
+    const live = doomed.has(address) ? undefined : await readLive(ctx, name);
+    if (live && !whyKept(kindOf(witness), [live])) return labelOf(witness);
+  }
+  return undefined;
+}
