@@ -58,7 +58,7 @@ const zones = [
     message: 'Packs are written on the public API alone: import from src/index.ts.',
   },
   {
-    target: inEngine('run', 'observe', 'plan', 'review', 'result', 'explain'),
+    target: inEngine('run', 'observe', 'plan', 'review', 'result', 'explain', 'status'),
     from: [...inEngine('ownership/recorder.ts'), 'src/inventory/lock.ts', ...inventoryWriters],
     message: 'Only apply and prune can reach a writer.',
   },

@@ -30,7 +30,8 @@ export async function requireEntries(stack: Stack, entries: readonly unknown[]):
   if (entries.length === 0) throw new TrueupError('INVALID_OPTION', await nothingRecorded(stack));
 }
 
-async function nothingRecorded(stack: Stack): Promise<string> {
+/** Says where the inventory was looked for, and which names the store has. */
+export async function nothingRecorded(stack: Stack): Promise<string> {
   const store = storeOf(stack);
   const text = `Nothing is recorded under the stack name ${stack.name}, in ${store.describe(stack.name)}.`;
   let names: string[];

@@ -195,12 +195,18 @@ export interface Context {
   readonly installation: Installation;
   /** The task's key. */
   readonly task: string;
+  /** While planning: true if the task's lifecycle only reads, so a missing object is not created. */
+  readonly readOnly?: boolean;
+  /** While planning: true if a task in `after` has yet to be written, and so may create the object. */
+  readonly mayAppear?: boolean;
   /** `verify` is the reading that follows a write. */
   readonly phase: 'plan' | 'apply' | 'verify';
   /** True while planning a task whose dependencies have yet to be written. */
   readonly provisional: boolean;
   /** For a type with `FIND_TRIGGERS`: whether one of those tasks is, or has been, written. */
   readonly triggered?: boolean;
+  /** In `checkChanges`: whether the stack owns the object, or adopts it in this run. */
+  readonly owned?: boolean;
   /**
    * True if the run covers only a few of the stack's tasks, so single reads cost less than a
    * listing.

@@ -1,6 +1,6 @@
 import { TrueupError } from '../core/errors.js';
 import { getKey, hide, isNil, isObject, isPlainObject, type Data } from '../core/objects.js';
-import { siteOf, type Site, type Trace } from '../core/site.js';
+import { captureTrace, siteOf, type Site, type Trace } from '../core/site.js';
 import { Output, secret } from '../values/output.js';
 import { isContent } from '../values/resource.js';
 import type { Resolved } from '../values/resolve.js';
@@ -25,15 +25,24 @@ export function labelOf(task: Named): string {
 export const siteOfTask = (task: object): Site | undefined =>
   (task as { [SITE]?: Site })[SITE] ?? siteOf((task as { [TRACE]?: Trace })[TRACE]);
 
-/** For tasks that are made from a data file: plans and errors name `site`, not the calling code. */
-export function declaredAt<T extends Named>(site: Site, declare: () => T): T {
+/**
+ * For tasks that are made from data: plans and errors name `where`, not the code that declares them.
+ * It is a place in a file, or a running function, which stands for the line that called it.
+ */
+export function declaredAt<T extends Named>(
+  where: Site | ((...args: never[]) => unknown),
+  declare: () => T,
+): T {
+  const isCaller = typeof where === 'function';
   try {
     const task = declare();
-    hide(task, SITE, site);
+    if (isCaller) hide(task, TRACE, captureTrace(where));
+    else hide(task, SITE, where);
     return task;
   } catch (error) {
     if (!(error instanceof TrueupError)) throw error;
     const { code, detail, hint, task } = error;
+    const site = isCaller ? siteOf(captureTrace(where)) : where;
     throw new TrueupError(code, detail, { hint, task, site });
   }
 }

@@ -42,6 +42,7 @@ function compareAndCheck(
 ): Promise<Changes> {
   const { instance } = observation;
   if (!instance.checkChanges) return Promise.resolve(compare(redactor, observation));
+  ctx.owned = observation.owned !== undefined;
   // The hook may edit the changes, so each try gets a new set.
   let changes: Changes;
   return ctx.read(

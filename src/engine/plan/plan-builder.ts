@@ -41,6 +41,16 @@ export class PlanBuilder {
     }
   }
 
+  /** Plans each task, and makes no plan of them: for a caller that only reports what was found. */
+  static async survey(
+    run: Run,
+    planTask: (builder: PlanBuilder, task: SelectedTask, ctx: TaskContext) => Promise<void>,
+  ): Promise<Pick<Planning, 'tasks' | 'failures'>> {
+    const builder = new PlanBuilder(run);
+    await builder.planEach((task, ctx) => planTask(builder, task, ctx));
+    return { tasks: builder.#tasks, failures: builder.#failures };
+  }
+
   get tasks(): ReadonlyMap<Node, PlannedTask> {
     return this.#tasks;
   }

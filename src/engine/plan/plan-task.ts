@@ -32,6 +32,13 @@ export async function planTask(
     ({ action, provisional }) => action !== undefined || provisional,
   );
   ctx.triggered = isTriggered(run.inventory, task, (node) => builder.tasks.get(node));
+  ctx.readOnly = !mayWrite(task.lifecycle);
+  ctx.mayAppear =
+    ctx.provisional &&
+    listOf(task.node.options.after).some((one) => {
+      const node = run.graph.nodeOf(one);
+      return node && builder.tasks.get(node)?.mayHaveSideEffects;
+    });
   // What is in the way may be about to go. `planDeletions` fails the task if it is not.
   const occupiedIsMissing = FIND_HOLDINGS in task.node.task && isWritten(task);
   let observation = await observe(run, task, ctx, { resolver, occupiedIsMissing });

@@ -58,9 +58,12 @@ const BATCH_PAUSE = 25;
 
 /** A visit as its hooks see it. */
 export class HookContext extends Visit implements Context {
+  readOnly = false;
+  mayAppear = false;
   phase: Context['phase'] = 'plan';
   provisional = false;
   triggered = false;
+  owned = false;
   protected readonly services: ContextServices;
   protected readonly subject: Subject;
   protected token: string | undefined;

@@ -2,6 +2,7 @@ import { TrueupError, type Context } from '../../../src/index.js';
 import { hasStatus } from '../client/api-error.js';
 import { findKind, groupOf, type Kind } from '../client/discovery.js';
 import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { isNamespaceToCome } from './new-namespaces.js';
 import { readObject } from './read-object.js';
 import { pendingDefinition, versionOf } from './schema.js';
 
@@ -37,6 +38,7 @@ function checkVersion(kind: Kind, versions: unknown): void {
 
 /** Refuses, at plan time, a missing or terminating namespace, unless a dependency may create it. */
 export async function checkNamespaceExists(ctx: Context, name: string | undefined): Promise<void> {
+  if (await isNamespaceToCome(ctx, name)) return;
   if (name === undefined || ctx.phase !== 'plan' || ctx.provisional) return;
   const served = (await findKind(ctx, { apiVersion: 'v1', kind: 'Namespace' }))!;
   let namespace: Json | undefined;

@@ -139,7 +139,10 @@ export abstract class KubernetesTask extends Task {
     const ref = await this.#resolveRef(ctx);
     await checkServed(ctx, kind, ref?.served);
     const live = changes.actual && this.#live;
-    if (!live && this.#declaredNamespace()) await checkNamespaceExists(ctx, ref?.namespace);
+    await checkNamespaceExists(
+      ctx,
+      !live && this.#declaredNamespace() ? ref?.namespace : undefined,
+    );
     const marker = live ? markerOf(live) : ctx.installation;
     const mark = (object: Json): Json => withMarker(object, marker);
     let object = mark(declared);

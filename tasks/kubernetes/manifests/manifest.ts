@@ -21,7 +21,8 @@ const SERVER_ASSIGNED = [
   'selfLink',
 ];
 
-export const KUSTOMIZE_HINT = 'Pipe the output of kubectl kustomize to -f -.';
+export const KUSTOMIZE_HINT =
+  'Pass its folder with -k, or name it with kustomization in a stack file.';
 
 const invalid = (detail: string, hint: string): TrueupError =>
   new TrueupError('INVALID_VALUE', detail, { hint });
