@@ -4,7 +4,7 @@ export { Stack, type StackOptions } from './model/stack.js';
 export { declaredAt } from './model/declare.js';
 export type { Site } from './core/site.js';
 export type { Lifecycle, TaskOptions } from './model/task-options.js';
-export type { Default, FieldName, Found, Input, Props } from './model/props.js';
+export type { Accepting, Default, FieldName, Found, Input, Props } from './model/props.js';
 export type { Context } from './model/base-classes.js';
 export {
   FIND_BLOCKERS,

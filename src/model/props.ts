@@ -8,6 +8,20 @@ declare const DEFAULT: unique symbol;
 /** Marks a field that has an initialiser, so that its prop may be left out. */
 export type Default<T> = T & { readonly [DEFAULT]?: true };
 
+declare const ACCEPTS: unique symbol;
+
+/** A field that is read as `T`, and whose prop may also be an `Other`. */
+export type Accepting<T, Other> = T & { readonly [ACCEPTS]?: Other };
+
+type Accepted<V> = V extends { readonly [ACCEPTS]?: infer Other }
+  ? typeof ACCEPTS extends keyof V
+    ? Literal<Other>
+    : never
+  : never;
+
+/** Data of an interface or class type, which no index signature admits. */
+type Named = object & { readonly [KIND]?: never; readonly [Symbol.iterator]?: never };
+
 type AnyTask = { readonly [KIND]: 'task' };
 type Method = (...args: never[]) => unknown;
 type Atom = string | number | boolean | bigint | Date | RegExp | URL | Uint8Array;
@@ -43,13 +57,16 @@ type Literal<V> = V extends Resource
         : V extends ReadonlyMap<infer Key, infer Item>
           ? ReadonlyMap<Key, Optional<Item>>
           : string extends keyof V
-            ? { readonly [key: string]: Optional<V[keyof V]> }
+            ? | { readonly [key: string]: Optional<V[keyof V]> }
+              | (unknown extends V[keyof V] ? Named : never)
             : V extends object
               ? Members<V, DataKeys<V> & keyof V>
               : V;
 
 /** A value of type `V`, with an output or a secret in place of all or any part of it. */
-export type Input<V> = unknown extends V ? unknown : Literal<V> | Output<Literal<NonNullable<V>>>;
+export type Input<V> = unknown extends V
+  ? unknown
+  : Literal<V> | Accepted<V> | Output<Literal<NonNullable<V>>>;
 
 type Optional<V> = Input<V> | Absent | null | undefined;
 
