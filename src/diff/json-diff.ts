@@ -26,6 +26,15 @@ function parsed(value: unknown): unknown {
   }
 }
 
+/** The children of a document, or of a part of one. */
+export function jsonChildren(node: DiffNode): DiffNode[] {
+  const { field, actual, expected } = node;
+  const isRoot = field.type.kind === 'json';
+  return (
+    children(node, isRoot ? parsed(actual) : actual, isRoot ? parsed(expected) : expected) ?? []
+  );
+}
+
 function sameJson(actual: unknown, expected: unknown): boolean {
   try {
     return actual === expected || canonicalJson(actual) === canonicalJson(expected);

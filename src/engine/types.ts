@@ -27,6 +27,11 @@ export interface PlannedChange {
   readonly setBy?: readonly string[];
   /** The object cannot take this change, so it is replaced. */
   readonly forcesReplacement?: true;
+  /**
+   * @internal What reports show in its place, where list items go by name: any number of changes,
+   * or none if it only follows from an item's shift. It is not enumerable.
+   */
+  readonly shownAs?: readonly PlannedChange[];
 }
 
 /** A step as it stands in a plan's JSON. */

@@ -3,8 +3,11 @@ import { checkOptionNames } from '../core/options.js';
 import { plural, printable, shorten } from '../core/text.js';
 import type { Action, Plan } from '../engine/types.js';
 import { codeSpan } from './markdown.js';
-import { changeLines, followUpLines, heading, remarks, summaryLine } from './plan-text.js';
-import type { FormatOptions, Paint } from './style.js';
+import { allot, Section, type Item, type Sections } from './markdown-room.js';
+import { FOLD_NOTE, summaryLine } from './plan-text.js';
+import { followUpLines, isWarning, keptLines, noticeLines } from './remarks.js';
+import { stepBlocks, type Block } from './step-blocks.js';
+import { detailOf, type FormatOptions, type Paint } from './style.js';
 
 /** The options of `formatPlanMarkdown`. */
 export interface MarkdownOptions extends Pick<FormatOptions, 'detail'> {
@@ -14,53 +17,44 @@ export interface MarkdownOptions extends Pick<FormatOptions, 'detail'> {
   readonly maxLength?: number;
 }
 
-/**
- * A step, a notice or a kept object. Its details are worked out only if there may be room for them.
- */
-interface Item {
-  readonly title: string;
-  readonly details: (() => string[]) | undefined;
-}
-
-/** A block of the comment, and how much of it has been given room. */
-interface Section {
-  readonly label: string;
-  readonly items: readonly Item[];
-  /** How many of the items have room for their title. */
-  named: number;
-  readonly details: Map<Item, string[]>;
-}
-
 const [DEFAULT_LENGTH, MIN_LENGTH] = [65_000, 4_000];
 
 /** Enough for the frame of every section, and for the note on what is left out. */
-const RESERVE = 1_500;
+const RESERVE = 1_700;
 
 const MAX_LINE = 500;
 const MAX_TARGETS = 4;
 
 /**
  * A plan as GitHub Markdown, for a comment on a pull request. If it does not fit, it says what is
- * left out. Nothing else gets room until every deletion and replacement is named.
+ * left out. Room goes to warnings, deletions and replacements, then to changed values, then to the rest.
  */
 export function formatPlanMarkdown(plan: Plan, options: MarkdownOptions = {}): string {
   checkOptionNames('formatPlanMarkdown', options, ['maxLength', 'detail']);
   const { maxLength = DEFAULT_LENGTH } = options;
   if (!(maxLength >= MIN_LENGTH))
     throw new TrueupError('INVALID_OPTION', `maxLength must be a number, at least ${MIN_LENGTH}.`);
-  const head = headOf(plan);
-  const sections = sectionsOf(plan);
+  const detail = detailOf(options);
+  const full = detail === 'full';
+  const head = headOf(plan, full ? Math.floor(maxLength / 1_000) : MAX_TARGETS);
+  const blocks = stepBlocks(plan, markColored, detail, true);
+  const sections = sectionsOf(plan, blocks, full);
   allot(sections, maxLength - head.length - RESERVE);
-  const { delete: deleted, replace: replaced } = sections;
+  const { warnings, delete: deleted, replace: replaced } = sections;
   const all = Object.values(sections);
-  const blocks = all.flatMap((one) => render(one, one === deleted || one === replaced));
-  return [head, ...omissions(all), ...blocks].join('\n\n');
+  return [
+    head,
+    ...(warnings.items.length > 0 ? [`> [!CAUTION]\n> **Read the ${warnings.label} below.**`] : []),
+    ...omissions(all),
+    ...all.flatMap((one) => render(one, [warnings, deleted, replaced].includes(one))),
+    ...(blocks.some(({ folded }) => folded) ? [FOLD_NOTE.replace('--full', '`$&`')] : []),
+  ].join('\n\n');
 }
 
-function headOf(plan: Plan): string {
+function headOf(plan: Plan, most: number): string {
   const { targets, summary, followUps = [] } = plan;
   const shown = targets
-    .slice(0, MAX_TARGETS)
+    .slice(0, most)
     .map(({ connection, label }) => codeSpan(shorten(printable(`${connection} ${label}`), 120)));
   if (targets.length > shown.length) shown.push(`${targets.length - shown.length} more`);
   const lost =
@@ -82,87 +76,58 @@ const markColored: Paint = (style, text) =>
  * A line of the text plan for a `diff` block, which is coloured by its first column. Each starts
  * with a mark or with six spaces, so that none can close the fence.
  */
-const forDiff = (line: string): string =>
-  shorten(line.replace(/^ ([^\0]*)\0([+-])/, '$2$1 '), MAX_LINE);
+const forDiff = (line: string): string => line.replace(/^ ([^\0]*)\0([+!-])/, '$2$1 ');
 
-function sectionsOf(plan: Plan): Record<Action | 'followUps' | 'notices' | 'kept', Section> {
-  const section = (label: string, items: Item[]): Section => ({
-    label,
-    items,
-    named: 0,
-    details: new Map(),
-  });
-  const changing = new Set(plan.steps.map(({ task }) => task));
+function sectionsOf(plan: Plan, blocks: readonly Block[], full: boolean): Sections {
+  const convert = (lines: readonly string[], whole = full): string[] =>
+    lines.map((line) => shorten(forDiff(line), whole ? Infinity : MAX_LINE));
   const steps = (action: Action): Section =>
-    section(
+    new Section(
       `to ${action}`,
-      plan.steps
-        .filter((step) => step.action === action)
-        .map((step) => ({
-          get title() {
-            return forDiff(heading(step, 0, changing, markColored));
-          },
-          details:
-            step.changes.length > 0 || step.identity || step.settings
-              ? () => changeLines(step, markColored).map(forDiff)
-              : undefined,
+      blocks
+        .filter((block) => block.action === action)
+        .map((block) => ({
+          title: convert(block.heading),
+          covers: block.steps,
+          details: () => convert(block.details()),
+          essentials: () => convert(block.essentials()),
         })),
     );
-  const [[, ...kept] = [], noticeLines = []] = remarks(plan, markColored);
-  const lines = (all: string[]): Item[] =>
-    all.map((line) => ({ title: forDiff(line), details: undefined }));
+  const item = (lines: string[], whole?: boolean): Item => ({
+    title: convert(lines, whole),
+    covers: [lines],
+    details: () => [],
+    essentials: () => [],
+  });
+  const lines = (label: string, all: string[]): Section =>
+    new Section(
+      label,
+      all.map((line) => item([line])),
+    );
+  const notices = (noun: string, loud: boolean): Section => {
+    const some = plan.notices.filter((notice) => isWarning(notice) === loud);
+    const items = noticeLines(some, markColored, full).map((one) => item(one, loud || full));
+    return new Section(items.length === 1 ? noun : `${noun}s`, items);
+  };
   return {
+    warnings: notices('warning', true),
     delete: steps('delete'),
     replace: steps('replace'),
     update: steps('update'),
     create: steps('create'),
     refresh: steps('refresh'),
-    followUps: section('that may follow', lines(followUpLines(plan, markColored).slice(1))),
-    kept: section('kept, though no longer declared', lines(kept)),
-    notices: section(noticeLines.length === 1 ? 'notice' : 'notices', lines(noticeLines)),
+    followUps: lines('that may follow', followUpLines(plan, markColored, full)),
+    kept: lines('kept, though no longer declared', keptLines(plan.undeclared, markColored)),
+    notices: notices('notice', false),
   };
-}
-
-/** Shares out `room` characters, the most dangerous things first. */
-function allot(sections: ReturnType<typeof sectionsOf>, room: number): void {
-  const name = (section: Section, share = 1): void => {
-    const floor = room * (1 - share);
-    for (; section.named < section.items.length; section.named++) {
-      const cost = section.items[section.named]!.title.length + 1;
-      if (room - cost < floor) return;
-      room -= cost;
-    }
-  };
-  const detail = (section: Section): void => {
-    for (const item of section.items.slice(0, section.named)) {
-      const lines = item.details?.();
-      const cost = lines?.reduce((sum, line) => sum + line.length + 1, 0) ?? 0;
-      if (!lines || cost > room) continue;
-      section.details.set(item, lines);
-      room -= cost;
-    }
-  };
-  const { delete: deleted, replace, update, create, refresh, followUps, kept, notices } = sections;
-  name(deleted, 0.5);
-  [replace, deleted].forEach((section) => name(section));
-  if ([deleted, replace].some(({ named, items }) => named < items.length)) return;
-  [replace, deleted].forEach(detail);
-  // At first no list may crowd out the others, or the details of updates.
-  const rest = [followUps, notices, update, refresh, kept, create];
-  rest.forEach((section) => name(section, 0.25));
-  detail(update);
-  rest.forEach((section) => name(section));
-  [refresh, create].forEach(detail);
 }
 
 function omissions(sections: readonly Section[]): string[] {
-  const parts = sections.flatMap(({ label, items, named, details }) => {
-    const withoutDetails = items
-      .slice(0, named)
-      .filter((item) => item.details && !details.has(item)).length;
+  const parts = sections.flatMap((section) => {
+    const { total, unnamed, incomplete } = section.count();
     return [
-      ...(named < items.length ? [`${items.length - named} of the ${items.length} ${label}`] : []),
-      ...(withoutDetails > 0 ? [`the details of ${withoutDetails} ${label}`] : []),
+      ...(unnamed > 0 ? [`${unnamed} of the ${total} ${section.label}`] : []),
+      ...(incomplete > 0 ? [`the details of ${incomplete} ${section.label}`] : []),
     ];
   });
   if (parts.length === 0) return [];
@@ -171,12 +136,13 @@ function omissions(sections: readonly Section[]): string[] {
   ];
 }
 
-function render({ label, items, named, details }: Section, open: boolean): string[] {
-  if (named === 0) return [];
-  const lines = items.slice(0, named).flatMap((item) => [item.title, ...(details.get(item) ?? [])]);
-  if (named < items.length) lines.push(`  … ${items.length - named} more`);
+function render(section: Section, open: boolean): string[] {
+  const lines = section.lines();
+  if (lines.length === 0) return [];
+  const { total, unnamed } = section.count();
+  if (unnamed > 0) lines.push(`  … ${unnamed} more`);
   return [
-    `<details${open ? ' open' : ''}><summary>${items.length} ${label}</summary>`,
+    `<details${open ? ' open' : ''}><summary>${total} ${section.label}</summary>`,
     ['```diff', ...lines, '```'].join('\n'),
     '</details>',
   ];

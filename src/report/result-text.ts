@@ -2,7 +2,8 @@ import { plural, printable } from '../core/text.js';
 import { PAST } from '../engine/run/log-events.js';
 import type { Result, StepResult } from '../engine/types.js';
 import { outputLines } from './output-text.js';
-import { ACTIONS, countKinds, paragraphs, remarks, splitKey } from './plan-text.js';
+import { ACTIONS, countKinds, paragraphs, splitKey } from './plan-text.js';
+import { remarks } from './remarks.js';
 import { painter, type FormatOptions } from './style.js';
 
 const MAX_LEFT = 20;
@@ -20,8 +21,9 @@ function howFar({ written, notReady }: StepResult): string {
 /** What an apply did, and what it left undone, as text for people. */
 export function formatResult(result: Result, options: FormatOptions = {}): string {
   const paint = painter(options);
+  const full = options.detail === 'full';
   const left = result.steps.filter(({ status }) => status !== 'done');
-  const lines = left.slice(0, MAX_LEFT).map((step) => {
+  const lines = left.slice(0, full ? Infinity : MAX_LEFT).map((step) => {
     const { task, action, status, reason } = step;
     const begun =
       action === 'none'
@@ -30,7 +32,7 @@ export function formatResult(result: Result, options: FormatOptions = {}): strin
     const what = begun + howFar(step);
     return `  ${splitKey(task).join('  ')}  ${paint(status === 'failed' ? 'red' : 'dim', printable(what))}`;
   });
-  if (left.length > MAX_LEFT) lines.push(`  … ${plural(left.length - MAX_LEFT, 'more task')}`);
+  if (left.length > lines.length) lines.push(`  … ${plural(left.length - MAX_LEFT, 'more task')}`);
   const done = ACTIONS.filter((action) => result.summary[action] > 0).map(
     (action) => `${result.summary[action]} ${PAST[action]}`,
   );
@@ -54,7 +56,7 @@ export function formatResult(result: Result, options: FormatOptions = {}): strin
   );
   return paragraphs(
     lines.length > 0 ? ['Not done:', ...lines] : [],
-    ...remarks(result, paint),
+    ...remarks(result, paint, full),
     [paint('bold', summary)],
     outputLines(result, paint),
   );

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { TrueupError } from '../core/errors.js';
 
 /** The options of the functions that format for a terminal. */
 export interface FormatOptions {
@@ -9,6 +10,12 @@ export interface FormatOptions {
    * changes are grouped and large creations are folded.
    */
   readonly detail?: 'summary' | 'full';
+}
+
+/** The option `detail`, checked. */
+export function detailOf({ detail }: Pick<FormatOptions, 'detail'>): FormatOptions['detail'] {
+  if (detail === undefined || detail === 'summary' || detail === 'full') return detail;
+  throw new TrueupError('INVALID_OPTION', "detail must be 'summary' or 'full', or be left out.");
 }
 
 export type Paint = (

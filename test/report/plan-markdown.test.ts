@@ -13,11 +13,11 @@ async function nodesOf(markdown: string): Promise<{ type: string; value?: string
 
 /** A plan with this many steps of each action, and long details. */
 function planOf(counts: Record<string, number>): Plan {
-  const changes = [
+  const changesOf = (i: number) => [
     {
       path: 'value',
       actual: 'a\n'.repeat(30),
-      expected: 'b\n'.repeat(30),
+      expected: `b${i}\n`.repeat(30),
       reason: 'the values differ',
     },
   ];
@@ -25,7 +25,7 @@ function planOf(counts: Record<string, number>): Plan {
     Array.from({ length: count }, (_, i) => ({
       task: `test.Thing/${action}-${i}`,
       action,
-      changes: action === 'delete' ? [] : changes,
+      changes: action === 'delete' ? [] : changesOf(i),
     })),
   );
   const summary = {

@@ -1,7 +1,8 @@
 import { isAbsent } from '../../core/markers.js';
-import { byText, isNil } from '../../core/objects.js';
+import { byText, hide, isNil } from '../../core/objects.js';
 import { listSome } from '../../core/text.js';
 import type { Changes } from '../../diff/change-set.js';
+import { changesByName } from '../../diff/display/by-name.js';
 import { specialOf, toPlain, type Plain } from '../../diff/display/plain.js';
 import { present } from '../../diff/display/present.js';
 import { REASONS, withKind } from '../../diff/reasons.js';
@@ -30,6 +31,34 @@ export function plannedChange(redactor: Redactor, change: FieldChange): PlannedC
   const setBy = change.setBy?.map((name) => redactor.text(name));
   const reason = redactor.text(change.reason);
   return withKind({ path, actual, expected, reason, ...(setBy && { setBy }) }, change.kind);
+}
+
+/** A step's changes, each with what reports show for it. Those in `immutable` force a replacement. */
+function plannedChanges(
+  redactor: Redactor,
+  changes: Changes,
+  immutable?: ReadonlySet<FieldChange>,
+): PlannedChange[] {
+  const { fields } = changes;
+  const byName = changesByName(changes, fields, {
+    occurIn: (text) => redactor.occursIn(text),
+    mask: ({ actual, expected }) => redactor.occursIn([toPlain(actual), toPlain(expected)]),
+  });
+  return fields.map((source) => {
+    const plan = (change: FieldChange): PlannedChange => {
+      const planned = plannedChange(redactor, change);
+      return immutable?.has(source) ? forcingReplacement(planned) : planned;
+    };
+    const [planned, shown] = [plan(source), byName.get(source)];
+    // A saved plan holds these as they are, so their `kind` is enumerable.
+    if (shown)
+      hide(
+        planned,
+        'shownAs',
+        shown.map(plan).map((one) => ({ ...one, kind: one.kind })),
+      );
+    return planned;
+  });
 }
 
 /** Adds `site` as a getter, since working it out from a stack trace is slow. */
@@ -97,16 +126,13 @@ function stepJson(redactor: Redactor, decision: Decision): StepJson | undefined 
     return { task, action, changes: deletionOf(schema, observation.actual), reason, ...identity };
   }
   if (action !== 'replace') {
-    const listed = sortChanges(changes.fields.map((change) => plannedChange(redactor, change)));
+    const listed = sortChanges(plannedChanges(redactor, changes));
     const refreshes = action !== 'create' && refreshedBy.length > 0;
     const refresh = refreshes && { refreshedBy, ...settingsShown(redactor, node.task, changes) };
     return { task, action, changes: listed, ...refresh };
   }
   const immutable = new Set(changes.immutable);
-  const listed = changes.fields.map((change) => {
-    const planned = plannedChange(redactor, change);
-    return immutable.has(change) ? forcingReplacement(planned) : planned;
-  });
+  const listed = plannedChanges(redactor, changes, immutable);
   const newId = deletionOf(schema, observation.actual).map(asNewId);
   const { order } = decision;
   const lostWith = decision.lostWith.map(({ key }) => key).sort();

@@ -56,7 +56,7 @@ export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
   const { targets, scope, declared } = saved;
   const tasks = new Map(stack.declarations.map(({ key, task }) => [key, task]));
   const steps = saved.steps.map((step) =>
-    withSite(mapChanges(step, hideKind), tasks.get(step.task)),
+    withSite(mapChanges(step, hideForReports), tasks.get(step.task)),
   );
   const { prune, destroy, target, exclude, lifecycles, acceptTarget } = scope;
   const origin = {
@@ -89,7 +89,7 @@ function makePlan(
     origin.saved ?? {
       ...toJSON(),
       format: FORMAT,
-      steps: steps.map((step) => mapChanges(step, showKind)),
+      steps: steps.map((step) => mapChanges(step, showForReports)),
       scope: origin.planOptions,
       targets,
       declared: origin.digests(),
@@ -118,9 +118,15 @@ const mapChanges = (step: StepJson, map: (change: PlannedChange) => PlannedChang
   changes: step.changes.map(map),
 });
 
-/** A saved plan keeps each `kind`, so that it prints the same once it is loaded. */
-const showKind = (change: PlannedChange): PlannedChange => ({ ...change, kind: change.kind });
-const hideKind = ({ kind, ...change }: PlannedChange): PlannedChange => withKind(change, kind);
+/** A saved plan keeps each `kind` and `shownAs`, so that it prints the same once it is loaded. */
+function showForReports(change: PlannedChange): PlannedChange {
+  return { ...change, kind: change.kind, shownAs: change.shownAs };
+}
+
+function hideForReports({ kind, shownAs, ...change }: PlannedChange): PlannedChange {
+  if (shownAs) hide(change, 'shownAs', shownAs);
+  return withKind(change, kind);
+}
 
 /** A closure that is made here holds on to nothing but `value`. */
 const constant =

@@ -27,7 +27,7 @@ const faultInPlan = faultFinder((v) => {
   const texts = v.array(text);
   const oneOf = (choices: readonly string[]): Type => text.assert((one) => choices.includes(one));
   const values = v.record(v.unknown()).optional();
-  const change = v.object({
+  const leaf = v.object({
     path: text,
     actual: v.unknown(),
     expected: v.unknown(),
@@ -36,6 +36,7 @@ const faultInPlan = faultFinder((v) => {
     setBy: texts.optional(),
     forcesReplacement: v.literal(true).optional(),
   });
+  const change = leaf.extend({ shownAs: v.array(leaf).optional() });
   const step = v.object({
     task: text,
     action: oneOf(ACTIONS),
