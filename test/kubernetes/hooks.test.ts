@@ -26,7 +26,8 @@ const job = (name, events, { image = 'tool', pod = {}, spec = {}, ...options }: 
   },
 });
 const core = (kind, metadata, more = {}) => ({ apiVersion: 'v1', kind, metadata, ...more });
-const settings = (version, name = 'settings') => core('ConfigMap', { name, labels }, { data: { version } });
+const settings = (version, name = 'settings') =>
+  core('ConfigMap', { name, labels }, { data: { version } });
 const text = (objects) => objects.map((one) => JSON.stringify(one)).join('\n---\n');
 
 describe('Kubernetes: Helm hooks', () => {
@@ -60,12 +61,18 @@ describe('Kubernetes: Helm hooks', () => {
 
   it('run at their phases, from the install to a destroy that has no manifests', async () => {
     const { of, stack, ran, jobs, names } = await setUp();
-    const events = ['install', 'upgrade', 'delete', 'rollback'].flatMap((one) => [`pre-${one}`, `post-${one}`]);
-    const chart = (version) => of([settings(version), ...[...events, 'test'].map((one) => job(one, one))]);
+    const events = ['install', 'upgrade', 'delete', 'rollback'].flatMap((one) => [
+      `pre-${one}`,
+      `post-${one}`,
+    ]);
+    const chart = (version) =>
+      of([settings(version), ...[...events, 'test'].map((one) => job(one, one))]);
 
     const first = await plan(chart('1'));
-    expect(formatPlan(first)).to.match(/pre-install\[1\] .*Job pre-install \(before-hook-creation\): tool/);
-    await apply(chart('1'), { plan: loadPlan(first.serialize()) });
+    expect(formatPlan(first)).to.match(
+      /pre-install\[1\] .*Job pre-install \(before-hook-creation\): tool/,
+    );
+    await apply(loadPlan(chart('1'), first.serialize()));
     expect(ran()).to.eql(['pre-install none', 'post-install 1']);
     expect(actions(await apply(chart('1'), { prune: true }))).to.eql([]);
 
@@ -75,11 +82,13 @@ describe('Kubernetes: Helm hooks', () => {
       'post-upgrade[1]',
       'pre-upgrade[1]',
     ]);
-    await apply(chart('2'), { plan: loadPlan(second.serialize()) });
+    await apply(loadPlan(chart('2'), second.serialize()));
     expect(ran()).to.eql(['pre-upgrade 1', 'post-upgrade 2']);
     expect(actions(await apply(chart('2')))).to.eql([]);
 
-    expect(messages(await plan(stack([]), { destroy: true }))).to.include('Runs the pre-delete hook Job pre-delete');
+    expect(messages(await plan(stack([]), { destroy: true }))).to.include(
+      'Runs the pre-delete hook Job pre-delete',
+    );
     await destroy(stack([]));
     expect(ran()).to.eql(['pre-delete 2', 'post-delete none']);
     expect(await jobs()).to.eql(['post-delete', 'pre-delete']);
@@ -89,17 +98,25 @@ describe('Kubernetes: Helm hooks', () => {
   it('run by weight, and are deleted by their policy once all have run', async () => {
     const { of, ran, jobs, names } = await setUp();
     const policy = 'hook-succeeded';
-    const pod = { serviceAccountName: 'z', volumes: [{ name: 'v', configMap: { name: 'script' } }] };
+    const pod = {
+      serviceAccountName: 'z',
+      volumes: [{ name: 'v', configMap: { name: 'script' } }],
+    };
     await apply(
-      of([
-        settings('1'),
-        job('a', 'pre-install', { weight: '10', policy, pod }),
-        job('b', 'pre-install', { weight: '9', spec: { ttlSecondsAfterFinished: 0 } }),
-        job('c', 'pre-install', { weight: '-1', policy: 'hook-failed' }),
-        core('Pod', asHook('d', 'pre-install', { policy }), { spec: job('d', '').spec.template.spec }),
-        core('ServiceAccount', asHook('z', 'pre-install', { weight: '10', policy })),
-        core('ConfigMap', { name: 'script' }),
-      ], { timeout: '40s' }),
+      of(
+        [
+          settings('1'),
+          job('a', 'pre-install', { weight: '10', policy, pod }),
+          job('b', 'pre-install', { weight: '9', spec: { ttlSecondsAfterFinished: 0 } }),
+          job('c', 'pre-install', { weight: '-1', policy: 'hook-failed' }),
+          core('Pod', asHook('d', 'pre-install', { policy }), {
+            spec: job('d', '').spec.template.spec,
+          }),
+          core('ServiceAccount', asHook('z', 'pre-install', { weight: '10', policy })),
+          core('ConfigMap', { name: 'script' }),
+        ],
+        { timeout: '40s' },
+      ),
     );
     expect(ran()).to.eql(['c none', 'd none', 'b none', 'a none']);
     expect(await jobs()).to.eql(['c']);
@@ -109,7 +126,11 @@ describe('Kubernetes: Helm hooks', () => {
   it('stop the upgrade if one before it fails, and are not owed once that is reverted', async () => {
     const { of, ran, broken, path, jobs } = await setUp();
     const chart = (version) =>
-      of([settings(version), job('check', 'pre-upgrade', { policy: 'hook-failed' }), job('warm', 'post-upgrade')]);
+      of([
+        settings(version),
+        job('check', 'pre-upgrade', { policy: 'hook-failed' }),
+        job('warm', 'post-upgrade'),
+      ]);
     await apply(chart('1'));
     broken.add('check');
     await failure(apply(chart('2')), 'TASK_FAILED', 'The pre-upgrade hook Job check failed');
@@ -122,8 +143,16 @@ describe('Kubernetes: Helm hooks', () => {
   it('are owed after a change until they succeed, and an install is not begun twice', async () => {
     const { of, ran, broken } = await setUp();
     const chart = (version) =>
-      of([settings(version), job('init', 'pre-install'), job('seed', 'post-install'), job('warm', 'post-upgrade')]);
-    for (const [version, name] of [['1', 'seed'], ['2', 'warm']]) {
+      of([
+        settings(version),
+        job('init', 'pre-install'),
+        job('seed', 'post-install'),
+        job('warm', 'post-upgrade'),
+      ]);
+    for (const [version, name] of [
+      ['1', 'seed'],
+      ['2', 'warm'],
+    ]) {
       broken.add(name);
       await failure(apply(chart(version)), 'TASK_FAILED', `kubectl logs`);
       broken.clear();
@@ -150,7 +179,9 @@ describe('Kubernetes: Helm hooks', () => {
     await apply(of([settings('1')]));
     await apply(of([settings('1'), ...hooks]));
     const dropped = await apply(of([settings('1')]), { prune: true });
-    expect(messages(dropped)).to.include('pre-delete hooks do not run, because ConfigMap settings stays');
+    expect(messages(dropped)).to.include(
+      'pre-delete hooks do not run, because ConfigMap settings stays',
+    );
     expect(await names('configmaps')).to.eql(['kube-root-ca.crt', 'settings']);
 
     await apply(of([settings('1'), ...hooks]));
@@ -161,21 +192,31 @@ describe('Kubernetes: Helm hooks', () => {
 
   it('run the delete hooks of a release that is pruned, and keep what the hooks stored', async () => {
     const { of, stack, ran, names, path } = await setUp();
-    const password = (value, events) => core('Secret', asHook(value, events), { stringData: { password: `${value}-hunter2` } });
+    const password = (value, events) =>
+      core('Secret', asHook(value, events), { stringData: { password: `${value}-hunter2` } });
     const chart = of([
       settings('1'),
       password('database', 'pre-install'),
       password('token', 'pre-delete'),
-      job('wipe', 'pre-delete', { policy: 'hook-succeeded', pod: { volumes: [{ name: 'v', secret: { secretName: 'token' } }] } }),
+      job('wipe', 'pre-delete', {
+        policy: 'hook-succeeded',
+        pod: { volumes: [{ name: 'v', secret: { secretName: 'token' } }] },
+      }),
     ]);
     const planned = await plan(chart);
     await apply(chart);
-    const plain = formatPlan(planned, { detail: 'full' }) + planned.serialize() + JSON.stringify(await get(path('configmaps')));
+    const plain =
+      formatPlan(planned, { detail: 'full' }) +
+      planned.serialize() +
+      JSON.stringify(await get(path('configmaps')));
     expect(plain).not.to.include('hunter2');
     const pruned = await apply(stack([settings('1', 'other')]), { prune: true });
     expect(ran()).to.eql(['wipe 1']);
     expect(pruned.undeclared).to.eql([
-      { task: 'kubernetes.Secret/database', reason: 'it is a hook that holds data, which Helm leaves too' },
+      {
+        task: 'kubernetes.Secret/database',
+        reason: 'it is a hook that holds data, which Helm leaves too',
+      },
     ]);
     expect(await names('secrets')).to.eql(['database', 'token']);
   });
@@ -192,16 +233,32 @@ describe('Kubernetes: Helm hooks', () => {
   it("refuse in the plan to delete somebody else's object, or to run a faulty one", async () => {
     const { of, path } = await setUp();
     await send('POST', path('configmaps'), { metadata: { name: 'taken' } });
-    await failure(plan(of([settings('1'), core('ConfigMap', asHook('taken', 'post-install'))])), 'OCCUPIED', 'is no hook');
-    await failure(plan(of([job('a', 'post-install', { spec: { backofLimit: 1 } })])), 'INVALID_VALUE', 'backofLimit');
-    await failure(() => manifests(text([job('a', 'pre-instal')])), 'INVALID_VALUE', 'pre-instal', '<text>:1');
+    await failure(
+      plan(of([settings('1'), core('ConfigMap', asHook('taken', 'post-install'))])),
+      'OCCUPIED',
+      'is no hook',
+    );
+    await failure(
+      plan(of([job('a', 'post-install', { spec: { backofLimit: 1 } })])),
+      'INVALID_VALUE',
+      'backofLimit',
+    );
+    await failure(
+      () => manifests(text([job('a', 'pre-instal')])),
+      'INVALID_VALUE',
+      'pre-instal',
+      '<text>:1',
+    );
   });
 
   it('never delete a claim by policy', async () => {
     const { of, path } = await setUp();
     const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
-    const metadata = asHook('data', 'pre-install,pre-upgrade', { policy: 'before-hook-creation,hook-succeeded' });
-    const chart = (version) => of([settings(version), core('PersistentVolumeClaim', metadata, { spec })]);
+    const metadata = asHook('data', 'pre-install,pre-upgrade', {
+      policy: 'before-hook-creation,hook-succeeded',
+    });
+    const chart = (version) =>
+      of([settings(version), core('PersistentVolumeClaim', metadata, { spec })]);
     const uid = async () => (await get(path('persistentvolumeclaims/data'))).metadata.uid;
     await apply(chart('1'));
     const first = await uid();
@@ -212,10 +269,19 @@ describe('Kubernetes: Helm hooks', () => {
 
   it('of two releases in one input are told apart by label', async () => {
     const { of, ran } = await setUp();
-    const blog = (object) => ({ ...object, metadata: { ...object.metadata, labels: { release: 'blog' } } });
+    const blog = (object) => ({
+      ...object,
+      metadata: { ...object.metadata, labels: { release: 'blog' } },
+    });
     const shop = [settings('1'), job('shop', 'pre-upgrade')];
     await apply(of(shop));
-    const both = (version) => of([...shop, ...[settings(version, 'posts'), job('new', 'pre-install'), job('blog', 'pre-upgrade')].map(blog)]);
+    const both = (version) =>
+      of([
+        ...shop,
+        ...[settings(version, 'posts'), job('new', 'pre-install'), job('blog', 'pre-upgrade')].map(
+          blog,
+        ),
+      ]);
     await apply(both('1'));
     await apply(both('2'));
     expect(ran()).to.eql(['new 1', 'blog 1']);

@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import { apply, destroy, plan, secret } from '../../src/index.js';
 import { actions, failure } from '../support/expect.js';
-import { eventually, get, sandbox, send, useCluster } from './cluster.js';
+import { watching } from '../support/watching.js';
+import { cluster, eventually, get, sandbox, send, useCluster } from './cluster.js';
 import { startKubelet, type Kubelet } from './kubelet.js';
-import { cluster } from './cluster.js';
 
 const KEY = 'kubernetes.Object/Job/migrate';
 const job = (image, spec = {}, metadata = {}, env: unknown[] = []) => ({
@@ -52,7 +52,12 @@ describe('Kubernetes: a Job runs once for each declaration', () => {
     const { stack, gone } = await setUp();
     const declared = (password, stamp) =>
       stack(
-        [job('v1', vanishing, {}, [{ name: 'PW', value: secret(password) }, { name: 'AT', value: stamp }])],
+        [
+          job('v1', vanishing, {}, [
+            { name: 'PW', value: secret(password) },
+            { name: 'AT', value: stamp },
+          ]),
+        ],
         { ignore: ['spec.template.spec.containers[0].env[1]'] },
       );
     await apply(declared('first-password', '1'), { wait: false });
@@ -60,9 +65,22 @@ describe('Kubernetes: a Job runs once for each declaration', () => {
     expect(actions(await plan(declared('other-password', '2')))).to.eql([]);
   });
 
+  it('under watch', async () => {
+    const { stack, ran, gone } = await setUp();
+    const w = watching(stack([job('v1', vanishing)]), { interval: '1s' });
+    await eventually('the Job to run', async () => ran().length > 0);
+    await gone();
+    await w.passes(2);
+    expect(w.all('change')).to.have.length(1);
+  });
+
   it('but again if it failed and went', async () => {
     const { stack, gone } = await setUp();
-    await failure(apply(stack([job('bad', vanishing)], { timeout: '30s' })), 'TASK_FAILED', 'BackoffLimitExceeded');
+    await failure(
+      apply(stack([job('bad', vanishing)], { timeout: '30s' })),
+      'TASK_FAILED',
+      'BackoffLimitExceeded',
+    );
     await gone();
     expect(actions(await plan(stack([job('bad', vanishing)])))).to.eql([`create ${KEY}`]);
   });

@@ -22,7 +22,12 @@ const web = (annotations, image = 'web:1', replicas = 1) => ({
     selector: { matchLabels: { app: 'web' } },
     template: {
       metadata: { labels: { app: 'web' } },
-      spec: { containers: [{ name: 'side', image: 'side:1' }, { name: 'app', image }] },
+      spec: {
+        containers: [
+          { name: 'side', image: 'side:1' },
+          { name: 'app', image },
+        ],
+      },
     },
   },
 });
@@ -32,7 +37,9 @@ describe('Kubernetes: policy by annotation', () => {
 
   it('protects an object, also once it is no longer declared, until it says "false"', async () => {
     const { stack, path } = await sandbox();
-    await apply(stack([config('a', { 'trueup/protect': 'true' }), config('b')], { protect: false }));
+    await apply(
+      stack([config('a', { 'trueup/protect': 'true' }), config('b')], { protect: false }),
+    );
     await failure(apply(stack([config('b')]), { prune: true }), 'PROTECTED');
     await apply(stack([config('a', { 'trueup/protect': 'false' }), config('b')]));
     await apply(stack([config('b')]), { prune: true });
@@ -53,9 +60,16 @@ describe('Kubernetes: policy by annotation', () => {
       config('argo-delete', { [argo]: 'ServerSideApply=true, Delete=false' }),
       config('argo-prune', { [argo]: 'Prune=false' }),
       config('flux', { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' }),
-      config('flux-label', {}, {
-        metadata: { name: 'flux-label', labels: { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' } },
-      }),
+      config(
+        'flux-label',
+        {},
+        {
+          metadata: {
+            name: 'flux-label',
+            labels: { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' },
+          },
+        },
+      ),
       config('helm', { 'helm.sh/resource-policy': 'keep' }),
       config('own', { 'trueup/keep': 'true' }),
     ];
@@ -87,8 +101,14 @@ describe('Kubernetes: policy by annotation', () => {
     const annotations = { 'helm.sh/resource-policy': 'keep' };
     await apply(stack([config('declared'), config('live')]));
     await send('PATCH', path('configmaps/live'), { metadata: { annotations } });
-    expect(actions(await destroy(stack([config('declared', annotations), config('live')])))).to.eql([]);
-    await failure(plan(stack([config('live')], { absent: true })), 'DELETE_REFUSED', 'resource-policy');
+    expect(actions(await destroy(stack([config('declared', annotations), config('live')])))).to.eql(
+      [],
+    );
+    await failure(
+      plan(stack([config('live')], { absent: true })),
+      'DELETE_REFUSED',
+      'resource-policy',
+    );
   });
 
   it('allows or forbids the replacement of one object', async () => {
@@ -133,8 +153,14 @@ describe('Kubernetes: policy by annotation', () => {
   it('orders an object after those that it names', async () => {
     const { stack } = await sandbox();
     const events: string[] = [];
-    const onEvent = (one) => ['start', 'done'].includes(one.type) && events.push(`${one.type} ${one.task.split('/').at(-1)}`);
-    const objects = [config('a', { 'trueup/after': 'ConfigMap/b' }), config('b', { 'trueup/after': 'configmap/c' }), config('c')];
+    const onEvent = (one) =>
+      ['start', 'done'].includes(one.type) &&
+      events.push(`${one.type} ${one.task.split('/').at(-1)}`);
+    const objects = [
+      config('a', { 'trueup/after': 'ConfigMap/b' }),
+      config('b', { 'trueup/after': 'configmap/c' }),
+      config('c'),
+    ];
     await apply(stack(objects), { onEvent });
     expect(events).to.eql(['start c', 'done c', 'start b', 'done b', 'start a', 'done a']);
   });
@@ -145,7 +171,11 @@ describe('Kubernetes: policy by annotation', () => {
     [{ 'trueup/keep': 'always' }, 'INVALID_OPTION', '"true" or "false"'],
     [{ 'trueup/after': 'ConfigMap/none' }, 'NOT_IN_STACK', 'ConfigMap/none'],
     [{ 'trueup/ignore': 'replicas' }, 'INVALID_OPTION', 'has no replicas'],
-    [{ 'trueup/ignore': 'spec.template.spec.containers[ap].image' }, 'INVALID_OPTION', 'no item named ap'],
+    [
+      { 'trueup/ignore': 'spec.template.spec.containers[ap].image' },
+      'INVALID_OPTION',
+      'no item named ap',
+    ],
   ] as const) {
     it(`refuses ${JSON.stringify(annotations)}`, async () => {
       const { stack } = await sandbox();
