@@ -11,7 +11,7 @@ import {
   type Feed,
   type Target,
 } from '../../../src/index.js';
-import { awaitStoppedPrograms } from './processes.js';
+import { awaitStoppedPrograms } from '../../processes.js';
 import { HostFeed } from './feed.js';
 import { cleanPath, errorCode, resolveUnder } from './paths.js';
 

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { TrueupError, type Context } from '../../../src/index.js';
-import { supervise } from './processes.js';
+import { supervise } from '../../processes.js';
 import { Host, realFolder } from './host.js';
 import { errorCode, resolveUnder, statOf } from './paths.js';
 

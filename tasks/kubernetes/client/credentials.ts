@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import type { RequestOptions } from 'node:https';
 import { promisify } from 'node:util';
 import { TrueupError } from '../../../src/index.js';
-import { supervise } from '../../host/system/processes.js';
+import { supervise } from '../../processes.js';
 import type { ExecConfig, User } from './kubeconfig.js';
 import { textAt, valueAt } from './plain-data.js';
 
