@@ -30,6 +30,7 @@ export {
   type ErrorClass,
   type Target,
 } from './model/base-classes.js';
+export { RECOGNIZE_TARGET, type TargetRecognizer } from './model/recognition.js';
 export { checkOptions } from './core/options.js';
 export type { Feed, Followed } from './model/base-classes.js';
 

@@ -80,7 +80,11 @@ function approve(run: Run, plan: ExecutionPlan, reviewed: Plan | undefined): voi
     const format = saved?.format ?? FORMAT;
     const declared =
       format === 1 ? digestsOfFormat1(run.redactor, plan.tasks) : originOf(now).digests();
-    checkNotStale({ ...reviewed, format, declared: digests() }, { ...now, format, declared });
+    checkNotStale(
+      { ...reviewed, format, declared: digests() },
+      { ...now, format, declared },
+      (target) => run.connections.reaches(target.connection, target) === true,
+    );
     const needed = new Set(now.steps.map(({ task }) => task));
     const dropped = reviewed.steps
       .filter(({ task }) => !needed.has(task))

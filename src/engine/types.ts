@@ -112,6 +112,8 @@ export interface PlanTarget {
   readonly connection: string;
   readonly id: string;
   readonly label: string;
+  /** What tells the system from others, for a user who sees another ID. */
+  readonly traits?: Readonly<Record<string, string>> | undefined;
 }
 
 /** What an apply would do. */

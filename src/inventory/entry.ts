@@ -78,6 +78,8 @@ export type ValueDigests =
 export interface StoredTarget {
   readonly id: string;
   readonly label: string;
+  /** What tells the system from others, for a user who sees another ID. */
+  readonly traits?: Readonly<Record<string, string>> | undefined;
 }
 
 /** One line of an inventory: changes that take effect together. Null removes a key. */

@@ -70,7 +70,7 @@ const faultInPatch = faultFinder((v) => {
   return v.object({
     put: v.array(entry).optional(),
     drop: v.array(slot).optional(),
-    targets: table(v.object({ id: text, label: text })),
+    targets: table(v.object({ id: text, label: text, traits: v.record(text).optional() })),
     owed: table(texts),
     alsoOwed: v.record(texts).optional(),
     modules: table(text),

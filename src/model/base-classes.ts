@@ -29,6 +29,7 @@ import {
   type ImpliedOptions,
   type OneOff,
 } from './scheduling.js';
+import { RECOGNIZE_TARGET, type ObjectOnTarget, type TargetRecognizer } from './recognition.js';
 import { classOf, schemaOf } from './task-type.js';
 
 /**
@@ -223,6 +224,12 @@ export interface Context {
   use<C extends Connection>(Class: ConnectionClass<C>): C;
 
   /**
+   * The ID of the system that this connection reaches, for use in an address. For a system that is
+   * recognized (see `RECOGNIZE_TARGET`), it is the ID under which the stack first recorded it.
+   */
+  targetId(Class: ConnectionClass): Promise<string>;
+
+  /**
    * Runs `work` while no other task on this connection, or on another that reaches the same system,
    * holds `key`.
    */
@@ -285,6 +292,15 @@ export abstract class Connection {
 
   /** Identifies the system that this connection reaches. Called once a run, before any write. */
   abstract target(signal: AbortSignal): Promise<Target>;
+
+  /**
+   * For a system whose ID depends on who asks: called after `target`, with the objects that the
+   * inventory has for this connection. Without it, only an equal ID means the same system.
+   */
+  [RECOGNIZE_TARGET]?(
+    objects: readonly ObjectOnTarget[],
+    signal: AbortSignal,
+  ): Promise<TargetRecognizer>;
 
   /** Says what an error from a task that uses this connection means. */
   classify?(error: unknown): ErrorClass | undefined;

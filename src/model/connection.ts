@@ -22,5 +22,7 @@ export const kindOfConnection = (connection: Connection): string =>
 export const connectionKey = (connection: Connection): string =>
   kindOfConnection(connection) + (connection.name === undefined ? '' : `@${connection.name}`);
 
+export const kindOfKey = (key: string): string | undefined => key.split('@')[0];
+
 /** The key of the options as a stack file declared them, in which secrets are still marked. */
 export const DECLARED_OPTIONS = Symbol.for('trueup.declaredOptions');

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { expect } from 'chai';
-import { apply, Stack } from '../../src/index.js';
-import { ConfigMap, KubernetesInventory } from '../../tasks/kubernetes/index.js';
+import { apply, destroy, plan, Stack } from '../../src/index.js';
+import { ConfigMap, KubernetesInventory, Namespace } from '../../tasks/kubernetes/index.js';
 import { failure } from '../support/expect.js';
 import { stored as fixture } from '../support/stored.js';
 import { get, recorder, sandbox, send, useCluster } from './cluster.js';
@@ -144,6 +144,34 @@ describe('KubernetesInventory', () => {
       run(new KubernetesInventory({ connection, namespace: 'none' })),
       'INVENTORY_FAILED',
       'none, does not exist',
+      '--create-namespace',
     );
+  });
+
+  for (const declared of [false]) {
+    it(`creates its namespace when asked, and never deletes it${declared ? ', even if declared' : ''}`, async () => {
+      const { connection, namespace, path } = await sandbox(undefined, `made-${declared}`);
+      const inventory = new KubernetesInventory({ connection, createNamespace: true });
+      const stack = new Stack('s', { connections: [connection], inventory });
+      if (declared) stack.add(Namespace, namespace, { labels: { team: 'shop' } });
+      stack.add(ConfigMap, 'c');
+      const read = () => get(`/api/v1/namespaces/${namespace}`);
+      const reviewed = await plan(stack);
+      expect(await read()).to.equal(undefined);
+      await apply(reviewed);
+      expect((await get(path('configmaps/c'))).metadata.name).to.equal('c');
+      expect((await read()).metadata.labels.team).to.equal(declared ? 'shop' : undefined);
+      await destroy(stack);
+      expect(await get(path('configmaps/c'))).to.equal(undefined);
+      expect((await read()).status.phase).to.equal('Active');
+    });
+  }
+
+  it('lets several stacks create one namespace at once', async () => {
+    const { connection } = await sandbox(undefined, 'made-at-once');
+    const store = new KubernetesInventory({ connection, createNamespace: true });
+    const names = ['aa', 'bb', 'cc'];
+    await Promise.all(names.map((name) => store.write(name, name)));
+    expect(await Promise.all(names.map((name) => store.read(name)))).to.eql(names);
   });
 });

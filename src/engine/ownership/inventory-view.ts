@@ -56,6 +56,11 @@ export class InventoryView {
     return this.#inventory.targets.get(connection);
   }
 
+  /** The keys of the connections that have a recorded target. */
+  get connections(): string[] {
+    return this.#inventory.targets.all().map(([key]) => key);
+  }
+
   /** The module that defines a task type. */
   moduleOf(type: string): string | undefined {
     return this.#inventory.modules.get(type);

@@ -9,12 +9,15 @@ import {
 } from '../../inventory/entry.js';
 import { isInventoryOf, parseInventory } from '../../inventory/format.js';
 import { inStore } from '../../inventory/store-errors.js';
+import { kindOfKey } from '../../model/connection.js';
 import { describeInstallation, type Installation } from '../../model/ownership.js';
 
 /** An object, in the terms that inventories share. */
 export interface RecordedObject extends ObjectKey, Pick<InventoryEntry, 'address'> {
   /** By connection, the system that it is on. */
   readonly targets: readonly (readonly [connection: string, target: StoredTarget | undefined])[];
+  /** Whether one of those connections reaches that system. Undefined if that cannot be told. */
+  reaches(connection: string, target: StoredTarget): boolean | undefined;
 }
 
 /** What another installation's inventory says about an object. */
@@ -36,11 +39,11 @@ const nameKey = (object: ObjectKey): string => textOfKey({ ...object, id: undefi
 
 const PART = /#[^#/]*$/;
 
-const kindOf = (connection: string): string | undefined => connection.split('@')[0];
-
 /** The objects that the other installations in a store have entries for. */
 export class OtherInventories {
   readonly #index = new Map<string, Indexed[]>();
+  /** By kind of connection, the IDs of the systems that the entries are on. */
+  readonly #targetIds = new Map<string | undefined, Set<string>>();
 
   static async read(store: InventoryStore, stack: string): Promise<OtherInventories> {
     const others = new OtherInventories();
@@ -55,7 +58,8 @@ export class OtherInventories {
   /** The entries that may be for this object, or for a part of it. */
   claimsOn(object: RecordedObject): OtherClaim[] {
     const { type, id, address } = object;
-    const keys = [nameKey(object), `id ${type} ${id}`, `address ${address}`];
+    const addresses = [address, ...this.#otherAddressesOf(object)];
+    const keys = [nameKey(object), `id ${type} ${id}`, ...addresses.map((one) => `address ${one}`)];
     const whole = new Set(keys.flatMap((key) => this.#index.get(key) ?? []));
     const parts = this.#index.get(`part ${address}`) ?? [];
     return [
@@ -75,8 +79,20 @@ export class OtherInventories {
     );
   }
 
+  /** Its address under each ID that another installation may have for its system. */
+  #otherAddressesOf({ address, targets }: RecordedObject): (string | undefined)[] {
+    return targets.flatMap(([key, here]) => {
+      const ids = (here?.traits && this.#targetIds.get(kindOfKey(key))) ?? [];
+      return Array.from(ids, (id) => address?.replace(here!.id, () => id));
+    });
+  }
+
   #add(installation: Installation, text: string): void {
     const inventory = parseOther(installation, text);
+    for (const [key, { id }] of inventory.targets.all()) {
+      const kind = kindOfKey(key);
+      this.#targetIds.set(kind, (this.#targetIds.get(kind) ?? new Set<string>()).add(id));
+    }
     for (const entry of inventory.entries) {
       const { type, id, address, uses = [], liesIn = [] } = entry;
       const targets = uses.map((key) => [key, inventory.targets.get(key)] as const);
@@ -111,15 +127,26 @@ export const haveOtherIds = (a: ObjectKey, b: ObjectKey): boolean =>
 
 /** False only if the two are known to be different objects. */
 function isSame(object: RecordedObject, { entry: own, container, targets }: Indexed): boolean {
-  const entry: Omit<RecordedObject, 'targets'> = container ?? own;
+  const entry: Omit<RecordedObject, 'targets' | 'reaches'> = container ?? own;
   // A name is protected, also for a later object of which that stack knows nothing yet.
   const goesByName = !container && own.protect && own.canonical !== undefined;
   if (haveOtherIds(object, entry) && !goesByName) return false;
-  if (object.address !== undefined && entry.address !== undefined)
-    return object.address === entry.address;
-  return object.targets.every(([own, here]) =>
-    targets.every(
-      ([other, there]) => kindOf(own) !== kindOf(other) || !here || !there || here.id === there.id,
+  const pairs = object.targets.flatMap(([key, here]) =>
+    targets.flatMap(([other, there]) =>
+      here && there && kindOfKey(key) === kindOfKey(other) ? { key, here, there } : [],
     ),
+  );
+  // Where the systems cannot be compared, an object that both have shows that they are one.
+  const isOneSystem = ({ key, here, there }: (typeof pairs)[number]): boolean =>
+    here.id === there.id ||
+    (object.reaches(key, there) ?? (object.id !== undefined && object.id === entry.id));
+  const { address } = object;
+  if (address === undefined || entry.address === undefined) return pairs.every(isOneSystem);
+  return (
+    address === entry.address ||
+    pairs.some(
+      (pair) =>
+        isOneSystem(pair) && address.replace(pair.here.id, () => pair.there.id) === entry.address,
+    )
   );
 }

@@ -38,7 +38,12 @@ function recordedAs(
   const targets = used
     .map((one) => connections.keyOf(one))
     .map((key) => [key, connections.targetOf(key)] as const);
-  return { ...objectKeyOf(instance, actual.values), address, targets };
+  return {
+    ...objectKeyOf(instance, actual.values),
+    address,
+    targets,
+    reaches: (key, target) => connections.reaches(key, target),
+  };
 }
 
 /** Compares again if another stack has left a secret in the object, so that the changes hide it. */

@@ -70,7 +70,9 @@ const faultInPlan = faultFinder((v) => {
       lifecycles: v.record(oneOf(LIFECYCLES)),
       acceptTarget: texts,
     }),
-    targets: v.array(v.object({ connection: text, id: text, label: text })),
+    targets: v.array(
+      v.object({ connection: text, id: text, label: text, traits: v.record(text).optional() }),
+    ),
     declared: v.record(v.record(text)),
   });
 });

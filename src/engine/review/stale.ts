@@ -4,7 +4,15 @@ import { isWithin, parsePath } from '../../core/paths.js';
 import { listSome } from '../../core/text.js';
 import { describeValue } from '../../diff/display/describe.js';
 import { specialOf, type Plain } from '../../diff/display/plain.js';
-import type { Action, FollowUp, OwnershipChange, Plan, PlannedChange, StepJson } from '../types.js';
+import type {
+  Action,
+  FollowUp,
+  OwnershipChange,
+  Plan,
+  PlannedChange,
+  PlanTarget,
+  StepJson,
+} from '../types.js';
 import { OPTION, sameBinding } from './bindings.js';
 import type { Digests, SavedPlan } from './saved-plan.js';
 
@@ -110,11 +118,15 @@ function describeDifference(
 }
 
 /** Throws unless all that would be done now lies within what was reviewed. */
-export function checkNotStale(reviewed: ComparablePlan, now: ComparablePlan): void {
+export function checkNotStale(
+  reviewed: ComparablePlan,
+  now: ComparablePlan,
+  stillReaches: (target: PlanTarget) => boolean,
+): void {
   const problems: string[] = [];
   for (const target of now.targets) {
     const before = reviewed.targets.find(({ connection }) => connection === target.connection);
-    if (!before || before.id === target.id) continue;
+    if (!before || stillReaches(before)) continue;
     const same = before.label === target.label ? ', another system of that name' : '';
     problems.push(
       `The connection ${target.connection} now reaches ${target.label}${same}, and the plan was for ${before.label}.`,

@@ -2,14 +2,20 @@ import { setMaxListeners } from 'node:events';
 import { messageOf, TrueupError } from '../../core/errors.js';
 import { byText } from '../../core/objects.js';
 import { abortable, CLEANUP_TIMEOUT, onAbort, withTimeout } from '../../core/timers.js';
+import type { InventoryEntry, StoredTarget } from '../../inventory/entry.js';
 import {
   connectionKey,
   connectionKind,
   kindOfConnection,
+  kindOfKey,
   type Connection,
   type ConnectionClass,
-  type Target,
 } from '../../model/connection.js';
+import {
+  RECOGNIZE_TARGET,
+  type RecordedTarget,
+  type TargetRecognizer,
+} from '../../model/recognition.js';
 import type { InventoryView } from '../ownership/inventory-view.js';
 import type { PlanTarget } from '../types.js';
 
@@ -39,8 +45,11 @@ export class Connections {
   readonly #names = new Set<string | undefined>();
   readonly #defaults: Map<string, Connection>;
   readonly #keys = new Map<Connection, string>();
-  readonly #checks = new Map<Connection, Promise<void>>();
-  readonly #targets = new Map<string, Target>();
+  readonly #checks = new Map<Connection, Promise<string>>();
+  readonly #targets = new Map<string, StoredTarget>();
+  readonly #recognizers = new Map<string, TargetRecognizer>();
+  /** By connection, the recorded target that it has been found to reach. */
+  readonly #recognized = new Map<string, RecordedTarget>();
   /** Aborts with the run, and at its end, when a task may have given up on a target. */
   readonly #asking = new AbortController();
   readonly #stopListening: () => void;
@@ -76,8 +85,16 @@ export class Connections {
    * The system that a connection reaches now, else the recorded one. For every entry that is not
    * abandoned, that is the system that its object is on.
    */
-  targetOf(key: string): Target | undefined {
+  targetOf(key: string): StoredTarget | undefined {
     return this.#targets.get(key) ?? this.setup.inventory.targetOf(key);
+  }
+
+  /** Whether a connection reaches this recorded system. Undefined if that cannot be told. */
+  reaches(key: string, recorded: RecordedTarget): boolean | undefined {
+    const recognizer = this.#recognizers.get(key);
+    if (!recognizer) return this.targetOf(key)?.id === recorded.id;
+    const proven = this.#recognized.get(key)?.id === recorded.id;
+    return recognizer.matches(recorded) ?? (proven || undefined);
   }
 
   /** The same for all verified connections that reach one system. */
@@ -132,28 +149,32 @@ export class Connections {
     return this.#targets.has(this.keyOf(connection));
   }
 
-  /** Asks a connection for its target, once, and refuses one other than the recorded one. */
-  verify(connection: Connection): Promise<void> {
+  /** Asks for a connection's target, once, and refuses all but the recorded one. Gives its ID. */
+  verify(connection: Connection): Promise<string> {
     let check = this.#checks.get(connection);
     if (!check) this.#checks.set(connection, (check = this.#verify(connection)));
     return check;
   }
 
-  async #verify(connection: Connection): Promise<void> {
+  async #verify(connection: Connection): Promise<string> {
     const { inventory, accepted, notify } = this.setup;
     const key = this.keyOf(connection);
-    const target = await this.#ask(connection, key, this.#asking.signal);
     const recorded = inventory.targetOf(key);
-    const entries = recorded && recorded.id !== target.id ? inventory.entries : [];
-    const onOldTarget = entries.filter((entry) => entry.uses?.includes(key));
+    const asked = await this.#ask(connection, key, this.#asking.signal);
+    const target = this.#underKnownId(key, asked);
+    const isRecorded = this.#recognizers.has(key)
+      ? this.#recognized.get(key) === recorded
+      : recorded?.id === target.id;
+    const onOldTarget = recorded && !isRecorded ? this.#entriesOn(key) : [];
     if (recorded && onOldTarget.some(({ released }) => !released)) {
       const [before, now] = [recorded, target].map(({ id, label }) =>
         recorded.label === target.label ? `${label} [${id}]` : label,
       );
+      const other = before === now ? 'another system at ' : '';
       if (!accepted.includes(key)) {
         throw new TrueupError(
           'WRONG_TARGET',
-          `The connection ${key} reaches ${now}, but this stack was applied to ${before}.`,
+          `The connection ${key} reaches ${other}${now}, but this stack was applied to ${before}.`,
           {
             hint: `${accepted.length > 0 ? `Only ${accepted.join(', ')} may move. ` : ''}Point it back. If the move is meant, pass --accept-target ${key} (acceptTarget): the objects on the old target are then forgotten, not deleted.`,
           },
@@ -166,13 +187,53 @@ export class Connections {
     // An object of the same name on the new system is not the one that this stack created.
     for (const { slot } of onOldTarget) inventory.abandon(slot);
     this.#targets.set(key, target);
+    return target.id;
   }
 
-  async #ask(connection: Connection, key: string, signal: AbortSignal): Promise<Target> {
+  #entriesOn(key: string): InventoryEntry[] {
+    return this.setup.inventory.entries.filter((entry) => entry.uses?.includes(key));
+  }
+
+  /** Addresses hold the ID, so a system keeps the one that the inventory or this run has for it. */
+  #underKnownId(key: string, target: StoredTarget): StoredTarget {
+    const recognizer = this.#recognizers.get(key);
+    if (!recognizer) return target;
+    const isSame = ([other, one]: [string, StoredTarget]): boolean =>
+      kindOfKey(other) === kindOfKey(key) && recognizer.matches(one) === true;
+    const known = this.#recognized.get(key) ?? [...this.#targets].find(isSame)?.[1];
+    return {
+      ...target,
+      id: known?.id ?? target.id,
+      traits: { ...known?.traits, ...recognizer.traits },
+    };
+  }
+
+  /** Looks for the system among the recorded ones of its kind, the connection's own first. */
+  async #recognize(key: string, recognizer: TargetRecognizer): Promise<void> {
+    const { inventory } = this.setup;
+    for (const other of new Set([key, ...inventory.connections])) {
+      const recorded = inventory.targetOf(other);
+      if (!recorded || kindOfKey(other) !== kindOfKey(key)) continue;
+      if (!(recognizer.matches(recorded) ?? (await recognizer.holdsAny(this.#entriesOn(other)))))
+        continue;
+      this.#recognized.set(key, recorded);
+      break;
+    }
+    this.#recognizers.set(key, recognizer);
+  }
+
+  async #ask(connection: Connection, key: string, signal: AbortSignal): Promise<StoredTarget> {
     try {
       const { id, label } = await abortable(Promise.resolve(connection.target(signal)), signal);
-      if (typeof id === 'string' && typeof label === 'string') return { id, label };
-      throw new Error('its target() must return { id, label }, both as text');
+      if (typeof id !== 'string' || typeof label !== 'string')
+        throw new Error('its target() must return { id, label }, both as text');
+      const recognizing = connection[RECOGNIZE_TARGET]?.(this.#entriesOn(key), signal);
+      if (recognizing)
+        await abortable(
+          recognizing.then((one) => this.#recognize(key, one)),
+          signal,
+        );
+      return { id, label };
     } catch (cause) {
       if (connection.classify?.(cause) === 'retry')
         queueMicrotask(() => this.#checks.delete(connection));

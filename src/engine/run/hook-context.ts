@@ -116,6 +116,10 @@ export class HookContext extends Visit implements Context {
     return connection;
   }
 
+  targetId(Class: ConnectionClass): Promise<string> {
+    return this.services.connections.verify(this.use(Class));
+  }
+
   /** It holds `key` on the task's connection, and on each system that the task has reached. */
   async exclusive<T>(key: string, work: () => Promise<T>): Promise<T> {
     const { connections, shared } = this.services;

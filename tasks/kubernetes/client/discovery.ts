@@ -1,7 +1,7 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { hasStatus } from './api-error.js';
 import { Kubernetes } from './kubernetes.js';
-import { objectKey } from './names.js';
+import { formatAddress } from './names.js';
 import { listAt, textAt, valueAt, type Json } from './plain-data.js';
 
 export interface Kind {
@@ -109,6 +109,5 @@ export async function addressOfGroupKind(
   namespace: string | undefined,
   name: string,
 ): Promise<string> {
-  const { id } = await ctx.use(Kubernetes).target();
-  return `kubernetes:${id}:${kind}/${objectKey(namespace, name)}`;
+  return formatAddress(await ctx.targetId(Kubernetes), { kind, namespace, name });
 }

@@ -1,15 +1,18 @@
 import {
   checkOptions,
   Connection,
+  RECOGNIZE_TARGET,
   type ConnectionOptions,
   type Context,
   type ErrorClass,
   type Feed,
   type Target,
+  type TargetRecognizer,
 } from '../../../src/index.js';
-import { awaitStoppedPrograms } from '../../host/system/processes.js';
+import { awaitStoppedPrograms } from '../../processes.js';
 import { classifyError, hasStatus, ignoreStatus } from './api-error.js';
 import { KubernetesFeed } from './feed.js';
+import { recognizeCluster, urlOf } from './identity.js';
 import { loadKubeconfig } from './kubeconfig.js';
 import { loginFor } from './login.js';
 import { listAt, textAt, type Json } from './plain-data.js';
@@ -48,12 +51,23 @@ export class Kubernetes extends Connection {
       const { context, cluster } = (await this.#connect()).config;
       const path = '/api/v1/namespaces/kube-system';
       const system = await ignoreStatus(this.request({ path, signal, endsWithRun: true }), 403);
-      const { origin, pathname } = new URL(cluster.server);
       return {
-        id: textAt(system, 'metadata', 'uid') ?? origin + pathname,
-        label: `${context.name} (${origin})`,
+        id: textAt(system, 'metadata', 'uid') ?? urlOf(cluster),
+        label: `${context.name} (${new URL(cluster.server).origin})`,
       };
     });
+  }
+
+  /** Lets users with different rights, or different URLs, agree on which cluster this is. */
+  override async [RECOGNIZE_TARGET](
+    objects: Parameters<TargetRecognizer['holdsAny']>[0],
+    signal: AbortSignal,
+  ): Promise<TargetRecognizer> {
+    const { cluster } = (await this.#connect()).config;
+    const [{ id }, namespace] = [await this.target(signal), await this.defaultNamespace()];
+    const read = (path: string, accept?: string): Promise<Json | undefined> =>
+      ignoreStatus(this.request({ path, accept, signal }), 403, 404, 503);
+    return recognizeCluster({ id, cluster, namespace, read }, objects);
   }
 
   override classify(error: unknown): ErrorClass | undefined {

@@ -37,7 +37,7 @@ export async function loginFor({ cluster, user }: ContextConfig): Promise<Login>
   };
 }
 
-function readPem({ file, data }: Pem = {}): string | undefined {
+export function readPem({ file, data }: Pem = {}): string | undefined {
   return file ? readFileSync(file, 'utf8') : data && Buffer.from(data, 'base64').toString();
 }
 

@@ -11,6 +11,23 @@ export const objectKey = (namespace: string | undefined, name: string | undefine
 export const keyOf = (object: Json): string =>
   objectKey(textAt(object, 'metadata', 'namespace'), textAt(object, 'metadata', 'name'));
 
+/** What an address says of an object. `kind` is spelt as `groupKind` does. */
+export interface ObjectAddress {
+  readonly kind: string;
+  readonly namespace: string | undefined;
+  readonly name: string;
+}
+
+export const formatAddress = (cluster: string, { kind, namespace, name }: ObjectAddress): string =>
+  `kubernetes:${cluster}:${kind}/${objectKey(namespace, name)}`;
+
+/** It reads from the end, since the cluster's ID may be a URL. */
+export function parseAddress(address: string | undefined): ObjectAddress | undefined {
+  const [, kind, namespace, name] =
+    /^kubernetes:.*:([^:/]+)\/([^/]*)\/([^/]+)$/.exec(address ?? '') ?? [];
+  return kind && name ? { kind, namespace: namespace || undefined, name } : undefined;
+}
+
 /** The object's name in a task's name. It holds no slash, so any prefix only tells tasks apart. */
 export const lastSegment = (taskName: string): string =>
   taskName.slice(taskName.lastIndexOf('/') + 1);
