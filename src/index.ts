@@ -56,6 +56,8 @@ export { fingerprint, fingerprintOf, matchesFingerprint } from './diff/fingerpri
 export { apply, destroy, loadPlan, plan } from './engine/api.js';
 export { explain, type ExplainOptions } from './engine/explain.js';
 export type { Cause, Explanation, FieldExplanation, Wait } from './engine/explanation.js';
+export { status, type StatusOptions } from './engine/status.js';
+export type { ObjectState, ObjectStatus, Status } from './engine/status/types.js';
 export { forget } from './engine/forget.js';
 export { unlock } from './engine/unlock.js';
 export type { ForgetOptions } from './engine/forget.js';
@@ -95,6 +97,7 @@ export { formatPlan } from './report/plan-text.js';
 export { formatPlanMarkdown, type MarkdownOptions } from './report/plan-markdown.js';
 export { formatGraph, type GraphOptions } from './report/graph-text.js';
 export { formatExplanation } from './report/explanation-text.js';
+export { formatStatus } from './report/status-text.js';
 export { formatResult } from './report/result-text.js';
 export { formatError } from './report/error-text.js';
 export type { FormatOptions } from './report/style.js';

@@ -31,9 +31,10 @@ export interface CommandSpec {
   readonly description: string;
   /**
    * Gives the command a first argument for the stack file, and `-f` in its place. With
-   * `reads` the command needs the manifests. With `names`, `--stack` alone is enough.
+   * `reads` the command needs the manifests. With `names`, `--stack` alone is enough. With
+   * `either` it is enough too, and the command takes all the flags that `reads` gives.
    */
-  readonly stack?: 'reads' | 'names';
+  readonly stack?: 'reads' | 'names' | 'either';
   /** The other arguments. With `stack`, `stackUsageError` checks `<required>` ones, not commander. */
   readonly arguments?: readonly (readonly [syntax: string, description: string])[];
   readonly options: readonly MakeOption[];

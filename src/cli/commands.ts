@@ -1,4 +1,5 @@
 import type { CommandSpec } from './command.js';
+import { namesCluster } from './flags.js';
 import { choice, conflicting, flag, OPTIONS } from './options.js';
 
 const { yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency, lockTimeout } = OPTIONS;
@@ -70,7 +71,7 @@ export const COMMANDS: readonly CommandSpec[] = [
         'serve /healthz, /readyz and /metrics (default host: loopback)',
       ),
       flag('--lease <duration>', 'how long a silent leader keeps its stacks (default: 1m)'),
-      ...[target, exclude, prune, maxDeletes, concurrency],
+      ...[target, exclude, prune, maxDeletes, concurrency, timeout],
       flag('--no-wait', 'do not hold tasks back until their dependencies are ready'),
       ...[...VARIABLES, OPTIONS.verbose, OPTIONS.logFormat],
     ],
@@ -93,6 +94,40 @@ export const COMMANDS: readonly CommandSpec[] = [
       ...COMMON,
     ],
     load: () => import('./commands/destroy.js'),
+  },
+  {
+    name: 'status',
+    description: 'show what the stack owns, and what is drifted, missing or not ready',
+    stack: 'either',
+    options: [
+      ...[target, exclude, concurrency, timeout],
+      conflicting(flag('--summary', 'leave out changed values, and the objects that are fine'), [
+        'full',
+      ]),
+      flag('--full', 'list every object, and group none'),
+      flag('--detailed-exitcode', 'exit with 2 if anything is drifted, missing or not ready'),
+      ...COMMON,
+    ],
+    load: () => import('./commands/status.js'),
+  },
+  {
+    name: 'list',
+    description: 'name the stacks of an inventory store',
+    arguments: [['[file]', "a stack file, whose store it is (default: this project's .trueup)"]],
+    options: [
+      flag('-n, --namespace <name>', 'the stacks in this Kubernetes namespace'),
+      conflicting(flag('-A, --all-namespaces', 'those in all that you may read'), ['namespace']),
+      flag('--kubeconfig <file>', 'default: KUBECONFIG, else ~/.kube/config'),
+      flag('--context <name>', 'default: the current context'),
+      ...COMMON,
+    ],
+    usageError: ({ args: [file], flags }) => {
+      if (file !== undefined && namesCluster(flags))
+        return 'give a stack file or the Kubernetes flags, not both';
+      const hasVariables = flags.var !== undefined || flags.varFile !== undefined;
+      return file === undefined && hasVariables ? 'variables go with a stack file' : undefined;
+    },
+    load: () => import('./commands/list.js'),
   },
   {
     name: 'explain',

@@ -45,3 +45,7 @@ export interface Flags {
 
 /** Collects the values of a flag that may be given more than once. */
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** Whether the flags of `list` choose a cluster's store. */
+export const namesCluster = ({ namespace, allNamespaces, kubeconfig, context }: Flags): boolean =>
+  [namespace, allNamespaces, kubeconfig, context].some((one) => one !== undefined);

@@ -44,7 +44,8 @@ function addCommand(program: Command, spec: CommandSpec): Command {
   for (const [syntax, description] of spec.arguments ?? [])
     command.argument(spec.stack ? syntax.replace(/^<(.*)>$/, '[$1]') : syntax, description);
   for (const make of spec.options) command.addOption(make());
-  if (spec.stack) addManifestOptions(command, spec);
+  if (spec.stack)
+    addManifestOptions(command, spec.stack === 'either' ? { ...spec, stack: 'reads' } : spec);
   return command;
 }
 

@@ -43,7 +43,7 @@ export function withoutValues(message: string, command: Command): string {
 
 /** Refuses what stands for a file but is more likely a variable, or the rest of one that lacks quotes. */
 export function strayValueError({ command, file, args, flags }: CommandLine): string | undefined {
-  const files = [file ?? [], ['watch', 'schema'].includes(command) ? args : []].flat();
+  const files = [file ?? [], ['watch', 'schema', 'list'].includes(command) ? args : []].flat();
   const stray = files.findIndex(
     (one) => (flags.var !== undefined || ASSIGNMENT.test(one)) && !seemsFile(one),
   );

@@ -59,12 +59,13 @@ export async function dryRun<T>(
   stack: Stack,
   options: RunOptions,
   use: (run: Run) => Promise<T>,
+  limits: Pick<RunSetup, 'maxRetries'> = {},
 ): Promise<T> {
   const setup = prepare(stack, options, new WeakMap(), true);
   const { reporter } = setup;
   try {
     const inventory = await InventoryView.read(storeOf(stack), stack.name);
-    return await withRun({ ...setup, inventory }, use);
+    return await withRun({ ...setup, ...limits, inventory }, use);
   } catch (error) {
     throw reporter.redactor.error(toTrueupError(error));
   } finally {

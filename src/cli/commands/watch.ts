@@ -38,6 +38,7 @@ export async function run({ file, args, flags, terminal, mask }: Invocation): Pr
   const drain = drainOnSignal(terminal);
   await watch(stacks, {
     ...{ target, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun },
+    timeout: flags.timeout,
     updates: reloads(sources, drain, onEvent, mask),
     drain,
     onEvent,

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
-import { apply, destroy, plan } from '../../../src/index.js';
+import { apply, destroy, plan, status } from '../../../src/index.js';
+import { listStacks } from '../../../src/inventory/list-stacks.js';
 import { Queue, S3Inventory } from '../../../tasks/aws/index.js';
 import { failure, gate } from '../../support/expect.js';
 import { stored } from '../../support/stored.js';
@@ -34,6 +35,14 @@ describe('aws: S3Inventory', () => {
     expect((await apply(queues('a'), { prune: true })).summary.delete).to.equal(1);
     expect((await destroy(queues())).summary.delete).to.equal(1);
     expect(await keys()).to.eql(['team/web/lock']);
+  });
+
+  it('lists its stacks, and gives the status of each', async () => {
+    await apply(queues('a', 'b'));
+    const where = 's3://state/team';
+    expect(await listStacks(store())).to.eql([{ stack: 'web', where, objects: 2, owned: 2 }]);
+    const { summary } = await status(queues('a', 'c'));
+    expect(summary).to.include({ ok: 1, undeclared: 1, missing: 1 });
   });
 
   it('reads the objects of version 1', async () => {
