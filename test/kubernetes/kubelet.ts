@@ -215,3 +215,10 @@ function statusOf(pod, state: PodOutcome) {
   };
   return { metadata, status };
 }
+
+/** For a suite: a `startKubelet` whose kubelets are stopped after each test. */
+export function useKubelet(): typeof startKubelet {
+  const running: Kubelet[] = [];
+  afterEach(() => Promise.all(running.splice(0).map((stop) => stop())));
+  return (api, options) => (running.push(startKubelet(api, options)), running.at(-1)!);
+}

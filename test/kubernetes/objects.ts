@@ -58,3 +58,46 @@ export function changes({ steps }): string[] {
     ),
   );
 }
+
+/** A Deployment whose pods have the label `app: NAME`. */
+export const workload = (name: string, pod = {}, metadata = {}, kind = 'Deployment') =>
+  object('apps/v1', kind, name, {
+    metadata,
+    spec: {
+      selector: { matchLabels: { app: name } },
+      template: { ...template({}, pod), metadata: { labels: { app: name } } },
+    },
+  });
+
+/** A ServiceAccount, and a Role with one rule that is bound to it, all of one name. */
+export function account(name: string, apiGroups: string[], resources: string[], rule = {}) {
+  const rbac = 'rbac.authorization.k8s.io';
+  return [
+    object('v1', 'ServiceAccount', name),
+    object(`${rbac}/v1`, 'Role', name, {
+      rules: [{ apiGroups, resources, verbs: ['get', 'update'], ...rule }],
+    }),
+    object(`${rbac}/v1`, 'RoleBinding', name, {
+      roleRef: { apiGroup: rbac, kind: 'Role', name },
+      subjects: [{ kind: 'ServiceAccount', name }],
+    }),
+  ];
+}
+
+/** A configuration named after `namespace` and limited to it, and its Service for the pods `hook`. */
+export const webhook = (namespace: string, rule: object, more = {}, kind = 'Validating') => [
+  object('admissionregistration.k8s.io/v1', `${kind}WebhookConfiguration`, namespace, {
+    webhooks: [
+      {
+        name: 'hook.trueup.test',
+        clientConfig: { service: { namespace, name: 'hook' } },
+        rules: [{ apiGroups: [''], apiVersions: ['*'], operations: ['*'], ...rule }],
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        sideEffects: 'None',
+        admissionReviewVersions: ['v1'],
+        ...more,
+      },
+    ],
+  }),
+  object('v1', 'Service', 'hook', { spec: { selector: { app: 'hook' }, ports: [{ port: 443 }] } }),
+];

@@ -17,7 +17,7 @@ import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 /** Objects, each by its `addressOf`. */
 type Addresses = ReadonlySet<string>;
 
-const METADATA_ONLY =
+export const METADATA_ONLY =
   'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const API_SERVICE = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' };
 

@@ -56,16 +56,19 @@ function podReferences(pod: unknown): Reference[] {
   return references;
 }
 
-const podOf = ({ kind, content }: DeclaredObject<unknown>): unknown =>
+/** The `metadata` and `spec` of an object's pods, if it has any. */
+export const podTemplateOf = ({ kind, content }: DeclaredObject<unknown>): unknown =>
   kind === 'Pod'
-    ? content.spec
-    : (valueAt(content, 'spec', 'template', 'spec') ??
-      valueAt(content, 'spec', 'jobTemplate', 'spec', 'template', 'spec'));
+    ? content
+    : (valueAt(content, 'spec', 'template') ??
+      valueAt(content, 'spec', 'jobTemplate', 'spec', 'template'));
+
+export const API_SERVICE = 'APIService.apiregistration.k8s.io';
 
 /** A webhook or an aggregated API is created after its Service, and deleted before it. */
-function backends({ kind, content }: DeclaredObject<unknown>): Reference[] {
+export function backends({ kind, content }: DeclaredObject<unknown>): Reference[] {
   const services =
-    kind === 'APIService.apiregistration.k8s.io'
+    kind === API_SERVICE
       ? [valueAt(content, 'spec', 'service')]
       : listAt(content, 'webhooks').map((hook) => valueAt(hook, 'clientConfig', 'service'));
   return services.map((one) => ({
@@ -81,7 +84,7 @@ export function referencesOf(object: DeclaredObject<unknown>): Reference[] {
   const target = valueAt(content, 'spec', 'scaleTargetRef');
   const role = `${textAt(content, 'roleRef', 'kind')}.rbac.authorization.k8s.io`;
   const references = [
-    ...podReferences(podOf(object)),
+    ...podReferences(valueAt(podTemplateOf(object), 'spec')),
     { kind: role, name: textAt(content, 'roleRef', 'name') },
   ];
   if (textAt(target, 'apiVersion'))
@@ -99,7 +102,7 @@ export class Ordering<T> {
   readonly #byName = new Map<string, DeclaredObject<T>>();
   readonly #definitions = new Map<string, DeclaredObject<T>>();
 
-  constructor(objects: readonly DeclaredObject<T>[]) {
+  constructor(readonly objects: readonly DeclaredObject<T>[]) {
     for (const object of objects) {
       const { task, kind, namespace = '', name, content } = object;
       this.#byTask.set(task, object);
@@ -115,14 +118,18 @@ export class Ordering<T> {
     if (!object || object.kind === 'Namespace') return [];
     const { kind, namespace } = object;
     return [
-      this.#definitions.get(kind),
-      this.#find({ kind: 'Namespace', name: namespace }),
-      ...referencesOf(object).map((one) => this.#find(one, one.namespace ?? namespace)),
+      this.definitionOf(kind),
+      this.find({ kind: 'Namespace', name: namespace }),
+      ...referencesOf(object).map((one) => this.find(one, one.namespace ?? namespace)),
     ].flatMap((dependency) => dependency?.task ?? []);
   }
 
+  definitionOf(kind: string): DeclaredObject<T> | undefined {
+    return this.#definitions.get(kind);
+  }
+
   /** An object with no namespace also matches: it is cluster-wide, or may default to this one. */
-  #find({ kind, name }: Reference, namespace = 'default'): DeclaredObject<T> | undefined {
+  find({ kind, name }: Reference, namespace = 'default'): DeclaredObject<T> | undefined {
     if (name === undefined) return undefined;
     return this.#byName.get(`${kind}/${namespace}/${name}`) ?? this.#byName.get(`${kind}//${name}`);
   }

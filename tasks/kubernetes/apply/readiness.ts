@@ -44,7 +44,29 @@ function deployment(object: Json): Readiness {
     conditionOf(object, type),
   );
   const trouble = isTrue(failure) ? failure : !isTrue(progress) && progress;
-  return trouble ? `${state}; ${describeCondition(trouble)}` : state;
+  const reason = trouble ? `${state}; ${describeCondition(trouble)}` : state;
+  if (!hasMissedDeadline(object, progress)) return reason;
+  const why = trouble === progress ? reason : `${reason}; ${describeCondition(progress)}`;
+  throw new TrueupError('TASK_FAILED', `The rollout has failed: ${why.replace(/\.$/, '')}.`, {
+    hint: 'Mend or revert the change, and apply again. If its pods are only slow, raise progressDeadlineSeconds.',
+  });
+}
+
+/**
+ * The controller keeps the condition through a rollback or a change of scale, until it sees progress.
+ * So one from before the last write counts only once that write has had the deadline too.
+ */
+function hasMissedDeadline(object: Json, progress: unknown): boolean {
+  if (valueAt(progress, 'reason') !== 'ProgressDeadlineExceeded') return false;
+  const timeOf = (part: unknown, key: string): number => Date.parse(textAt(part, key) ?? '') || 0;
+  const writes = listAt(object, 'metadata', 'managedFields').filter(
+    (entry) => !textAt(entry, 'subresource'),
+  );
+  const writtenAt = Math.max(-1, ...writes.map((entry) => timeOf(entry, 'time')));
+  const seconds = Number(valueAt(object, 'spec', 'progressDeadlineSeconds'));
+  // Times are cut to whole seconds.
+  const isOver = Date.now() > writtenAt + (seconds + 1) * 1000;
+  return isOver || timeOf(progress, 'lastUpdateTime') > writtenAt;
 }
 
 function statefulSet(object: Json): Readiness {
@@ -101,10 +123,23 @@ function readyCondition(object: Json): Readiness {
   return isTrue(ready) || describeCondition(ready);
 }
 
-const NOT_OBSERVED = 'its controller has not seen the latest change';
+export const NOT_OBSERVED = 'its controller has not seen the latest change';
 
 const isBehind = (object: Json, observed: unknown): boolean =>
   Number(observed) < Number(valueAt(object, 'metadata', 'generation'));
+
+/** By the conventions of custom controllers. `Stalled` may clear by itself, so it is waited out. */
+function custom(object: Json): Readiness {
+  if (isBehind(object, valueAt(object, 'status', 'observedGeneration'))) return NOT_OBSERVED;
+  const [stalled, reconciling] = ['Stalled', 'Reconciling'].map((type) =>
+    conditionOf(object, type),
+  );
+  return firstReason(
+    !isTrue(stalled) || describeCondition(stalled),
+    readyCondition(object),
+    !isTrue(reconciling) || describeCondition(reconciling),
+  );
+}
 
 const WORKLOADS: Readonly<Record<string, (object: Json) => Readiness>> = {
   'Deployment.apps': deployment,
@@ -114,15 +149,15 @@ const WORKLOADS: Readonly<Record<string, (object: Json) => Readiness>> = {
   ReplicationController: replicaSet,
 };
 
+export const isWorkload = (kind: string): boolean => Object.hasOwn(WORKLOADS, kind);
+
 /** `kind` is as `groupKind` spells it. An object that reports nothing is ready once it exists. */
 export function readiness(kind: string, object: Json): Readiness {
   if (valueAt(object, 'metadata', 'deletionTimestamp')) return 'it is being deleted';
   const observed = valueAt(object, 'status', 'observedGeneration');
-  const workload = Object.hasOwn(WORKLOADS, kind) ? WORKLOADS[kind] : undefined;
+  const workload = isWorkload(kind) ? WORKLOADS[kind] : undefined;
   if (workload) return isBehind(object, observed ?? 0) ? NOT_OBSERVED : workload(object);
   if (kind === 'Job.batch') return job(object);
   if (kind === 'Pod') return pod(object);
-  return conditionOf(object, 'Ready') && isBehind(object, observed)
-    ? NOT_OBSERVED
-    : readyCondition(object);
+  return custom(object);
 }

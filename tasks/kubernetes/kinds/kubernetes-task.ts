@@ -3,28 +3,34 @@ import {
   buildChanges,
   DESCRIBE_ONE_OFF,
   field,
+  FIND_BLOCKERS,
+  FIND_HOLDINGS,
   IMPLY_OPTIONS,
   isKnown,
+  PREFER_AFTER,
   READ_MARKER,
   t,
   Task,
   WRITE_MARKER,
+  type Blocker,
   type ChangeSet,
   type Context,
+  type Holding,
   type ImpliedOptions,
   type Installation,
   type OneOff,
   type TaskLookup,
 } from '../../../src/index.js';
-import { AfterIndex } from '../apply/after.js';
 import { align } from '../apply/align.js';
-import { checkDefinition, checkNamespace } from '../apply/cascade.js';
+import { blockersOf } from '../apply/blockers.js';
+import { checkNothingIsLost } from '../apply/check-delete.js';
+import { holdingsOf } from '../apply/holdings.js';
 import { describeJob, JOB, JobReader } from '../apply/jobs.js';
 import { checkNotKept } from '../apply/keep-marks.js';
 import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { ManagedFields } from '../apply/managed-fields.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
-import { checkDependents, needsOf, noteOwners } from '../apply/needs.js';
+import { needsOf, noteOwners } from '../apply/needs.js';
 import { checkNewObject } from '../apply/new-object.js';
 import {
   resolveAddress,
@@ -33,13 +39,15 @@ import {
   type ObjectName,
 } from '../apply/object-name.js';
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
-import { Ordering, type DeclaredObject } from '../apply/ordering.js';
+import type { DeclaredObject } from '../apply/ordering.js';
+import { explainReadiness } from '../apply/pod-trouble.js';
 import { hasPolicy, HOOK_OF, impliedOptions } from '../apply/policy.js';
 import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
 import { noteDefinition } from '../apply/schema.js';
 import { ServerDiff } from '../apply/server-diff.js';
+import { orderOf } from '../apply/stack-order.js';
 import { managerOf, remove, restart, rewriteMarker } from '../apply/write-object.js';
 import { CRD, groupKind, pathOf, type Kind } from '../client/discovery.js';
 import type { WatchPaths } from '../client/feed.js';
@@ -48,9 +56,6 @@ import { mapRecord, textAt, valueAt, type Json } from '../client/plain-data.js';
 import { METADATA } from './metadata-layout.js';
 
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
-
-const orderings = new WeakMap<object, Ordering<KubernetesTask>>();
-const afterIndexes = new WeakMap<object, AfterIndex<KubernetesTask>>();
 
 /**
  * What all Kubernetes tasks share: each is one object, written by server-side apply. The task's
@@ -111,6 +116,10 @@ export abstract class KubernetesTask extends Task {
 
   override [DESCRIBE_ONE_OFF](actual: Json | undefined): OneOff | undefined {
     return this.#isJob() ? describeJob(actual) : undefined;
+  }
+
+  override [PREFER_AFTER](stack: TaskLookup): Iterable<Task> {
+    return orderOf(stack.all(KubernetesTask)).preferred.of(this);
   }
 
   override async locate(ctx: Context): Promise<string> {
@@ -174,8 +183,11 @@ export abstract class KubernetesTask extends Task {
     return { uid: valueAt(written, 'metadata', 'uid') };
   }
 
-  override async isReady(): Promise<boolean | string> {
-    return this.#live ? readiness(groupKind(this.objectKind()), this.#live) : false;
+  /** With a context, the reason also says what is wrong with the object's pods. */
+  override async isReady(ctx?: Context): Promise<boolean | string> {
+    const kind = groupKind(this.objectKind());
+    if (!this.#live) return false;
+    return ctx ? explainReadiness(ctx, kind, this.#live) : readiness(kind, this.#live);
   }
 
   override isMarked(ctx: Context, actual: Json): boolean {
@@ -205,9 +217,16 @@ export abstract class KubernetesTask extends Task {
       this.#live ?? {},
       isReplaced,
     );
-    if (kind === 'Namespace') await checkNamespace(ctx, lastSegment(this.name), doomed);
-    if (kind === CRD) await checkDefinition(ctx, actual, doomed);
-    await checkDependents(ctx, await this.locate(ctx), doomed);
+    await checkNothingIsLost(ctx, kind, actual, await this.locate(ctx), doomed);
+  }
+
+  override [FIND_BLOCKERS](ctx: Context, actual: Json): Promise<Blocker[]> {
+    return blockersOf(ctx, groupKind(this.objectKind()), actual);
+  }
+
+  override async [FIND_HOLDINGS](_: Context, values: Json): Promise<Holding[]> {
+    const kind = this.objectKind();
+    return isKnown(kind) ? holdingsOf(groupKind(kind), this.#plainObject(values)) : [];
   }
 
   override async delete(ctx: Context, actual: Json): Promise<void> {
@@ -218,17 +237,10 @@ export abstract class KubernetesTask extends Task {
 
   /** @internal The tasks of the objects that this one names, or has in `trueup/after`. */
   namedIn(stack: TaskLookup): KubernetesTask[] {
-    const all = stack.all(KubernetesTask);
-    const objects = (): DeclaredObject<KubernetesTask>[] =>
-      all.flatMap((one) => one.toDeclaredObjects());
-    if (!orderings.has(all)) orderings.set(all, new Ordering(objects()));
-    const named = orderings.get(all)!.dependenciesOf(this);
+    const { required, after } = orderOf(stack.all(KubernetesTask));
+    const named = required.dependenciesOf(this);
     if (!hasPolicy(this.annotations ?? valueAt(this.metadata, 'annotations'))) return named;
-    if (!afterIndexes.has(all)) afterIndexes.set(all, new AfterIndex(objects()));
-    return [
-      ...named,
-      ...this.toDeclaredObjects().flatMap((one) => afterIndexes.get(all)!.targetsOf(one)),
-    ];
+    return [...named, ...this.toDeclaredObjects().flatMap((one) => after.targetsOf(one))];
   }
 
   /** @internal For the `onRefresh` of a workload. */
@@ -247,10 +259,7 @@ export abstract class KubernetesTask extends Task {
   toDeclaredObjects(): DeclaredObject<KubernetesTask>[] {
     const [kind, namespace] = [this.objectKind(), this.#declaredNamespace()];
     if (typeof kind.apiVersion !== 'string' || typeof kind.kind !== 'string') return [];
-    const plain = Object.entries({ ...this.layout(), ...METADATA }).filter(
-      ([, mapping]) => !mapping.write,
-    );
-    const content = toObject(Object.fromEntries(plain), { ...(this as object) });
+    const content = this.#plainObject({ ...(this as object) });
     const name = lastSegment(this.name);
     return [{ task: this, kind: groupKind(kind), namespace: textAt(namespace), name, content }];
   }
@@ -272,6 +281,14 @@ export abstract class KubernetesTask extends Task {
       return [found.uid, fields.map(({ path, actual }) => [path, actual])];
     };
     return !isDeepStrictEqual(summarize(live), summarize(this.#live));
+  }
+
+  /** The object that these fields make, less those that are converted and so must be resolved. */
+  #plainObject(fields: Json): Json {
+    const plain = Object.entries({ ...this.layout(), ...METADATA }).filter(
+      ([, mapping]) => !mapping.write,
+    );
+    return toObject(Object.fromEntries(plain), fields);
   }
 
   #found(live: Json, manager: string): Json {

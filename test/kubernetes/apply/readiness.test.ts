@@ -33,6 +33,24 @@ describe('readiness', () => {
     ['Job.batch', {}, true, { suspend: true }],
     ['Pod', { phase: 'Pending' }, 'it is Pending'],
     ['Widget.a.test', {}, true],
+    ['Widget.a.test', { observedGeneration: 1 }, 'its controller has not seen the latest change'],
+    ['Widget.a.test', { observedGeneration: '7c9d4f' }, true],
+    ['Widget.a.test', { conditions: [{ type: 'Stalled', status: 'False' }] }, true],
+    [
+      'Widget.a.test',
+      {
+        conditions: [
+          { type: 'Ready', status: 'True' },
+          { type: 'Stalled', status: 'True', reason: 'BadURL' },
+        ],
+      },
+      'Stalled is True (BadURL)',
+    ],
+    [
+      'Widget.a.test',
+      { conditions: [{ type: 'Reconciling', status: 'True' }] },
+      'Reconciling is True',
+    ],
     [
       'Widget.a.test',
       { conditions: [{ type: 'Ready', status: 'True', observedGeneration: 1 }] },
