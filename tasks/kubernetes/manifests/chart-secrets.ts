@@ -18,6 +18,23 @@ export function decoyFor(value: string | number): string | number {
   return decoy === value ? value.replace(/\S/g, 'c') : decoy;
 }
 
+/** For a chart that checks how a secret starts, or what is in it. Only its last character differs. */
+export const nearDecoyFor = (value: string | number): string | number =>
+  typeof value === 'number'
+    ? value
+    : value.replace(/[a-z\d](?=[^a-z\d]*$)/i, (last) => String(decoyFor(last)));
+
+/** The error with each secret masked, for one that may quote what the chart rendered. */
+export function maskError(error: unknown, values: EarlyValues): unknown {
+  if (!(error instanceof TrueupError) || values.secrets.length === 0) return error;
+  const { code, detail, hint, task, site } = error;
+  return new TrueupError(code, values.mask(detail), {
+    hint: hint && values.mask(hint),
+    task,
+    site,
+  });
+}
+
 /**
  * Masks Helm's complaint. `withDecoys` is its complaint about the decoys, if it has one. A word
  * that is not in both may be made of a secret.
@@ -56,16 +73,21 @@ const IN_THE_CLEAR = /^(apiVersion|kind|metadata\.(name|namespace|annotations))$
 
 /**
  * For each object, the paths of the values that are made of secrets. `withDecoys` is undefined if
- * the chart refused the decoys, which leaves only the search for each secret's text.
+ * the chart refused all decoys. Unless they differ from the secrets `throughout`, a piece of a
+ * secret may be in both renders, so each secret's text is searched for too.
  */
 export function findSecrets(
   objects: readonly SourceObject[],
   withDecoys: readonly SourceObject[] | undefined,
+  throughout: boolean,
   values: EarlyValues,
 ): Path[][] {
   const others = counterparts(objects, withDecoys ?? []);
   return objects.map(({ object, site }, index) => {
-    const found = others[index] ? differences(object, others[index]) : search(object, values, []);
+    const found = [
+      ...(others[index] ? differences(object, others[index]) : []),
+      ...(others[index] && throughout ? [] : search(object, values, [])),
+    ];
     const kind = textAt(object, 'kind');
     const isRenamed =
       !others[index] &&
@@ -87,7 +109,8 @@ const first = ([value]: readonly unknown[]): unknown => value;
  */
 export function markSecrets(object: unknown, paths: readonly Path[], sources: unknown): void {
   // The deepest go first, since nothing can be reached inside a secret.
-  for (const path of [...paths].sort((a, b) => b.length - a.length)) {
+  const distinct = new Map(paths.map((path) => [JSON.stringify(path), path]));
+  for (const path of [...distinct.values()].sort((a, b) => b.length - a.length)) {
     const value = valueAt(object, ...path);
     if (value === undefined) continue;
     (valueAt(object, ...path.slice(0, -1)) as Json)[path.at(-1)!] = secret([value, sources]).map(

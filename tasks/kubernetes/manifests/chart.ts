@@ -4,6 +4,7 @@ import { checkOptions, EarlyValues, TrueupError } from '../../../src/index.js';
 import { checkName } from '../client/names.js';
 import { isRecord } from '../client/plain-data.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
+import { maskError } from './chart-secrets.js';
 import { describeChart, localPath, withChart, type LocalChart } from './helm.js';
 import { checkPatches, type ChartPatch } from './patches.js';
 import { loadFailed } from './program.js';
@@ -116,6 +117,10 @@ export function chartIn(
     const renderer = new ChartRenderer(local, settings);
     // A chart may refuse a stand-in for a secret or for the cluster, and take the real thing.
     if ((mayLackInput || !values.isComplete) && !renderer.succeeds()) return [];
-    return releaseTasks(renderer.objects(), { name: release, namespace });
+    try {
+      return releaseTasks(renderer.objects(), { name: release, namespace });
+    } catch (error) {
+      throw maskError(error, values);
+    }
   });
 }

@@ -1,6 +1,12 @@
 import { TrueupError, type EarlyValues } from '../../../src/index.js';
 import { textAt, type Path } from '../client/plain-data.js';
-import { decoyFor, findSecrets, markSecrets, maskComplaint } from './chart-secrets.js';
+import {
+  decoyFor,
+  findSecrets,
+  markSecrets,
+  maskComplaint,
+  nearDecoyFor,
+} from './chart-secrets.js';
 import { counterparts, differences, formatPath } from './compare-renders.js';
 import { findGenerated, keepGenerated } from './generated-values.js';
 import {
@@ -60,8 +66,7 @@ export class ChartRenderer {
       throw loadFailed(`There are no objects in ${this.#chart.label}.`, hint);
     }
     const generated = findGenerated(objects, this.#render());
-    const secrets =
-      values.secrets.length > 0 ? findSecrets(objects, this.#renderDecoys(), values) : [];
+    const secrets = values.secrets.length > 0 ? this.#findSecrets(objects) : [];
     if (namespace === undefined) this.#checkNeedsNoNamespace(objects, generated);
     objects.forEach((one, index) => {
       const { paths, other } = generated[index]!;
@@ -86,10 +91,16 @@ export class ChartRenderer {
     throw loadFailed(detail, TEMPLATE_HINT);
   }
 
-  /** Undefined if the chart checks a secret too closely to take a decoy for it. */
-  #renderDecoys(): readonly SourceObject[] | undefined {
+  #findSecrets(objects: readonly SourceObject[]): Path[][] {
+    const usual = this.#renderDecoys(decoyFor);
+    const withDecoys = usual ?? this.#renderDecoys(nearDecoyFor);
+    return findSecrets(objects, withDecoys, usual !== undefined, this.#options.values);
+  }
+
+  /** Undefined if the chart checks a secret too closely to take this decoy for it. */
+  #renderDecoys(decoy: typeof decoyFor): readonly SourceObject[] | undefined {
     const options = { ...this.#options, namespace: this.#namespace };
-    const { output } = template(this.#chart, options, this.#options.values.withSecretsAs(decoyFor));
+    const { output } = template(this.#chart, options, options.values.withSecretsAs(decoy));
     try {
       return output && this.#parse(output, this.#namespace, false);
     } catch (error) {
