@@ -1,26 +1,14 @@
 // `randAlphaNum` and `genCA` give another value at each render, and `lookup` cannot find the last.
 import { splitPath, TrueupError, type Site } from '../../../src/index.js';
+import { IGNORE, listOf } from '../apply/policy.js';
 import { isRecord, textAt, valueAt, type Json, type Path } from '../client/plain-data.js';
 import { counterparts, describeObject, differences, formatPath } from './compare-renders.js';
 import type { SourceObject } from './release.js';
 
-const IGNORE = 'trueup/ignore';
-
-const isCore = (object: unknown, ...kinds: string[]): boolean =>
-  textAt(object, 'apiVersion') === 'v1' && kinds.includes(textAt(object, 'kind') ?? '');
-
-/** A path in an object, as a path in the fields of the task that `manifest` makes of it. */
-function fieldPath(object: unknown, path: Path): Path {
-  const [first, second] = path;
-  if (first === 'metadata')
-    return second === 'labels' || second === 'annotations' ? path.slice(1) : path;
-  return first === 'spec' || isCore(object, 'Secret', 'ConfigMap') ? path : ['body', ...path];
-}
-
 function textOf(object: unknown, path: Path): string | undefined {
   const value = valueAt(object, ...path);
   if (typeof value !== 'string' && typeof value !== 'number') return undefined;
-  const isBase64 = path[0] === 'data' && isCore(object, 'Secret');
+  const isBase64 = path[0] === 'data' && textAt(object, 'kind') === 'Secret';
   return isBase64 ? Buffer.from(String(value), 'base64').toString('latin1') : String(value);
 }
 
@@ -39,8 +27,16 @@ function isWhollyGenerated(object: unknown, other: unknown, path: Path): boolean
   return shared.length < 5 || !/[\s:=]/.test(shared.replace(/=+$/, ''));
 }
 
-const covers = (ignored: string, path: Path): boolean =>
-  splitPath(ignored).every((key, at) => at < path.length && [String(path[at]), '*'].includes(key));
+/** Whether an item of `trueup/ignore` covers a path. It may give a list's item by its name. */
+function covers(ignored: string, object: unknown, path: Path): boolean {
+  const keys = splitPath(ignored);
+  if (keys[0] === 'annotations' || keys[0] === 'labels') keys.unshift('metadata');
+  const nameAt = (at: number): string | undefined =>
+    typeof path[at] === 'number' ? textAt(object, ...path.slice(0, at + 1), 'name') : undefined;
+  return keys.every(
+    (key, at) => at < path.length && [String(path[at]), '*', nameAt(at)].includes(key),
+  );
+}
 
 const refuse = (site: Site, detail: string, hint: string): TrueupError =>
   new TrueupError('INVALID_VALUE', detail, { site, hint });
@@ -72,16 +68,14 @@ export function keepGenerated(
 ): void {
   const metadata = valueAt(object, 'metadata');
   if (paths.length === 0 || !isRecord(metadata)) return;
-  const given = textAt(metadata, 'annotations', IGNORE);
-  const ignored = given?.split(',').flatMap((path) => path.trim() || []) ?? [];
+  const ignored = listOf(object as Json, IGNORE);
   const added = paths.flatMap((path) => {
-    const field = fieldPath(object, path);
-    if (ignored.some((one) => covers(one, field))) return [];
-    if (isWhollyGenerated(object, other, path)) return formatPath(field);
+    if (ignored.some((one) => covers(one, object, path))) return [];
+    if (isWhollyGenerated(object, other, path)) return formatPath(path);
     throw refuse(
       site,
-      `Part of ${formatPath(field)} of ${describeObject(object)} is different each time the chart is rendered, so every apply would change it.`,
-      `Set what the chart generates in values. Or, to write it once and never again, annotate the object with ${IGNORE}: ${formatPath(field)} in patches.`,
+      `Part of ${formatPath(path)} of ${describeObject(object)} is different each time the chart is rendered, so every apply would change it.`,
+      `Set what the chart generates in values. Or, to write it once and never again, annotate the object with ${IGNORE}: ${formatPath(path)} in patches.`,
     );
   });
   if (added.length === 0) return;
