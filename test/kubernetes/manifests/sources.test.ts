@@ -219,7 +219,7 @@ tasks: [{ chart: demo, clusterCapabilities: true, options: { connection: b } }]`
       'b.yaml': yaml(
         'PodTemplate',
         'p',
-        `template: { spec: { containers: [{ name: c, image: i, env: ${env} }] } }`,
+        `  annotations: { a/roll: {{ uuidv4 }} }\ntemplate: { spec: { containers: [{ name: c, image: i, env: ${env} }] } }`,
       ),
     });
     const at = (a: string) => stack(chart(dir, { release: 'r', namespace, values: { a } }));
