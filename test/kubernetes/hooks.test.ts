@@ -251,6 +251,12 @@ describe('Kubernetes: Helm hooks', () => {
     );
   });
 
+  it('for tests and deletions are not started when declared one by one', async () => {
+    const { stack } = await setUp();
+    const alone = stack(['test', 'pre-delete', 'post-install'].map((one) => job(one, one)));
+    expect(actions(await plan(alone))).to.eql(['create kubernetes.Object/Job/post-install']);
+  });
+
   it('never delete a claim by policy', async () => {
     const { of, path } = await setUp();
     const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };

@@ -1,6 +1,7 @@
 import { TrueupError } from '../../../src/index.js';
 import type { DeclaredObject } from './ordering.js';
-import { AFTER, listOf } from './policy.js';
+import { listOf } from './annotations.js';
+import { AFTER } from './policy.js';
 
 const REFERENCE = /^([^/\s]+)\/(?:([^/\s]+)\/)?([^/]+)$/;
 

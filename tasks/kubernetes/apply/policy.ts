@@ -1,6 +1,8 @@
 // The annotations that set the policy for one object.
 import { joinPath, splitPath, TrueupError, type ImpliedOptions } from '../../../src/index.js';
 import { listAt, textAt, valueAt, type Json, type Path } from '../client/plain-data.js';
+import { flagOf, listOf } from './annotations.js';
+import { eventsOf, HOOK } from './hooks/hook.js';
 import { fieldPaths, type Layout } from './layout.js';
 
 export const PROTECT = 'trueup/protect';
@@ -17,33 +19,11 @@ const KNOWN = [...POLICIES, HOOK_OF, 'trueup/created-by', 'trueup/place'];
 const invalid = (detail: string, hint: string): TrueupError =>
   new TrueupError('INVALID_OPTION', detail, { hint });
 
-const annotationOf = (object: Json, name: string): unknown =>
-  valueAt(object, 'metadata', 'annotations', name);
-
-/** Undefined if the annotation is missing. */
-export function flagOf(object: Json, name: string): boolean | undefined {
-  const value = annotationOf(object, name);
-  if (value === undefined) return undefined;
-  if (value === 'true' || value === 'false') return value === 'true';
-  throw invalid(`The annotation ${name} must be "true" or "false".`, 'Write it in quotes.');
-}
-
-/** The items of an annotation, between commas or line breaks that are not in quotes. */
-export function listOf(object: Json, name: string): string[] {
-  const value = annotationOf(object, name) ?? '';
-  if (typeof value !== 'string')
-    throw invalid(
-      `The annotation ${name} must be plain text.`,
-      'It cannot be an output or a secret.',
-    );
-  const items = value.match(/(?:[^,\n"]|"(?:[^"\\]|\\.)*"?)+/g) ?? [];
-  return items.map((item) => item.trim()).filter(Boolean);
-}
-
 const ownKeysIn = (annotations: unknown): string[] =>
   Object.keys(annotations ?? {}).filter((name) => /^trueup\//i.test(name));
 
-export const hasPolicy = (annotations: unknown): boolean => ownKeysIn(annotations).length > 0;
+export const hasPolicy = (annotations: unknown): boolean =>
+  ownKeysIn(annotations).length > 0 || valueAt(annotations, HOOK) !== undefined;
 
 /** The task options that a declared object's annotations stand for. */
 export function impliedOptions(object: Json, layout: Layout): ImpliedOptions {
@@ -58,7 +38,8 @@ export function impliedOptions(object: Json, layout: Layout): ImpliedOptions {
     protect: flagOf(object, PROTECT),
     replace: replace && 'deleteFirst',
     ignore: listOf(object, IGNORE).flatMap((path) => ignoredFields(object, layout, path)),
-    passive: own.includes(HOOK_OF),
+    // A test or a delete hook that is declared by itself must not be started by an install either.
+    passive: own.includes(HOOK_OF) || eventsOf(object)?.every((one) => one.endsWith('delete')),
   };
 }
 
