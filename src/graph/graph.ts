@@ -1,47 +1,20 @@
 import { combine, messageOf, TrueupError, type ErrorCode } from '../core/errors.js';
 import { addTo, getKey, isObject } from '../core/objects.js';
 import { labelOf, siteOfTask } from '../model/declare.js';
-import { FIND_TRIGGERS, IMPLY_OPTIONS, PREFER_AFTER } from '../model/scheduling.js';
+import { IMPLY_OPTIONS } from '../model/scheduling.js';
 import { keyFor, type Declaration, type Stack } from '../model/stack.js';
-import { listOf, type TaskOptions } from '../model/task-options.js';
+import { listOf } from '../model/task-options.js';
 import { classOf, declaredTypeName, schemaOf } from '../model/task-type.js';
 import type { Task, TaskLookup } from '../model/task.js';
 import { isOwnOutput } from '../values/output.js';
 import { visitTasks } from '../values/scan.js';
 import { findCycle } from './cycles.js';
 import { withImpliedOptions } from './implied-options.js';
-import { acyclicPreferences, type Preference } from './preferences.js';
+import { NONE, subscribe, type Graph, type Node } from './node.js';
+import { addPreferences, gatherPreferences, type Preferences } from './preferred-edges.js';
 import { strayOutputs } from './stray-outputs.js';
 
-/** A task with its edges. */
-export interface Node extends Declaration {
-  /** With those that its fields imply. */
-  options: TaskOptions;
-  /** What its fields imply beyond options: it is passive, or not even an ended one-off is replaced. */
-  implied: { readonly passive: boolean; readonly neverReplaced: boolean } | undefined;
-  /** What has to be read before this task is. */
-  dependencies: readonly Node[];
-  /**
-   * What has to be applied before this task is. It is `dependencies`, except that between two
-   * absent tasks the edge is reversed: an object is deleted before the one that it refers to.
-   */
-  prerequisites: readonly Node[];
-  /** Those of `prerequisites` that it only prefers to come after, and does not need. */
-  preferred: ReadonlySet<Node> | undefined;
-  /** The tasks that have work to do after a change to this one, as by `refreshOn`. */
-  subscribers: readonly Node[];
-  /** What its `FIND_TRIGGERS` returned. */
-  triggers: { readonly runs: 'before' | 'after'; readonly nodes: ReadonlySet<Node> } | undefined;
-}
-
-export interface Graph {
-  /** In the order declared. */
-  readonly nodes: readonly Node[];
-  readonly byKey: ReadonlyMap<string, Node>;
-  nodeOf(task: object): Node | undefined;
-}
-
-const NONE: readonly Node[] = [];
+export type { Graph, Node } from './node.js';
 
 function errorAt(node: Declaration, code: ErrorCode, detail: string, hint?: string): TrueupError {
   return new TrueupError(code, detail, { task: node.key, site: siteOfTask(node.task), hint });
@@ -97,7 +70,7 @@ export function buildGraph(stack: Stack): Graph {
 
   refuseCycle(nodes, (node) => node.dependencies);
   if (reversed.length > 0) refuseCycle(nodes, (node) => node.prerequisites);
-  addPreferences([...preferences.ofTriggers, ...preferences.others]);
+  addPreferences(preferences);
   return graph;
 }
 
@@ -106,50 +79,6 @@ function implyOptions(node: Node, lookup: TaskLookup): void {
   if (!implied) return;
   node.options = withImpliedOptions(node.task, node.options, implied);
   node.implied = { passive: implied.passive === true, neverReplaced: implied.replace === false };
-}
-
-interface Preferences {
-  readonly ofTriggers: Preference<Node>[];
-  readonly others: Preference<Node>[];
-}
-
-function gatherPreferences(graph: Graph, node: Node, lookup: TaskLookup, into: Preferences): void {
-  const { task } = node;
-  if (!task[PREFER_AFTER] && !task[FIND_TRIGGERS]) return;
-  const nodesOf = (tasks: Iterable<Task | undefined>): Node[] =>
-    [...tasks].flatMap((other) => (other && other !== task && graph.nodeOf(other)) || []);
-  for (const other of nodesOf(task[PREFER_AFTER]?.(lookup) ?? [])) into.others.push([node, other]);
-  const triggers = task[FIND_TRIGGERS]?.(lookup);
-  if (!triggers) return;
-  const { runs } = triggers;
-  node.triggers = { runs, nodes: new Set(nodesOf(triggers.tasks)) };
-  for (const other of node.triggers.nodes) {
-    into.ofTriggers.push(runs === 'after' ? [node, other] : [other, node]);
-    if (runs === 'after') subscribe(node, other);
-  }
-}
-
-/** Between two absent tasks a preference is reversed, as any edge is. With only one, it is dropped. */
-function addPreferences(all: readonly Preference<Node>[]): void {
-  if (all.length === 0) return;
-  const wanted = all.flatMap(([later, first]): Preference<Node>[] => {
-    if (!later.options.absent !== !first.options.absent) return [];
-    return [later.options.absent ? [first, later] : [later, first]];
-  });
-  const byLater = new Map<Node, Node[]>();
-  const edgesOf = (node: Node): Node[] => [...node.dependencies, ...node.prerequisites];
-  for (const [later, first] of acyclicPreferences(wanted, edgesOf)) addTo(byLater, later, first);
-  for (const [node, firsts] of byLater) {
-    const needed = new Set(node.prerequisites);
-    node.preferred = new Set(firsts.filter((one) => !needed.has(one)));
-    node.prerequisites = [...needed, ...node.preferred];
-    node.dependencies = [...new Set([...node.dependencies, ...node.preferred])];
-  }
-}
-
-function subscribe(node: Node, trigger: Node): void {
-  if (trigger.subscribers === NONE) trigger.subscribers = [];
-  if (trigger.subscribers.at(-1) !== node) (trigger.subscribers as Node[]).push(node);
 }
 
 /** Calls `visit` with each task that one field of a declared task refers to or reads from. */

@@ -72,7 +72,8 @@ describe('Kubernetes: Helm hooks', () => {
     expect(formatPlan(first)).to.match(
       /pre-install\[1\] .*Job pre-install \(before-hook-creation\): tool/,
     );
-    await apply(loadPlan(chart('1'), first.serialize()));
+    const { summary } = await apply(loadPlan(chart('1'), first.serialize()));
+    for (const one of [first.summary, summary]) expect(one).to.include({ create: 3, unchanged: 0 });
     expect(ran()).to.eql(['pre-install none', 'post-install 1']);
     expect(actions(await apply(chart('1'), { prune: true }))).to.eql([]);
 

@@ -33,7 +33,10 @@ export function buildPlan(run: Run): Promise<Planning> {
     const ownership = tasks
       .flatMap(({ observation }) => ownershipChangesOf(observation))
       .sort(byTask);
-    const summary = summarize(steps, tasks.filter(({ step }) => !step).length);
+    const unchanged = tasks.filter(
+      ({ step, observation }) => !step && !observation.node.implied?.passive,
+    );
+    const summary = summarize(steps, unchanged.length);
     return {
       tasks,
       steps,

@@ -37,7 +37,10 @@ export function resultOf(run: Run, report: Report, named: readonly NamedOutput[]
     ...orphans.map((one) => orphanStep(run.redactor, one)),
   ].filter((step) => !!step);
   const done = steps.filter(({ status }) => status === 'done');
-  const unchanged = tasks.filter((task) => task.status === 'applied' && !task.performedStep);
+  const unchanged = tasks.filter(
+    ({ status, performedStep, node }) =>
+      status === 'applied' && !performedStep && !node.implied?.passive,
+  );
   const outputs = resolveOutputs(run, named, started ? outcomeOf : undefined);
   const result = {
     stack: run.stack.name,

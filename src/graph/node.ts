@@ -1,0 +1,38 @@
+import type { Declaration } from '../model/stack.js';
+import type { TaskOptions } from '../model/task-options.js';
+
+/** A task with its edges. */
+export interface Node extends Declaration {
+  /** With those that its fields imply. */
+  options: TaskOptions;
+  /** What its fields imply beyond options: it is passive, or not even an ended one-off is replaced. */
+  implied: { readonly passive: boolean; readonly neverReplaced: boolean } | undefined;
+  /** What has to be read before this task is. */
+  dependencies: readonly Node[];
+  /**
+   * What has to be applied before this task is. It is `dependencies`, except that between two
+   * absent tasks the edge is reversed: an object is deleted before the one that it refers to.
+   */
+  prerequisites: readonly Node[];
+  /** Those of `prerequisites` that it only prefers to come after, and does not need. */
+  preferred: ReadonlySet<Node> | undefined;
+  /** The tasks that have work to do after a change to this one, as by `refreshOn`. */
+  subscribers: readonly Node[];
+  /** What its `FIND_TRIGGERS` returned. */
+  triggers: { readonly runs: 'before' | 'after'; readonly nodes: ReadonlySet<Node> } | undefined;
+}
+
+export interface Graph {
+  /** In the order declared. */
+  readonly nodes: readonly Node[];
+  readonly byKey: ReadonlyMap<string, Node>;
+  nodeOf(task: object): Node | undefined;
+}
+
+export const NONE: readonly Node[] = [];
+
+/** Has `node` do its work after each change to `trigger`. */
+export function subscribe(node: Node, trigger: Node): void {
+  if (trigger.subscribers === NONE) trigger.subscribers = [];
+  if (trigger.subscribers.at(-1) !== node) (trigger.subscribers as Node[]).push(node);
+}
