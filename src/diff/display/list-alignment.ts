@@ -50,9 +50,7 @@ function byName(before: readonly ListItem[], after: readonly ListItem[]): ItemPa
   });
   const steady = longestRise(pairs.flatMap(({ from }) => from?.index ?? []));
   return [
-    ...pairs.map(
-      (pair) => ({ ...pair, moved: pair.from && !steady.has(pair.from.index) }) as ItemPair,
-    ),
+    ...pairs.map((pair) => ({ ...pair, moved: pair.from && !steady.has(pair.from.index) })),
     ...Array.from(left.values(), (from) => ({ from })),
   ];
 }

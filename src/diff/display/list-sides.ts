@@ -169,8 +169,8 @@ function nameOf(item: DiffNode, value: unknown): string | null | undefined {
 
 /** The leaves of a value, whatever their position. Text such as `--level=2` counts up to its `=`. */
 function leavesOf(value: Plain, path = ''): string[] {
-  if (!isObject(value))
-    return [`${path}:${path === '' ? String(value).split('=')[0] : String(value)}`];
+  if (value === null || typeof value !== 'object')
+    return [path === '' ? String(value).split('=')[0]! : `${path}:${value}`];
   return Object.entries(value).flatMap(([key, part]) =>
     leavesOf(part, `${path}.${Array.isArray(value) ? '' : key}`),
   );
