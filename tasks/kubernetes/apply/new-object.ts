@@ -22,11 +22,13 @@ const NO_STAND_IN = ['Pod', 'Secret'];
 const WARNING_OF_NAMESPACE = /PodSecurity|AdmissionPolicy/;
 
 const MAX_FAULTS = 20;
+const INCOMPLETE = 'It is incomplete, so this fails unless a task in after creates it';
 
 /**
  * Refuses, while planning, an object that the cluster would not create. It makes a dry run, and
  * where that cannot tell it goes by the schema. A refusal that the run may yet cure is a notice.
- * An object of that name may exist: this one is judged as if it did not.
+ * An object of that name may exist: this one is judged as if it did not. `provisional` is false if
+ * the run writes nothing that the object depends on.
  */
 export async function checkNewObject(
   ctx: Context,
@@ -34,8 +36,9 @@ export async function checkNewObject(
   namespace: string | undefined,
   name: string,
   object: Json,
+  provisional = true,
 ): Promise<void> {
-  if (ctx.phase !== 'plan') return;
+  if (ctx.phase !== 'plan' || ctx.readOnly) return;
   const served = await findKind(ctx, kind);
   const whole = mergeAt({ ...object, apiVersion: kind.apiVersion, kind: kind.kind }, ['metadata'], {
     name,
@@ -46,30 +49,58 @@ export async function checkNewObject(
     !(await pendingDefinition(ctx, kind));
   if (canDryRun) {
     const ref = { served, name, namespace: served.namespaced ? namespace : undefined };
-    if (await passesDryRun(ctx, ref, whole)) return;
+    if (await passesDryRun(ctx, ref, whole, provisional)) return;
   }
-  await checkSchema(ctx, kind, whole, false);
+  await checkSchema(ctx, kind, whole);
 }
 
-/** Refuses an object that its schema has something against. With `partial`, nothing is required. */
-export async function checkSchema(
+/**
+ * Refuses a misspelt or mistyped field in a change to an existing object, whose dry run proves
+ * nothing while its dependencies have yet to be written.
+ */
+export async function checkProvisionalChange(
+  ctx: Context,
+  kind: Kind,
+  object: Json,
+): Promise<void> {
+  if (ctx.phase !== 'plan' || !ctx.provisional || ctx.readOnly) return;
+  const faults = await faultsIn(ctx, kind, object, true);
+  if (faults.length > 0) throw misfit(kind, faults);
+}
+
+async function checkSchema(ctx: Context, kind: Kind, object: Json): Promise<void> {
+  const faults = await faultsIn(ctx, kind, object, false);
+  if (faults.length === 0) return;
+  if (!ctx.mayAppear || (await faultsIn(ctx, kind, object, true)).length > 0)
+    throw misfit(kind, faults);
+  ctx.notice(`${INCOMPLETE}: ${faults.join(' ')}`);
+}
+
+async function faultsIn(
   ctx: Context,
   kind: Kind,
   object: Json,
   partial: boolean,
-): Promise<void> {
+): Promise<string[]> {
   const schema = await findSchema(ctx, kind);
   const builtIn = isBuiltInGroup(kind.apiVersion);
-  const faults = schema ? await findFaults(schema, object, { builtIn, partial }) : [];
-  if (faults.length === 0) return;
+  return schema ? findFaults(schema, object, { builtIn, partial }) : [];
+}
+
+function misfit({ apiVersion, kind }: Kind, faults: readonly string[]): TrueupError {
   const more = faults.length > MAX_FAULTS ? [`And ${faults.length - MAX_FAULTS} more.`] : [];
-  throw new TrueupError('INVALID_VALUE', [...faults.slice(0, MAX_FAULTS), ...more].join('\n'), {
-    hint: `Correct the declaration to fit ${kind.kind} in ${kind.apiVersion}.`,
+  return new TrueupError('INVALID_VALUE', [...faults.slice(0, MAX_FAULTS), ...more].join('\n'), {
+    hint: `Correct the declaration to fit ${kind} in ${apiVersion}.`,
   });
 }
 
 /** Throws if the refusal is final, and resolves to false if the dry run cannot tell. */
-async function passesDryRun(ctx: Context, ref: ObjectRef, object: Json): Promise<boolean> {
+async function passesDryRun(
+  ctx: Context,
+  ref: ObjectRef,
+  object: Json,
+  provisional: boolean,
+): Promise<boolean> {
   const { error, warnings } = await dryRun(ctx, ref, object);
   if (hasStatus(error, 404) && error.message === `namespaces "${ref.namespace}" not found`)
     return passesInStandIn(ctx, ref, object);
@@ -78,12 +109,13 @@ async function passesDryRun(ctx: Context, ref: ObjectRef, object: Json): Promise
   const refusal = classifyRefusal(error);
   if (refusal === 'transient') throw error;
   if (refusal === 'invalid') return refuseInvalid(ctx, ref, object, error);
+  if (refusal === 'missing' && provisional) return false;
   const reason = error.message.replace(/\.$/, '');
   if (refusal === 'denied')
     ctx.notice('The cluster allows no dry run of it, so only its schema is checked.');
   else if (refusal === 'unanswered')
     ctx.notice(`Its dry run got no answer, so only its schema is checked: ${reason}.`);
-  else if (ctx.provisional || (refusal === 'held' && (await mayBeFreed(ctx, ref, object, error))))
+  else if (provisional || (refusal === 'held' && (await mayBeFreed(ctx, ref, object, error))))
     ctx.notice(`The cluster would refuse it now, unless this run cures that first: ${reason}.`);
   else {
     throw new TrueupError('INVALID_VALUE', `The cluster refuses it: ${reason}.`, {
@@ -108,14 +140,22 @@ async function passesInStandIn(ctx: Context, ref: ObjectRef, object: Json): Prom
   return !error;
 }
 
+/** Such as a Service's `spec.ports`, which only a patch to someone else's object does without. */
+const isMissingMainField = ({ field, message }: ApiError['causes'][number]): boolean =>
+  message.startsWith('Required value') && /^(spec\.)?\w+$/.test(field);
+
 async function refuseInvalid(
   ctx: Context,
   { served }: ObjectRef,
   object: Json,
   error: ApiError,
-): Promise<never> {
+): Promise<false> {
+  if (ctx.mayAppear && error.causes.some(isMissingMainField)) {
+    ctx.notice(`${INCOMPLETE}: ${error.message}`);
+    return false;
+  }
   // Validation lists every fault. Decoding stops at the first unknown field, and offers no cure.
-  if (error.status !== 422) await checkSchema(ctx, served, object, false);
+  if (error.status !== 422) await checkSchema(ctx, served, object);
   throw new TrueupError('INVALID_VALUE', `The cluster refuses it: ${error.message}`, {
     hint: 'Correct the declaration.',
   });

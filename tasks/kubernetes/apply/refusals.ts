@@ -10,17 +10,20 @@ import { managerOf } from './write-object.js';
 /**
  * - `invalid`: the object is at fault, whatever else the cluster holds.
  * - `held`: it needs something scarce, such as quota or a port, that another object has.
- * - `rejected`: admission is against it, or misses another object.
+ * - `missing`: it names an account, a class or a role that does not exist.
+ * - `rejected`: admission is against it.
  * - `unanswered`: admission could not be asked.
  * - `denied`: this user, or a webhook, allows no dry run.
  * - `transient`: the server should be asked again.
  */
-export type Refusal = 'invalid' | 'held' | 'rejected' | 'unanswered' | 'denied' | 'transient';
+export type Refusal =
+  'invalid' | 'held' | 'missing' | 'rejected' | 'unanswered' | 'denied' | 'transient';
 
 const UNANSWERED = /failed calling webhook|conversion webhook|serviceaccount "default" not found/;
 const BY_POLICY = /admission webhook ".*" denied|AdmissionPolicy '.*' .*denied/;
 const ALLOCATED = /is already allocated/;
 const HELD = /exceeded quota|status unknown for quota|\balready\b/;
+const MISSING = /" not found$|no PriorityClass with name/;
 const UNDECODABLE = /failed to convert new object/;
 
 export function classifyRefusal(error: ApiError): Refusal {
@@ -33,6 +36,7 @@ export function classifyRefusal(error: ApiError): Refusal {
   if (explainRefusal(error) !== error || UNDECODABLE.test(message)) return 'invalid';
   if (classifyError(error) === 'retry') return 'transient';
   if (status !== 403 && status !== 404) return 'unanswered';
+  if (MISSING.test(message)) return 'missing';
   return HELD.test(message) ? 'held' : 'rejected';
 }
 

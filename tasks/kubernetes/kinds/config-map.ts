@@ -3,6 +3,7 @@ import { fieldsUnder, type Layout } from '../apply/layout.js';
 import type { Kind } from '../client/discovery.js';
 import { BASE64 } from './base64.js';
 import { KubernetesTask } from './kubernetes-task.js';
+import { normalizeFields } from './normalize.js';
 
 const LAYOUT = fieldsUnder([], 'data', 'binaryData', 'immutable');
 
@@ -17,6 +18,11 @@ export class ConfigMap extends KubernetesTask {
   @field(t.map(BASE64, { merge: true })) binaryData?: Record<string, string>;
   /** Once true, a change to the data needs a replacement. */
   @field(t.boolean) immutable?: boolean;
+
+  constructor() {
+    super();
+    normalizeFields(this, 'metadata');
+  }
 
   /** @internal */
   objectKind(): Kind {

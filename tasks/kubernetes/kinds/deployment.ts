@@ -1,8 +1,9 @@
-import { field, t, task, type Context } from '../../../src/index.js';
+import { field, t, task, type Accepting, type Context } from '../../../src/index.js';
 import { fieldsUnder, type Layout } from '../apply/layout.js';
 import type { Kind } from '../client/discovery.js';
 import type { Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
+import { normalizeFields } from './normalize.js';
 
 const LAYOUT = {
   ...fieldsUnder([], 'spec'),
@@ -20,9 +21,17 @@ export class Deployment extends KubernetesTask {
     matchExpressions?: Json[];
   };
   /** The template of its pods. */
-  @field(t.partialJson) template?: { metadata?: Json; spec: Json };
+  @field(t.partialJson) template?: Accepting<
+    { metadata?: Json; spec: Json },
+    { metadata?: Json; spec?: Json }
+  >;
   /** The rest of `spec`, such as `strategy`. */
   @field(t.partialJson) spec?: Json;
+
+  constructor() {
+    super();
+    normalizeFields(this, 'metadata', 'selector', 'template', 'spec');
+  }
 
   /** @internal */
   objectKind(): Kind {

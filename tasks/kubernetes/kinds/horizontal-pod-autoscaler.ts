@@ -4,6 +4,7 @@ import { AUTOSCALER } from '../apply/replicas.js';
 import type { Kind } from '../client/discovery.js';
 import { textAt, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
+import { normalizeFields } from './normalize.js';
 
 function toReference(target: unknown): Json {
   const id = target instanceof KubernetesTask ? target.compareWithId() : target;
@@ -33,6 +34,11 @@ export class HorizontalPodAutoscaler extends KubernetesTask {
   @field(t.partialJson) metrics?: Json[];
   /** The rest of `spec`, such as `behavior`. */
   @field(t.partialJson) spec?: Json;
+
+  constructor() {
+    super();
+    normalizeFields(this, 'metadata', 'metrics', 'spec');
+  }
 
   /** @internal */
   objectKind(): Kind {

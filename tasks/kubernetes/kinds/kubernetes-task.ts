@@ -31,7 +31,8 @@ import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js
 import { ManagedFields } from '../apply/managed-fields.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
 import { needsOf, noteOwners } from '../apply/needs.js';
-import { checkNewObject } from '../apply/new-object.js';
+import { checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
+import { addMissingNulls, nullsToSend, withNulls } from '../apply/nulls.js';
 import {
   resolveAddress,
   resolveNamespace,
@@ -45,6 +46,7 @@ import { hasPolicy, HOOK_OF, impliedOptions } from '../apply/policy.js';
 import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
+import { checkRepeats } from '../apply/repeats.js';
 import { noteDefinition } from '../apply/schema.js';
 import { ServerDiff } from '../apply/server-diff.js';
 import { orderOf } from '../apply/stack-order.js';
@@ -54,6 +56,7 @@ import type { WatchPaths } from '../client/feed.js';
 import { lastSegment, objectKey } from '../client/names.js';
 import { mapRecord, textAt, valueAt, type Json } from '../client/plain-data.js';
 import { METADATA } from './metadata-layout.js';
+import { repeatsIn } from './normalize.js';
 
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
@@ -144,9 +147,11 @@ export abstract class KubernetesTask extends Task {
   override async checkChanges(ctx: Context, changes: ChangeSet<Json>): Promise<void> {
     const [layout, fields, kind] = [this.#layout(), this.#fields(), this.objectKind()];
     if (!isKnown([kind, this.#declaredNamespace()])) return;
-    const declared = toObject(layout, fields);
     const ref = await this.#resolveRef(ctx);
     await checkServed(ctx, kind, ref?.served);
+    const nulls = await nullsToSend(ctx, kind, this);
+    const declared = withNulls(toObject(layout, fields), nulls);
+    if (changes.changed) checkRepeats(ctx, kind, declared, repeatsIn(this));
     const live = changes.actual && this.#live;
     await checkNamespaceExists(
       ctx,
@@ -163,12 +168,21 @@ export abstract class KubernetesTask extends Task {
         valueToSend(value, changes.merged[name], changes.actual?.[name]),
       );
       object = await new ServerDiff(ctx, changes, layout, ref, live).run(
-        mark(toObject(layout, sent)),
+        mark(withNulls(toObject(layout, sent), nulls, declared)),
       );
+      await addMissingNulls(ctx, changes, nulls, { layout, ref, live, object });
+      if (changes.changed) await checkProvisionalChange(ctx, kind, object);
     }
     // The successor of a replacement has had its dry run.
     if (!this.#live)
-      await checkNewObject(ctx, kind, ref?.namespace, lastSegment(this.name), object);
+      await checkNewObject(
+        ctx,
+        kind,
+        ref?.namespace,
+        lastSegment(this.name),
+        object,
+        ctx.provisional,
+      );
     if (groupKind(kind) === CRD) await noteDefinition(ctx, declared, !live || changes.has('spec'));
     this.#toApply.set(changes, {
       object,

@@ -11,6 +11,7 @@ import { fieldsUnder, type Layout } from '../apply/layout.js';
 import { groupKind, groupOf, type Kind } from '../client/discovery.js';
 import { isRecord, omit, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
+import { normalizeFields } from './normalize.js';
 
 /** Every version of a group names the same objects. */
 const API_VERSION = t.custom({
@@ -40,6 +41,11 @@ export class KubernetesObject extends KubernetesTask {
   @field(t.partialJson) spec?: Json;
   /** The other top-level fields, such as `rules` or `subjects`. */
   @field(t.partialJson) body?: Json;
+
+  constructor() {
+    super();
+    normalizeFields(this, 'metadata', 'spec', 'body');
+  }
 
   /** @internal */
   objectKind(): Kind {

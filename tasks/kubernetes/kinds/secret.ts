@@ -4,6 +4,7 @@ import type { Kind } from '../client/discovery.js';
 import { isRecord, mapRecord } from '../client/plain-data.js';
 import { BASE64 } from './base64.js';
 import { KubernetesTask } from './kubernetes-task.js';
+import { normalizeFields } from './normalize.js';
 
 const recode =
   (from: BufferEncoding, to: BufferEncoding) =>
@@ -33,6 +34,11 @@ export class Secret extends KubernetesTask {
   @field(t.map(t.string, { merge: true }), { secret: true }) stringData?: Record<string, string>;
   /** Once true, a change to the data needs a replacement. */
   @field(t.boolean) immutable?: boolean;
+
+  constructor() {
+    super();
+    normalizeFields(this, 'metadata');
+  }
 
   /** @internal */
   objectKind(): Kind {

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { field, t, task, TrueupError } from '../../../src/index.js';
+import { field, t, task, TrueupError, type Accepting } from '../../../src/index.js';
 import { fieldsUnder, type Layout } from '../apply/layout.js';
 import type { Kind } from '../client/discovery.js';
 import { valueAt, type Json } from '../client/plain-data.js';
 import { Deployment } from './deployment.js';
 import { KubernetesTask } from './kubernetes-task.js';
+import { normalizeFields } from './normalize.js';
 
 /** One of a Service's `ports`, as in the Kubernetes API. */
 export interface ServicePort {
@@ -40,9 +41,17 @@ export class Service extends KubernetesTask {
   @field(t.enum(['ClusterIP', 'NodePort', 'LoadBalancer', 'ExternalName']))
   type?: 'ClusterIP' | 'NodePort' | 'LoadBalancer' | 'ExternalName';
   /** Ports that others have added are left alone. */
-  @field(t.partialJson) ports?: ServicePort[];
+  @field(t.partialJson) ports?: Accepting<
+    ServicePort[],
+    (Omit<ServicePort, 'protocol'> & { protocol?: string })[]
+  >;
   /** The rest of `spec`. As an output it is all of it, `clusterIP` included. */
   @field(t.partialJson) spec?: Json;
+
+  constructor() {
+    super();
+    normalizeFields(this, 'metadata', 'ports', 'spec');
+  }
 
   /** @internal */
   objectKind(): Kind {

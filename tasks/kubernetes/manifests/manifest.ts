@@ -1,13 +1,16 @@
-import { TrueupError } from '../../../src/index.js';
+import { declaredAt, TrueupError } from '../../../src/index.js';
 import { LAST_APPLIED } from '../apply/managed-fields.js';
 import { MARKER, PLACE_MARKER } from '../apply/marker.js';
+import { noteNulls } from '../apply/nulls.js';
 import { groupKind, groupOf } from '../client/discovery.js';
 import { checkName } from '../client/names.js';
 import { isRecord, mapRecord, omit, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { toPlain } from '../kinds/client-models.js';
 import { ConfigMap } from '../kinds/config-map.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { KubernetesObject } from '../kinds/object.js';
 import { Secret } from '../kinds/secret.js';
+import { hasZeroValues, withZeroValues } from './zero-values.js';
 
 /** What `kubectl get -o yaml` prints and only the server may set. */
 const SERVER_ASSIGNED = [
@@ -21,6 +24,8 @@ const SERVER_ASSIGNED = [
   'selfLink',
 ];
 
+const ENVELOPE = ['apiVersion', 'kind', 'metadata', 'status'];
+
 export const KUSTOMIZE_HINT =
   'Pass its folder with -k, or name it with kustomization in a stack file.';
 
@@ -29,10 +34,6 @@ const invalid = (detail: string, hint: string): TrueupError =>
 
 const unlessEmpty = (value: unknown): unknown =>
   isRecord(value) && Object.keys(value).length === 0 ? undefined : value;
-
-/** To the server, a key without a value in a map of strings is an empty string. */
-const strings = (map: unknown): unknown =>
-  isRecord(map) ? unlessEmpty(mapRecord(map, (value) => (value === null ? '' : value))) : map;
 
 function required(object: Json, ...path: string[]): string {
   const text = textAt(object, ...path);
@@ -50,8 +51,14 @@ function required(object: Json, ...path: string[]): string {
 /**
  * The task for one Kubernetes object, given as data: a `Secret`, a `ConfigMap`, or else a
  * `KubernetesObject` named `Kind/namespace/name`. Outputs and secrets may stand for its values.
+ * It may be of a type of the official client. A null means what it does in YAML, and undefined is
+ * don't care.
  */
-export function manifest(object: Json): KubernetesTask {
+export function manifest(object: object): KubernetesTask {
+  return declaredAt(manifest, () => taskFor(toPlain(object, 'The object')));
+}
+
+function taskFor(object: unknown): KubernetesTask {
   if (!isRecord(object))
     throw invalid(
       'This is not a Kubernetes object.',
@@ -61,23 +68,31 @@ export function manifest(object: Json): KubernetesTask {
   if (groupOf(apiVersion) === 'kustomize.config.k8s.io')
     throw invalid('This is input for Kustomize.', KUSTOMIZE_HINT);
   const name = checkName('name', required(object, 'metadata', 'name'));
-  const { namespace: given, labels, annotations, ...metadata } = object.metadata as Json;
+  const {
+    namespace: given,
+    labels,
+    annotations,
+    ...metadata
+  } = withZeroValues(kind, { metadata: object.metadata }).metadata as Json;
   const namespace = given === '' || given === null ? undefined : given;
   if (namespace !== undefined && typeof namespace !== 'object') checkName('namespace', namespace);
-  const annotationMap = strings(annotations);
   const common = {
     namespace,
-    labels: strings(labels),
-    annotations: isRecord(annotationMap)
-      ? unlessEmpty(omit(annotationMap, LAST_APPLIED, MARKER, PLACE_MARKER))
-      : annotationMap,
+    labels: unlessEmpty(labels),
+    annotations: isRecord(annotations)
+      ? unlessEmpty(omit(annotations, LAST_APPLIED, MARKER, PLACE_MARKER))
+      : annotations,
     metadata: unlessEmpty(omit(metadata, 'name', ...SERVER_ASSIGNED)),
   };
   const scoped = typeof namespace === 'string' ? `${namespace}/${name}` : name;
-  let body = omit(object, 'apiVersion', 'kind', 'metadata', 'status');
+  const content = Object.fromEntries(
+    Object.entries(object).filter(([key]) => !ENVELOPE.includes(key)),
+  );
+  const isTyped = hasZeroValues({ apiVersion, kind });
+  let body = omit(isTyped ? withZeroValues(kind, content) : content);
 
   if (apiVersion === 'v1' && (kind === 'Secret' || kind === 'ConfigMap')) {
-    const props: object = { ...mapRecord(body, strings), ...common };
+    const props: object = { ...mapRecord(body, unlessEmpty), ...common };
     return kind === 'Secret' ? Secret.of(scoped, props) : ConfigMap.of(scoped, props);
   }
   // A controller fills in the rules of an aggregated role.
@@ -86,5 +101,6 @@ export function manifest(object: Json): KubernetesTask {
   const props: object = { ...common, spec, body: unlessEmpty(spec ? omit(body, 'spec') : body) };
   const builtIn = /^[^.]*$|\.k8s\.io$/.test(groupOf(apiVersion));
   const label = builtIn ? kind : groupKind({ apiVersion, kind });
-  return KubernetesObject.of(`${label}/${scoped}`, { ...props, apiVersion, kind });
+  const task = KubernetesObject.of(`${label}/${scoped}`, { ...props, apiVersion, kind });
+  return isTyped ? task : noteNulls(task, content);
 }
