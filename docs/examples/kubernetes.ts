@@ -1,4 +1,5 @@
 // trueup apply docs/examples/kubernetes.ts --var context=NAME --var password=TEXT
+import type { V1PodTemplateSpec } from '@kubernetes/client-node';
 import { secret, Stack } from 'trueup';
 import {
   ConfigMap,
@@ -24,13 +25,20 @@ export default ({ context, password }: { context: string; password: string }): S
   });
 
   const labels = { app: 'web' };
-  const container = {
-    name: 'web',
-    image: 'nginx:1.27',
-    envFrom: [{ configMapRef: { name: settings.name } }, { secretRef: { name: login.name } }],
-    resources: { requests: { cpu: 0.1 } },
-  };
-  const template = { metadata: { labels }, spec: { containers: [container] } };
+  // The official client's types are optional. With them, a misspelt field does not compile.
+  const template = {
+    metadata: { labels },
+    spec: {
+      containers: [
+        {
+          name: 'web',
+          image: 'nginx:1.27',
+          envFrom: [{ configMapRef: { name: settings.name } }, { secretRef: { name: login.name } }],
+          resources: { requests: { cpu: '100m' } },
+        },
+      ],
+    },
+  } satisfies V1PodTemplateSpec;
   const web = stack.add(
     Deployment,
     'web',

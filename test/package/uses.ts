@@ -1,3 +1,4 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { project, REPO, start } from '../support/project.js';
@@ -85,6 +86,50 @@ ${[
   .join('\n')}
 `;
 
+/** Without the official client, and with fields read as narrowly as they are declared. */
+const KUBERNETES_FIELDS = `import { Deployment, Service, type ServicePort } from 'trueup/kubernetes';
+const web = Deployment.of('web', { template: { spec: { containers: [] } } });
+const service = Service.of('web', { selects: web, ports: [{ port: 80, protocol: 'TCP' }] });
+export const pod: Record<string, unknown> = web.template!.spec;
+export const ports: ServicePort[] | undefined = service.ports;
+service.ports = [{ port: 443 }];
+`;
+
+const CLIENT_TYPES = `import type * as k8s from '@kubernetes/client-node';
+import { output, secret } from 'trueup';
+import { Deployment, HorizontalPodAutoscaler, KubernetesObject, manifest, Service } from 'trueup/kubernetes';
+declare const whole: k8s.V1Deployment, template: k8s.V1PodTemplateSpec, selector: k8s.V1LabelSelector;
+declare const ports: k8s.V1ServicePort[], metrics: k8s.V2MetricSpec[], policy: k8s.V1NetworkPolicySpec;
+const web = Deployment.of('a', { selector, template, spec: whole.spec, metadata: whole.metadata });
+Deployment.of('b', { template: { metadata: { labels: { a: secret('x') } }, spec: template.spec } });
+Deployment.of('c', { template: { spec: { containers: [{ name: 'a' }] } } satisfies k8s.V1PodTemplateSpec });
+Service.of('a', { ports });
+HorizontalPodAutoscaler.of('a', { target: web, metrics });
+KubernetesObject.of('a', { apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy', spec: policy });
+manifest(whole);
+${[
+  "Deployment.of('a', { template: { spec: { containers: [{ name: 'a', imgae: 'a' }] } } satisfies k8s.V1PodTemplateSpec });",
+  "Deployment.of('a', { template: { sepc: {} } });",
+  "Deployment.of('a', { spec: [] });",
+  "Deployment.of('a', { spec: output(web, 'replicas') });",
+  "Service.of('a', { ports: [{ port: 1, nmae: 'a' }] });",
+]
+  .map((line) => `// @ts-expect-error\n${line}`)
+  .join('\n')}
+`;
+
+/** Prints the place that each error names: one at the declaration, and one from a run. */
+const MISPLACED = `import { plan, Stack } from 'trueup';
+import { manifest } from 'trueup/kubernetes';
+const show = ({ site }) => console.log(site.file.split('/').pop() + ':' + site.line);
+try { manifest({ apiVersion: 'v1', kind: 'ConfigMap' }); } catch (error) { show(error); }
+try { manifest({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: 1 }); } catch (error) { show(error); }
+const tasks = [{ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' } }].map(manifest);
+const stack = new Stack('s');
+stack.addAll(tasks, { connection: 'none' });
+await plan(stack).catch(show);
+`;
+
 const tsconfig = (options: object) =>
   JSON.stringify({
     compilerOptions: {
@@ -118,7 +163,7 @@ export function itServesEveryUse(provide: (dir: string) => void, runtime = () =>
         'id=n-1',
       ]);
     };
-    return { node, expectApplied, cli: join('node_modules/trueup', bin.trueup) };
+    return { dir: app.dir, node, expectApplied, cli: join('node_modules/trueup', bin.trueup) };
   }
 
   for (const [type, experimentalDecorators] of [
@@ -132,6 +177,7 @@ export function itServesEveryUse(provide: (dir: string) => void, runtime = () =>
         'stack.ts': source(true),
         'driver.ts': DRIVER,
         'types.ts': TYPE_CHECKS,
+        'kubernetes.ts': KUBERNETES_FIELDS,
       });
       await node(join(REPO, 'node_modules/typescript/bin/tsc'));
       expect(await node('out/driver.js')).to.match(
@@ -140,6 +186,23 @@ export function itServesEveryUse(provide: (dir: string) => void, runtime = () =>
       expectApplied();
     });
   }
+
+  it("accepts the types of Kubernetes' official client", async () => {
+    const { dir, node } = install({
+      'package.json': '{"type":"module"}',
+      'tsconfig.json': tsconfig({ noEmit: true, skipLibCheck: true }),
+      'types.ts': CLIENT_TYPES,
+    });
+    const client = 'node_modules/@kubernetes/client-node';
+    mkdirSync(join(dir, client, '..'), { recursive: true });
+    symlinkSync(join(REPO, client), join(dir, client));
+    await node(join(REPO, 'node_modules/typescript/bin/tsc'));
+  });
+
+  it('names the line that calls manifest() in errors about its task', async () => {
+    const { node } = install({ 'package.json': '{}', 'use.mjs': MISPLACED });
+    expect(await node('use.mjs')).to.equal('use.mjs:4\nuse.mjs:5\nuse.mjs:6\n');
+  });
 
   const setups: [file: string, type: string, compilerOptions?: object][] = [
     ['stack.ts', 'module'],
