@@ -20,6 +20,7 @@ export {
   FIND_TRIGGERS,
   IMPLY_OPTIONS,
   PREFER_AFTER,
+  PRUNE_EARLY,
   type ImpliedOptions,
   type OneOff,
 } from './model/scheduling.js';

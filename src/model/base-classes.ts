@@ -26,6 +26,7 @@ import {
   FIND_TRIGGERS,
   IMPLY_OPTIONS,
   PREFER_AFTER,
+  PRUNE_EARLY,
   type ImpliedOptions,
   type OneOff,
 } from './scheduling.js';
@@ -106,6 +107,12 @@ export abstract class Task {
    * other task is not needed: it is neither selected nor kept along with this one.
    */
   [PREFER_AFTER]?(stack: TaskLookup): Iterable<Task | undefined>;
+
+  /**
+   * For an object whose deletion may need any other. A prune or a destroy deletes it, and what has
+   * to go before it, first. If one of those fails, the rest stay.
+   */
+  [PRUNE_EARLY]?(actual: object): boolean;
 
   /**
    * Tasks that this one comes before or after, where their dependencies allow it. If one of them is

@@ -3,6 +3,8 @@
 
 /** The key of the hook that names tasks to come after, where the other edges allow it. */
 export const PREFER_AFTER: unique symbol = Symbol.for('trueup.preferAfter');
+/** The key of the hook that says that an object should be deleted before the others of a prune. */
+export const PRUNE_EARLY: unique symbol = Symbol.for('trueup.pruneEarly');
 /** The key of the hook that names the tasks around whose changes a task has work to do. */
 export const FIND_TRIGGERS: unique symbol = Symbol.for('trueup.findTriggers');
 /** The key of the hook that derives a task's options from its fields. */

@@ -2,7 +2,16 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { findCycle } from '../../src/graph/cycles.js';
 import { acyclicPreferences } from '../../src/graph/preferences.js';
-import { apply, destroy, plan, PREFER_AFTER, Stack, Task, TrueupError } from '../../src/index.js';
+import {
+  apply,
+  destroy,
+  plan,
+  PREFER_AFTER,
+  PRUNE_EARLY,
+  Stack,
+  Task,
+  TrueupError,
+} from '../../src/index.js';
 import { define } from '../support/define.js';
 import { actions } from '../support/expect.js';
 import { MemoryStore } from '../support/memory-store.js';
@@ -63,6 +72,26 @@ describe('preferred order', () => {
     await apply(stack());
     await apply(stack({ absent: true }));
     expect(log.join(' ')).to.equal('+a +b -b -a +a +b -b -a');
+  });
+
+  it('holds for what is pruned early, whose failure spares the rest', async () => {
+    let fails = true;
+    const { log, stack, Thing } = setUp({
+      [PRUNE_EARLY](this: Task) {
+        return this.name === 'a';
+      },
+      async delete(this: Task) {
+        if (this.name === 'a' && fails) throw new Error('stuck');
+        Thing.world.delete(this.name);
+        log.push(`-${this.name}`);
+      },
+    });
+    await apply(stack({}, ['c', 'b', 'a']));
+    log.length = 0;
+    await destroy(stack({}, [])).catch(() => log.push('failed'));
+    fails = false;
+    await destroy(stack({}, []));
+    expect(log.join(' ')).to.equal('-b failed -a -c');
   });
 
   it('gives way to after', async () => {

@@ -1,6 +1,7 @@
 import { addTo } from '../../core/objects.js';
-import { withoutCycles } from '../../graph/cycles.js';
+import { reachable, withoutCycles } from '../../graph/cycles.js';
 import { acyclicPreferences, type Preference } from '../../graph/preferences.js';
+import { PRUNE_EARLY } from '../../model/scheduling.js';
 import type { EarlyDeletion } from '../apply/apply-tasks.js';
 import { deleteObject } from '../apply/delete.js';
 import { visitToWrite, type WritingContext, type WritingRun } from '../apply/writing-context.js';
@@ -21,6 +22,7 @@ import {
   type OrphanToDelete,
 } from '../plan/orphans/orphan.js';
 import type { Failure } from '../run/failures.js';
+import type { Visits } from '../run/task-runner.js';
 import { replanPrune } from './replan-prune.js';
 
 /** What became of an orphan. `orphan` has its final fate, which may not be the planned one. */
@@ -131,10 +133,8 @@ export class Pruner {
     const { shared, redactor, reporter } = this.run;
     const startedAt = shared.now();
     const deletedAt = new Map<Orphan, number>();
-    await visitToWrite(this.run, {
-      items: orphans,
+    const visits: Omit<Visits<Orphan, WritingContext>, 'items'> = {
       subjectOf: subjectOfOrphan,
-      waitsFor,
       needs: this.#needs,
       work: async (orphan, ctx) => {
         if (!isDeleted(orphan)) return;
@@ -157,6 +157,14 @@ export class Pruner {
         }
       },
       onFailure: ({ entry }, failure) => this.#failures.set(entry.slot, failure),
+    };
+    const early = reachable(orphans.filter(goesEarly), waitsFor);
+    await visitToWrite(this.run, { ...visits, items: [...early], waitsFor });
+    if ([...early].some(({ entry }) => this.#failures.has(entry.slot))) return;
+    await visitToWrite(this.run, {
+      ...visits,
+      items: orphans.filter((one) => !early.has(one)),
+      waitsFor: (orphan) => waitsFor(orphan).filter((one) => !early.has(one)),
     });
   }
 
@@ -178,6 +186,9 @@ export class Pruner {
     reporter.emit({ type: 'done', task, step: stepOfOrphan(redactor, orphan), ms });
   }
 }
+
+const goesEarly = (orphan: Orphan): boolean =>
+  isDeleted(orphan) && orphan.target.instance[PRUNE_EARLY]?.(orphan.target.actual.values) === true;
 
 /** The same edges, and where they allow it, from each orphan to those that were applied after it. */
 function withFollowers(

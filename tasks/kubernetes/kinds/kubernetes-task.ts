@@ -8,6 +8,7 @@ import {
   IMPLY_OPTIONS,
   isKnown,
   PREFER_AFTER,
+  PRUNE_EARLY,
   READ_MARKER,
   t,
   Task,
@@ -24,6 +25,7 @@ import {
 import { align } from '../apply/align.js';
 import { blockersOf } from '../apply/blockers.js';
 import { checkNothingIsLost } from '../apply/check-delete.js';
+import { goesEarly } from '../apply/early-deletion.js';
 import { holdingsOf } from '../apply/holdings.js';
 import { describeJob, JOB, JobReader } from '../apply/jobs.js';
 import { checkNotKept } from '../apply/keep-marks.js';
@@ -123,6 +125,10 @@ export abstract class KubernetesTask extends Task {
 
   override [PREFER_AFTER](stack: TaskLookup): Iterable<Task> {
     return orderOf(stack.all(KubernetesTask)).preferred.of(this);
+  }
+
+  override [PRUNE_EARLY](actual: Json): boolean {
+    return goesEarly(groupKind(this.objectKind()), actual);
   }
 
   override async locate(ctx: Context): Promise<string> {

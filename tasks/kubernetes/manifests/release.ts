@@ -11,6 +11,7 @@ import { isRecord, mapRecord, mergeAt, textAt, type Json } from '../client/plain
 import { Hooks, idOf } from '../kinds/hooks.js';
 import type { KubernetesTask } from '../kinds/kubernetes-task.js';
 import { manifest } from './manifest.js';
+import { asStored } from './zero-values.js';
 
 /** One object as a source gives it. Secrets may stand for its values. */
 export interface SourceObject {
@@ -121,7 +122,7 @@ function hookTasks(
   const side = (one: Side, ...events: HookEvent[]): KubernetesTask => {
     const own = hooks.filter((hook) => events.some((event) => hook.events?.includes(event)));
     const props = {
-      hooks: own.map(({ object }) => withSecretsMarked(object)),
+      hooks: own.map(({ object }) => withSecretsMarked(asStored(object))),
       members: [...memberIds],
       needs: [...passive.keys(), ...early],
       witnesses,

@@ -50,6 +50,13 @@ describe('Kubernetes controllers in the stack that they serve', () => {
     });
   }
 
+  it('keeps an operator that no declared right points to', async () => {
+    const { stack, finalize } = await operated('unknown.test', [
+      object('v1', 'ServiceAccount', 'op'),
+    ]);
+    expect((await Promise.all([finalize(), destroy(stack([]))]))[0]).to.eql([]);
+  });
+
   it('registers a webhook once all that it would block is ready, and removes it first', async () => {
     const { namespace, stack, path } = await sandbox();
     kubelet(cluster.api, { namespace, outcome: () => sleep(300) });
