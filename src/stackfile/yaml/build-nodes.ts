@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
 import { TrueupError } from '../../core/errors.js';
 import { lazyPackage } from '../../core/lazy.js';
@@ -12,6 +13,8 @@ export const MAX_NESTING = 150;
 const MAX_EXPANSION = 1_000_000;
 
 const STANDARD_TAG = /^(!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq))$/;
+/** The further tags of YAML 1.1, which PyYAML writes. */
+const KUBECTL_TAG = /^tag:yaml\.org,2002:(binary|timestamp|value|set|omap|pairs)$/;
 const JSON_WORD = /^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)$/;
 
 export const syntaxError = (site: Site, problem: string, hint: string): TrueupError =>
@@ -32,6 +35,7 @@ interface Anchor {
 
 interface Options {
   readonly kubectl?: boolean;
+  readonly lastKeyWins?: boolean;
   readonly onError?: (error: TrueupError) => void;
 }
 
@@ -66,7 +70,11 @@ export class NodeBuilder {
     const site = this.#siteAt(parsed.range[0]);
     if (yaml().isAlias(parsed)) return this.#alias(parsed, site, depth);
     const { tag, anchor } = parsed;
-    if (tag !== undefined && !STANDARD_TAG.test(tag)) {
+    const isKnown =
+      tag === undefined ||
+      STANDARD_TAG.test(tag) ||
+      (this.#options.kubectl && KUBECTL_TAG.test(tag));
+    if (!isKnown) {
       const hint = 'Put it in quotes if it is text.';
       this.#report(site, 'a value starts with a tag (!) that is unknown', hint);
     }
@@ -101,6 +109,8 @@ export class NodeBuilder {
 
   #scalar({ source: text, type, tag }: Scalar.Parsed, site: Site): YamlScalar {
     this.#size += Math.floor(text.length / 100);
+    if (this.#options.kubectl && tag?.endsWith(':binary'))
+      return { kind: 'scalar', site, text: decodeBinary(text, site), quoted: true };
     const quoted = tag === undefined ? type !== 'PLAIN' : /(^!|:str)$/.test(tag);
     // Checked here because the YAML parser would read a // comment as part of the next key.
     if (!quoted && isJsonFile(site.file) && !this.#options.kubectl && !JSON_WORD.test(text)) {
@@ -111,7 +121,7 @@ export class NodeBuilder {
   }
 
   #map(parsed: YAMLMap.Parsed, site: Site, depth: number): YamlMap {
-    const { kubectl } = this.#options;
+    const { kubectl, lastKeyWins } = this.#options;
     const entries = new Map<string, { key: YamlScalar; value: YamlNode }>();
     const written = new Map<string, YamlNode>();
     for (const pair of parsed.items) {
@@ -140,7 +150,7 @@ export class NodeBuilder {
         continue;
       }
       const first = written.get(key.text);
-      if (first && !(kubectl && sameScalar(first, value))) {
+      if (first && !lastKeyWins && !(kubectl && isSame(first, value))) {
         const problem = `${shownKey(key.text)} is given twice, first on line ${first.site.line}`;
         this.#report(key.site, problem, 'Keep one.');
         continue;
@@ -152,8 +162,36 @@ export class NodeBuilder {
   }
 }
 
-const sameScalar = (a: YamlNode, b: YamlNode): boolean =>
-  a.kind === 'scalar' && b.kind === 'scalar' && a.text === b.text;
+/** kubectl would replace bytes that are not text, and so store other data than the file has. */
+function decodeBinary(text: string, site: Site): string {
+  const base64 = text.replaceAll('\n', '');
+  const bytes = Buffer.from(base64, 'base64');
+  const isBase64 = base64.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(base64);
+  if (isBase64 && isUtf8(bytes)) return bytes.toString();
+  throw isBase64
+    ? syntaxError(
+        site,
+        'a !!binary value is not UTF-8 text',
+        'Leave the tag out, in a field that takes base64.',
+      )
+    : syntaxError(site, 'a !!binary value is not base64', 'Correct it, or leave the tag out.');
+}
+
+function isSame(a: YamlNode, b: YamlNode | undefined): boolean {
+  if (a.kind === 'scalar') return b?.kind === 'scalar' && a.text === b.text;
+  if (a.kind === 'list') {
+    return (
+      b?.kind === 'list' &&
+      a.items.length === b.items.length &&
+      a.items.every((item, index) => isSame(item, b.items[index]))
+    );
+  }
+  return (
+    b?.kind === 'map' &&
+    a.entries.size === b.entries.size &&
+    [...a.entries].every(([key, { value }]) => isSame(value, b.entries.get(key)?.value))
+  );
+}
 
 /** The entries that a merge key adds. If several maps have the same key, the first wins. */
 function merged(value: YamlNode): YamlMap['entries'] {

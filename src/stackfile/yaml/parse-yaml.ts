@@ -4,6 +4,7 @@ import { decodeText } from '../../core/decode.js';
 import { TrueupError } from '../../core/errors.js';
 import type { Site } from '../../core/site.js';
 import { MAX_NESTING, NodeBuilder, tooDeep, syntaxError, yaml } from './build-nodes.js';
+import { lexAsKubectl } from './kubectl-lexer.js';
 import { isNull, type YamlNode } from './nodes.js';
 import { checkTokenCount } from './token-limits.js';
 
@@ -11,9 +12,12 @@ import { checkTokenCount } from './token-limits.js';
 export interface ParseYamlOptions {
   /**
    * Follows kubectl where it departs from the standard: a merge key overwrites the keys before it,
-   * a key may be repeated with the same single value, and a `.json` file may hold any YAML.
+   * a key may be repeated with the same value, lines in brackets or quotes need no indentation,
+   * JSON objects may follow each other, `!!binary` is decoded, and a `.json` file may hold any YAML.
    */
   readonly kubectl?: boolean;
+  /** A key that is repeated with another value takes the last one, and is no error. */
+  readonly lastKeyWins?: boolean;
   /** @internal Receives each error after which parsing can continue. Without it, they are thrown. */
   readonly onError?: (error: TrueupError) => void;
 }
@@ -40,7 +44,9 @@ export function parseYaml(
   options: ParseYamlOptions = {},
 ): YamlNode[] {
   const text = textOf(bytes, file);
-  checkTokenCount(text, file);
+  const lex = (): Iterable<string> =>
+    options.kubectl ? lexAsKubectl(text) : new (yaml().Lexer)().lex(text);
+  checkTokenCount(text, lex(), file);
   const lines = new (yaml().LineCounter)();
   const siteAt = (offset: number): Site => {
     const { line, col } = lines.linePos(offset);
@@ -50,7 +56,7 @@ export function parseYaml(
   const builder = new NodeBuilder(siteAt, options);
   const nodes: YamlNode[] = [];
   for (const { errors, contents } of composer.compose(
-    tokens(text, lines.addNewLine, siteAt),
+    tokens(lex(), lines.addNewLine, siteAt),
     true,
   )) {
     const [error] = errors;
@@ -71,7 +77,11 @@ type OnError = (source: unknown, code: string, message: string, warning?: boolea
  * and a million of them, each with its stack trace, fill the heap. The library has no option for it.
  */
 function composerOfOneError(): Composer {
-  const composer = new (yaml().Composer)({ schema: 'failsafe', uniqueKeys: false });
+  const composer = new (yaml().Composer)({
+    schema: 'failsafe',
+    uniqueKeys: false,
+    resolveKnownTags: false,
+  });
   const { onError: keep } = composer as unknown as { onError: OnError };
   let failed = false;
   const onError: OnError = (source, code, message, warning) => {
@@ -102,13 +112,13 @@ function textOf(bytes: Uint8Array, file: string): string {
 
 /** Feeds the parser token by token, so that deep nesting is refused before the whole file is parsed. */
 function* tokens(
-  text: string,
+  lexemes: Iterable<string>,
   onNewLine: (offset: number) => void,
   siteAt: (offset: number) => Site,
 ): Generator<CST.Token> {
   const parser = new (yaml().Parser)(onNewLine);
   onNewLine(0);
-  for (const lexeme of new (yaml().Lexer)().lex(text)) {
+  for (const lexeme of lexemes) {
     for (const token of parser.next(lexeme)) {
       yield token;
       if (token.type === 'error') return;

@@ -18,10 +18,10 @@ const LAYOUT = /^[ \t\n#]/;
  * mark, and layout is comments, runs of spaces and all line breaks. Counting keeps nothing in
  * memory, and takes a small part of the time that parsing would.
  */
-export function checkTokenCount(text: string, file: string): void {
+export function checkTokenCount(text: string, lexemes: Iterable<string>, file: string): void {
   // No token is shorter than a character, and no document shorter than four.
   if (text.length <= MAX_IN_DOCUMENT) return;
-  const { CST, Lexer } = yaml();
+  const { CST } = yaml();
   const markers: string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
   let [inDocument, inFile, withLayout, documents] = [0, 0, 0, 0];
   let [line, brackets, afterMarker] = [1, 0, false];
@@ -30,7 +30,7 @@ export function checkTokenCount(text: string, file: string): void {
       site: { file, line },
       hint: 'Split it, or keep large data in a file of its own.',
     });
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of lexemes) {
     const isScalar: boolean = afterMarker;
     afterMarker = !isScalar && lexeme === CST.SCALAR;
     if (lexeme === '' || (!isScalar && markers.includes(lexeme))) continue;
