@@ -1,63 +1,54 @@
 import { readFileSync } from 'node:fs';
-import { execFile } from 'node:child_process';
 import type { RequestOptions } from 'node:https';
-import { promisify } from 'node:util';
 import { TrueupError } from '../../../src/index.js';
-import { supervise } from '../../processes.js';
-import type { ExecConfig, User } from './kubeconfig.js';
-import { textAt, valueAt } from './plain-data.js';
+import { runPlugin } from './exec-plugin.js';
+import type { Cluster, ExecConfig, User } from './kubeconfig-file.js';
+import { textAt } from './plain-data.js';
 
 /** A bearer token, a client certificate with its key, both, or neither. */
 export interface Credentials extends Pick<RequestOptions, 'cert' | 'key'> {
   readonly token?: string;
 }
 
-/** Gives the current credentials, which may differ from one call to the next. */
-export type CredentialSource = (signal: AbortSignal) => Promise<Credentials>;
+/**
+ * Gives the current credentials, which may differ from one call to the next. `rejected` says that
+ * the server has refused the last ones.
+ */
+export type CredentialSource = (signal: AbortSignal, rejected: boolean) => Promise<Credentials>;
 
-/** The source of the credentials that a user's entry does not hold itself. */
-export async function credentialSource(user: User): Promise<CredentialSource> {
-  const { exec, tokenFile, authProvider } = user;
-  if (exec) return execPlugin(exec);
-  if (tokenFile && !user.token) return async () => ({ token: readFileSync(tokenFile, 'utf8') });
-  if (authProvider) return legacyAuthProvider(authProvider);
-  return async () => ({});
+/** As for kubectl, a plugin runs only for a user who has no other credentials. */
+export async function credentialSource(user: User, cluster: Cluster): Promise<CredentialSource> {
+  const { exec, token, tokenFile, username, cert, key, authProvider } = user;
+  if (tokenFile) return async () => ({ token: readToken(tokenFile, token) });
+  const hasCertificate = [cert, key].every((pem) => pem?.file ?? pem?.data);
+  if (exec && !token && !username && !hasCertificate) return execPlugin(exec, cluster);
+  if (authProvider && !token) return legacyAuthProvider(authProvider);
+  return async () => ({ token });
 }
 
-/** Runs a credential plugin, unless its last result has an expiry that is still ahead. */
-function execPlugin(config: ExecConfig): CredentialSource {
+/** The file is the one that is rotated, so the entry's own token only stands in for it. */
+function readToken(file: string, standIn: string | undefined): string | undefined {
+  try {
+    return readFileSync(file, 'utf8').trim() || standIn;
+  } catch (error) {
+    if (standIn) return standIn;
+    throw error;
+  }
+}
+
+/** A plugin may prompt, so it runs again only once its credentials have expired or been refused. */
+function execPlugin(config: ExecConfig, cluster: Cluster): CredentialSource {
   let status: unknown;
-  return async (signal) => {
-    const valid = Date.parse(textAt(status, 'expirationTimestamp') ?? '') > Date.now();
-    if (!valid) status = valueAt(JSON.parse(await runPlugin(config, signal)), 'status');
-    if (!status) throw new Error('its plugin printed no credentials');
+  return async (signal, rejected) => {
+    const expired = Date.parse(textAt(status, 'expirationTimestamp') ?? '') <= Date.now();
+    if (expired || rejected) status = undefined;
+    status ??= await runPlugin(config, cluster, signal);
     return {
       token: textAt(status, 'token'),
       cert: textAt(status, 'clientCertificateData'),
       key: textAt(status, 'clientKeyData'),
     };
   };
-}
-
-async function runPlugin(
-  { apiVersion, command, args, env }: ExecConfig,
-  signal: AbortSignal,
-): Promise<string> {
-  signal.throwIfAborted();
-  const info = { kind: 'ExecCredential', apiVersion, spec: { interactive: false } };
-  // It stays in this process group, since it may ask for a password at the terminal.
-  const running = promisify(execFile)(command, args, {
-    env: { ...process.env, ...env, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
-    maxBuffer: Infinity,
-  });
-  supervise(running.child, { detached: false, signal });
-  const { stdout } = await running.catch((error: NodeJS.ErrnoException & { stderr: string }) => {
-    // For a plugin that ran and failed, Node's message quotes the arguments, which may be secret.
-    if (error.syscall) throw new Error(error.message);
-    const ending = error.code ? `exited with ${error.code}` : 'was killed';
-    throw new Error(error.stderr.trim() || `its plugin ${ending}, and printed no reason`);
-  });
-  return stdout;
 }
 
 /** `auth-provider` (`oidc`, `gcp`, `azure`) is the one setting that needs the official client. */

@@ -2,8 +2,8 @@
 // another cluster tomorrow, so a cluster is recorded with all that its users can see of it.
 import { createHash } from 'node:crypto';
 import type { TargetRecognizer } from '../../../src/index.js';
-import type { Cluster } from './kubeconfig.js';
-import { readPem } from './login.js';
+import { readPem, type Cluster } from './kubeconfig-file.js';
+import { urlOf } from './kubeconfig.js';
 import { parseAddress, type ObjectAddress } from './names.js';
 import { listAt, textAt, type Json } from './plain-data.js';
 
@@ -37,12 +37,6 @@ const MAX_NAMESPACES = 3;
 const MAX_OBJECTS = 20;
 /** Keeps the values of a Secret on the server. */
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, */*';
-
-/** It has no user name or password. */
-export function urlOf({ server }: Cluster): string {
-  const { origin, pathname } = new URL(server);
-  return origin + pathname;
-}
 
 const digest = (pem: string | undefined): string | undefined =>
   pem && createHash('sha256').update(pem.replace(/\s/g, '')).digest('hex').slice(0, 32);

@@ -11,9 +11,10 @@ import {
 } from '../../../src/index.js';
 import { awaitStoppedPrograms } from '../../processes.js';
 import { classifyError, hasStatus, ignoreStatus } from './api-error.js';
+import { withoutExemptions } from './exemption.js';
 import { KubernetesFeed } from './feed.js';
-import { recognizeCluster, urlOf } from './identity.js';
-import { loadKubeconfig } from './kubeconfig.js';
+import { recognizeCluster } from './identity.js';
+import { loadKubeconfig, urlOf } from './kubeconfig.js';
 import { loginFor } from './login.js';
 import { listAt, textAt, type Json } from './plain-data.js';
 import { Transport, type ApiRequest } from './transport.js';
@@ -28,7 +29,7 @@ export interface KubernetesOptions extends ConnectionOptions {
   readonly namespace?: string;
 }
 
-type ListRequest = Pick<ApiRequest, 'path' | 'query' | 'accept' | 'signal'>;
+type ListRequest = Pick<ApiRequest, 'path' | 'query' | 'accept' | 'signal' | 'showsExemptions'>;
 
 const PAGE_SIZE = '500';
 
@@ -138,7 +139,9 @@ export class Kubernetes extends Connection {
 
   /** @internal A call that skips `assertWritable`: for reads, dry runs and the inventory. */
   async request(call: ApiRequest): Promise<Json> {
-    return (await this.#connect()).send(call);
+    const answer = await (await this.#connect()).send(call);
+    const hasWebhooks = call.path.startsWith('/apis/admissionregistration.k8s.io/');
+    return hasWebhooks && !call.showsExemptions ? withoutExemptions(answer) : answer;
   }
 
   /** @internal Caches a result until the run ends. Failures and undefined are not cached. */

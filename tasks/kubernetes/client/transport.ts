@@ -1,14 +1,13 @@
 import { once, setMaxListeners } from 'node:events';
 import http, { type Agent, type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
-import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { gunzipSync } from 'node:zlib';
 import { TrueupError } from '../../../src/index.js';
 import { ApiError } from './api-error.js';
-import type { ContextConfig } from './kubeconfig.js';
+import { withholdsCredentials, type ContextConfig } from './kubeconfig.js';
 import type { Login } from './login.js';
 import type { Json } from './plain-data.js';
+import { encode, readJson, warningsIn } from './wire.js';
 
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -22,6 +21,8 @@ export interface ApiRequest {
   readonly endsWithRun?: boolean;
   /** Called just before each try. It may throw. */
   readonly before?: () => void;
+  /** Leaves an inventory's exemptions in the webhook configurations of the answer. */
+  readonly showsExemptions?: boolean;
   readonly onWarning?: (text: string) => void;
 }
 
@@ -41,6 +42,7 @@ const MAX_TRIES = 8;
 export class Transport {
   #credentials: Promise<RequestOptions> | undefined;
   #obtainedAt = 0;
+  #wasRejected = false;
   #agent: Agent | undefined;
   #loggingIn = new AbortController();
   readonly #awaitingLogin = new Set<ApiRequest>();
@@ -56,8 +58,7 @@ export class Transport {
       const response = await this.#exchange(call, await this.#awaitLogin(call, credentials));
       const { statusCode: status = 0, headers } = response;
       const answer = await readJson(response);
-      for (const warning of response.headersDistinct.warning ?? [])
-        call.onWarning?.(warning.replace(/^299 \S+ "(.*)"$/, '$1').replaceAll('\\"', '"'));
+      for (const warning of warningsIn(response)) call.onWarning?.(warning);
       if (status < 300 && answer) return answer;
       const seconds = Number(headers['retry-after'] ?? NaN);
       if (status === 401 && !renewed) {
@@ -65,16 +66,24 @@ export class Transport {
         this.#expire(credentials);
       } else if ((status === 429 || status >= 500) && seconds >= 0 && tries < MAX_TRIES)
         await sleep(seconds * 1000, undefined, { signal: call.signal });
-      else if (status === 401) {
-        throw new TrueupError(
-          'CONNECTION_FAILED',
-          `${this.config.cluster.server} rejects the credentials.`,
-          {
-            hint: `Log in again, or check the user of the context ${this.config.context.name}.`,
-          },
-        );
-      } else throw this.#refusal(call, response, answer);
+      else throw status === 401 ? this.#rejection() : this.#refusal(call, response, answer);
     }
+  }
+
+  #rejection(): TrueupError {
+    const { cluster, context } = this.config;
+    const { origin } = new URL(cluster.server);
+    return withholdsCredentials(cluster)
+      ? new TrueupError(
+          'CONNECTION_FAILED',
+          `${origin} asks for credentials, and none are sent in plain text.`,
+          {
+            hint: `Give the context ${context.name} an https:// server.`,
+          },
+        )
+      : new TrueupError('CONNECTION_FAILED', `${origin} rejects the credentials.`, {
+          hint: `Log in again, or check the user of the context ${context.name}.`,
+        });
   }
 
   /** An `ApiError` with status 404 means "absent", so a gateway's 404 must not become one. */
@@ -186,53 +195,38 @@ export class Transport {
 
   /** Drops credentials only if they are still in use, so rejected requests share one new login. */
   #expire(rejected: Promise<RequestOptions>): void {
-    if (this.#credentials === rejected) this.#credentials = undefined;
+    if (this.#credentials !== rejected) return;
+    this.#credentials = undefined;
+    this.#wasRejected = true;
   }
 
   #authenticate(): Promise<RequestOptions> {
     if (this.#credentials && Date.now() - this.#obtainedAt < CREDENTIALS_MAX_AGE)
       return this.#credentials;
-    this.#obtainedAt = Date.now();
+    // A login at a prompt may take any time, and no second one starts meanwhile.
+    this.#obtainedAt = Infinity;
     return (this.#credentials = this.#obtain());
   }
 
   async #obtain(): Promise<RequestOptions> {
     try {
-      const options = await this.login(this.#loggingIn.signal);
+      const options = await this.login(this.#loggingIn.signal, this.#wasRejected);
+      [this.#obtainedAt, this.#wasRejected] = [Date.now(), false];
       this.#agent = options.agent as Agent;
       return options;
     } catch (error) {
       this.#credentials = undefined;
-      // A JSON error quotes what the plugin printed, which may be a token.
-      const why =
-        error instanceof SyntaxError ? 'its plugin did not print JSON' : (error as Error).message;
+      const { detail: why, hint } =
+        error instanceof TrueupError
+          ? error
+          : {
+              detail: (error as Error).message,
+              hint: 'Check that kubectl works with this context.',
+            };
       const context = this.config.context.name;
       throw new TrueupError('CONNECTION_FAILED', `Cannot log in to ${context}: ${why.trim()}`, {
-        hint: 'Check that kubectl works with this context.',
+        hint,
       });
     }
-  }
-}
-
-/** The server reads an applied object as YAML, which refuses or folds these unless escaped. */
-const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
-
-const encode = (body: unknown): Buffer =>
-  Buffer.from(
-    JSON.stringify(body).replace(
-      UNSAFE_IN_YAML,
-      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    ),
-  );
-
-async function readJson(response: IncomingMessage): Promise<Json | undefined> {
-  const bytes = await buffer(response);
-  const text = (
-    response.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes
-  ).toString();
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return undefined;
   }
 }
