@@ -9,11 +9,12 @@ import {
   type OtherInventory,
   type StoredLock,
 } from '../../src/index.js';
-import { hasStatus, ignoreStatus } from './client/api-error.js';
+import { ignoreStatus } from './client/api-error.js';
 import { pathOf } from './client/discovery.js';
 import { Kubernetes } from './client/kubernetes.js';
 import { checkName } from './client/names.js';
 import { textAt, valueAt, type Json } from './client/plain-data.js';
+import { CONFIG_MAPS, InventoryObjects, LEASES } from './inventory-objects.js';
 import {
   byName,
   inventoriesIn,
@@ -36,8 +37,6 @@ export interface KubernetesInventoryOptions {
   readonly lockExpiry?: Duration;
 }
 
-const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
-const LEASES = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
 const ACCESS_REVIEWS = {
   apiVersion: 'authorization.k8s.io/v1',
   kind: 'SelfSubjectAccessReview',
@@ -84,8 +83,7 @@ export class KubernetesInventory implements InventoryStore {
   /** As given in the options. */
   readonly lockExpiry: Duration | undefined;
   readonly #cluster: Kubernetes;
-  #namespace: string | undefined;
-  readonly #createNamespace: boolean;
+  readonly #objects: InventoryObjects;
   readonly #tails = new Map<string, Tail>();
 
   constructor(options: KubernetesInventoryOptions = {}) {
@@ -108,15 +106,17 @@ export class KubernetesInventory implements InventoryStore {
         { hint: 'Name the namespace with the namespace option.' },
       );
     }
-    this.#createNamespace = createNamespace;
     if (options.lockExpiry !== undefined) milliseconds(options.lockExpiry, 'lockExpiry');
     this.lockExpiry = options.lockExpiry;
     this.#cluster = options.connection ?? new Kubernetes();
-    if ('namespace' in options) this.#namespace = checkName('namespace', options.namespace);
+    const namespace =
+      'namespace' in options ? checkName('namespace', options.namespace) : undefined;
+    this.#objects = new InventoryObjects(this.#cluster, namespace, createNamespace);
   }
 
   describe(stack: string): string {
-    return `ConfigMap ${this.#namespace ? `${this.#namespace}/` : ''}${nameOf(stack)}`;
+    const namespace = this.#objects.knownNamespace;
+    return `ConfigMap ${namespace ? `${namespace}/` : ''}${nameOf(stack)}`;
   }
 
   async read(stack: string): Promise<string | undefined> {
@@ -126,7 +126,12 @@ export class KubernetesInventory implements InventoryStore {
   }
 
   async place(): Promise<string> {
-    return placeOf(await this.#ownNamespace());
+    return placeOf(await this.#objects.namespace());
+  }
+
+  /** The UID of its namespace, if it has created that. */
+  createdIds(): readonly string[] {
+    return this.#objects.createdIds;
   }
 
   /** Those of all namespaces, or of its own if the user may not list the others. */
@@ -135,7 +140,7 @@ export class KubernetesInventory implements InventoryStore {
       this.#cluster.list({ path, query: { labelSelector: LABEL } });
     const all =
       ((await this.#mayListEverywhere()) && (await ignoreStatus(list(pathOf(CONFIG_MAPS)), 403))) ||
-      (await list(await this.#path(CONFIG_MAPS)));
+      (await list(await this.#objects.path(CONFIG_MAPS)));
     const here = await this.place();
     return inventoriesIn(all).filter((other) => other.stack !== stack || other.place !== here);
   }
@@ -144,7 +149,7 @@ export class KubernetesInventory implements InventoryStore {
     this.#tails.delete(stack);
     const old = await this.#list(stack);
     const head = nameOf(stack);
-    if (text === undefined) await this.#delete(head);
+    if (text === undefined) await this.#deletePart(stack, head);
     else {
       const [bytes, generation] = [Buffer.from(text), randomBytes(6).toString('hex')];
       const count = Math.max(1, Math.ceil(bytes.length / PART));
@@ -155,7 +160,7 @@ export class KubernetesInventory implements InventoryStore {
       await this.#save(stack, head, slice(0), versionOf(old.get(head)), data);
       this.#tails.set(stack, { generation, index: count, bytes: Buffer.alloc(0) });
     }
-    for (const name of old.keys()) if (name !== head) await this.#delete(name);
+    for (const name of old.keys()) if (name !== head) await this.#deletePart(stack, name);
   }
 
   async append(stack: string, text: string): Promise<void> {
@@ -181,7 +186,7 @@ export class KubernetesInventory implements InventoryStore {
   }
 
   async readLock(stack: string): Promise<StoredLock> {
-    const lease = await this.#cluster.get(await this.#path(LEASES, nameOf(stack)));
+    const lease = await this.#cluster.get(await this.#objects.path(LEASES, nameOf(stack)));
     return {
       text: textAt(lease, 'metadata', 'annotations', HOLDER),
       version: versionOf(lease) ?? UNLOCKED,
@@ -199,11 +204,10 @@ export class KubernetesInventory implements InventoryStore {
     if (text === undefined) {
       if (!resourceVersion)
         return (await this.readLock(stack)).version === version ? version : undefined;
-      const [path, body] = [await this.#path(LEASES, name), { preconditions: { resourceVersion } }];
-      return (
-        (await ignoreStatus(this.#cluster.request({ method: 'DELETE', path, body }), 404, 409)) &&
-        UNLOCKED
-      );
+      const releasing = this.#objects.delete(stack, LEASES, name, resourceVersion);
+      if (!(await ignoreStatus(releasing, 404, 409))) return undefined;
+      await this.#objects.withdrawExemptions(stack);
+      return UNLOCKED;
     }
     // An update of a Lease that is gone would create it, whatever the version.
     if (resourceVersion && (await this.readLock(stack)).version !== version) return undefined;
@@ -211,7 +215,13 @@ export class KubernetesInventory implements InventoryStore {
       metadata: { name, resourceVersion, annotations: { [HOLDER]: text } },
       spec: leaseSpec(text),
     };
-    return versionOf(await ignoreStatus(this.#put(LEASES, lease), 409));
+    let taken: Json | undefined;
+    try {
+      return versionOf((taken = await ignoreStatus(this.#objects.put(stack, LEASES, lease), 409)));
+    } finally {
+      // No release follows a lock that was never taken.
+      if (!taken && !resourceVersion) await this.#objects.withdrawExemptions(stack);
+    }
   }
 
   /** It asks first, since a refused request would stand in the cluster's audit log at every run. */
@@ -219,9 +229,11 @@ export class KubernetesInventory implements InventoryStore {
     const spec = { resourceAttributes: { verb: 'list', resource: CONFIG_MAPS.plural } };
     const { plural, ...kind } = ACCESS_REVIEWS;
     const path = `/apis/${kind.apiVersion}/${plural}`;
+    // A webhook for all resources gets this request too, and fails it with 500 while it is down.
     const review = await ignoreStatus(
       this.#cluster.request({ method: 'POST', path, body: { ...kind, spec } }),
       403,
+      500,
     );
     return valueAt(review, 'status', 'allowed') !== false;
   }
@@ -229,7 +241,7 @@ export class KubernetesInventory implements InventoryStore {
   /** A list is a consistent snapshot, so a reader never sees half of a write. */
   async #list(stack: string): Promise<Map<string, Json>> {
     const query = { labelSelector: `${LABEL}=${nameOf(stack)}` };
-    return byName(await this.#cluster.list({ path: await this.#path(CONFIG_MAPS), query }));
+    return byName(await this.#cluster.list({ path: await this.#objects.path(CONFIG_MAPS), query }));
   }
 
   /** The head and the parts of its generation, in order. */
@@ -265,55 +277,10 @@ export class KubernetesInventory implements InventoryStore {
   ): Promise<Json> {
     const metadata = { name, resourceVersion, labels: { [LABEL]: nameOf(stack) } };
     const binaryData = { gzip: gzipSync(bytes).toString('base64') };
-    return this.#put(CONFIG_MAPS, { metadata, data, binaryData });
+    return this.#objects.put(stack, CONFIG_MAPS, { metadata, data, binaryData });
   }
 
-  /** Creates an object, or replaces the version of it that its metadata names. */
-  async #put(
-    type: typeof LEASES,
-    object: Json & { metadata: { name: string; resourceVersion: string | undefined } },
-  ): Promise<Json> {
-    const { name, resourceVersion } = object.metadata;
-    const path = await this.#path(type, resourceVersion && name);
-    const body = { apiVersion: type.apiVersion, kind: type.kind, ...object };
-    const send = (): Promise<Json> =>
-      this.#cluster.request({ method: resourceVersion ? 'PUT' : 'POST', path, body });
-    try {
-      return await send();
-    } catch (error) {
-      if (resourceVersion || !hasStatus(error, 404)) throw error;
-      await this.#makeNamespace();
-      return send();
-    }
-  }
-
-  /** It gets no marker, so that no stack deletes the namespace that holds its inventory. */
-  async #makeNamespace(): Promise<void> {
-    const name = await this.#ownNamespace();
-    if (!this.#createNamespace) {
-      throw new TrueupError(
-        'INVENTORY_FAILED',
-        `The inventory's namespace, ${name}, does not exist.`,
-        {
-          hint: 'Pass --create-namespace (the createNamespace option), or choose another with --inventory-namespace (the namespace option).',
-        },
-      );
-    }
-    const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
-    const path = '/api/v1/namespaces';
-    await ignoreStatus(this.#cluster.request({ method: 'POST', path, body }), 409);
-  }
-
-  async #delete(name: string): Promise<void> {
-    const path = await this.#path(CONFIG_MAPS, name);
-    await ignoreStatus(this.#cluster.request({ method: 'DELETE', path }), 404);
-  }
-
-  async #path(type: typeof LEASES, name?: string): Promise<string> {
-    return pathOf(type, await this.#ownNamespace(), name);
-  }
-
-  async #ownNamespace(): Promise<string> {
-    return (this.#namespace ??= await this.#cluster.defaultNamespace());
+  async #deletePart(stack: string, name: string): Promise<void> {
+    await ignoreStatus(this.#objects.delete(stack, CONFIG_MAPS, name), 404);
   }
 }
