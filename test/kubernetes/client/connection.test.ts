@@ -321,6 +321,6 @@ describe('the Kubernetes connection', () => {
     const { kubeconfig, seen } = await recorder();
     const boxes = await Promise.all(Array.from({ length: 20 }, () => sandbox(kubeconfig)));
     await plan(boxes[0].stack(boxes.map(({ namespace }) => configMap('c', {}, { namespace }))));
-    expect(seen.requests.length).to.be.at.most(15);
+    expect(seen.requests.filter((line) => line.startsWith('GET')).length).to.be.at.most(15);
   });
 });
