@@ -191,6 +191,14 @@ describe('Kubernetes: Helm hooks', () => {
     expect(ran()).to.eql([]);
   });
 
+  it('do not uninstall a release of which only kept objects are still declared', async () => {
+    const { of, ran } = await setUp();
+    const kept = core('ConfigMap', { name: 'data', annotations: { 'trueup/keep': 'true' } });
+    await apply(of([kept, job('wipe', 'post-delete')]));
+    expect(messages(await apply(of([kept]), { prune: true }))).to.include('ConfigMap data stays');
+    expect(ran()).to.eql([]);
+  });
+
   it('run the delete hooks of a release that is pruned, and keep what the hooks stored', async () => {
     const { of, stack, ran, names, path } = await setUp();
     const password = (value, events) =>

@@ -37,6 +37,7 @@ import { mergeAt, textAt, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
 
 const SIDE = /\.(pre|post)-hooks$/;
+const MAX_RECORDED_MEMBERS = 1000;
 
 /** How the lists of a `Hooks` task name an object of the stack. */
 export const idOf = (object: KubernetesTask): string =>
@@ -131,6 +132,9 @@ export class Hooks extends KubernetesTask {
       revision,
       installing: installing && side === 'pre',
       witnesses: await inNamespace(ctx, this.witnesses ?? []),
+      members: (this.members ?? [])
+        .filter((id) => !id.startsWith('Namespace/'))
+        .slice(0, MAX_RECORDED_MEMBERS),
       deleteHooks: await inNamespace(ctx, deleteHooks),
       hasSecrets: deleteHooks.some(hasSecrets),
     };
@@ -183,7 +187,7 @@ export class Hooks extends KubernetesTask {
     const record = await readRecord(ctx, this.#recordName(this.#side));
     this.#onDelete = record;
     if (!record || record.deleteHooks.length === 0) return;
-    const remaining = await findRemaining(ctx, record.witnesses, doomed);
+    const remaining = await findRemaining(ctx, record, doomed);
     if (remaining) {
       this.#onDelete = { ...record, deleteHooks: [] };
       return ctx.notice(`Its ${this.#deleteEvent} hooks do not run, because ${remaining} stays.`);

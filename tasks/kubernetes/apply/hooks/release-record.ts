@@ -17,6 +17,8 @@ export interface ReleaseRecord {
   readonly installing: boolean;
   /** Some of the release's objects, by kind and name. They tell whether it is still there. */
   readonly witnesses: readonly Json[];
+  /** Some of all its objects, as `Kind.group/namespace/name`. If one is still declared, it stays. */
+  readonly members: readonly string[];
   /** Kept so that a destroy can run them without the chart. */
   readonly deleteHooks: readonly Json[];
   /** The delete hooks hold secrets, so they are in a Secret of the same name. */
@@ -36,7 +38,7 @@ export async function readRecord(
   if (!live) return undefined;
   try {
     const record = JSON.parse(textAt(live, 'data', 'record') ?? '') as ReleaseRecord;
-    if (!Array.isArray(record.witnesses) || !Array.isArray(record.deleteHooks))
+    if (![record?.witnesses, record?.members, record?.deleteHooks].every(Array.isArray))
       throw new SyntaxError();
     if (!record.hasSecrets) return record;
     const stored = textAt(await readLive(ctx, { ...name, kind: SECRET }), 'data', 'deleteHooks');

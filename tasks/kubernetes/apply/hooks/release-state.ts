@@ -1,5 +1,7 @@
 // Which of Helm's operations a run amounts to for a release.
 import type { Context } from '../../../../src/index.js';
+import { addressOfGroupKind } from '../../client/discovery.js';
+import { Kubernetes } from '../../client/kubernetes.js';
 import type { Json } from '../../client/plain-data.js';
 import { whyKept } from '../keep-marks.js';
 import { resolveAddress } from '../object-name.js';
@@ -39,17 +41,22 @@ export function dueHooks(
   return { event, hooks: state.changes ? repeatable : [] };
 }
 
-/** One of the release's objects that outlasts the run without being marked to, if there is any. */
+/** One of the release's objects that is still declared, or outlasts the run without a mark to keep it. */
 export async function findRemaining(
   ctx: Context,
-  witnesses: readonly Json[],
+  { witnesses, members }: ReleaseRecord,
   doomed: ReadonlySet<string>,
 ): Promise<string | undefined> {
+  const fallback = await ctx.use(Kubernetes).defaultNamespace();
+  for (const [kind = '', namespace, name = ''] of members.map((id) => id.split('/'))) {
+    for (const scope of [namespace || fallback, undefined])
+      if (ctx.neededBy(await addressOfGroupKind(ctx, kind, scope, name))) return `${kind} ${name}`;
+  }
   for (const witness of witnesses) {
     const name = objectNameOf(witness);
-    const address = await resolveAddress(ctx, name);
-    if (ctx.neededBy(address) !== undefined) return labelOf(witness);
-    const live = doomed.has(address) ? undefined : await readLive(ctx, name);
+    const live = doomed.has(await resolveAddress(ctx, name))
+      ? undefined
+      : await readLive(ctx, name);
     if (live && !whyKept(kindOf(witness), [live])) return labelOf(witness);
   }
   return undefined;
