@@ -104,7 +104,7 @@ export function foldCreations(groups: readonly Group[]): Map<Group, Fold> {
   while (limits.others > 2 && isOver()) limits.others--;
   const folds = new Map<Group, Fold>();
   for (const { group, size, ranking } of foldable) {
-    if (staysWhole(size)) continue;
+    if (staysWhole(size) || ranking.always.length === group.changes.length) continue;
     const known = [...ranking.always, ...ranking.telling];
     const lines = inOrder([...known, ...ranking.others], countLines(ranking, limits));
     const left = known.length - lines.length;

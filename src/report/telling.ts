@@ -1,5 +1,5 @@
 import { addTo, isObject } from '../core/objects.js';
-import { plural } from '../core/text.js';
+import { plural, printable } from '../core/text.js';
 import { describeValue } from '../diff/display/describe.js';
 import type { Plain } from '../diff/display/plain.js';
 import type { PlannedChange } from '../engine/types.js';
@@ -106,7 +106,10 @@ export function rankValues(task: string, changes: readonly PlannedChange[]): Ran
     calm: Number(!leaves.some(({ change }) => rules.alarming.has(change.expected))),
     changes: leaves.map(({ change }) => change),
     get row(): Row {
-      return [path, [oneLine(assemble(leaves, 0))]];
+      const { kind, reason } = leaves[0]!.change;
+      // A task type's own reason says what the value is for.
+      const why = kind === undefined && leaves.length === 1 ? `  (${printable(reason)})` : '';
+      return [path, [oneLine(assemble(leaves, 0)) + why]];
     },
   }));
   return {

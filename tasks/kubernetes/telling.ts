@@ -11,6 +11,13 @@ export const telling = {
     'hostIPC',
     'hostPath.path',
     'hostPort',
+    // The hooks of a release.
+    '^pre-install[*]',
+    '^post-install[*]',
+    '^pre-upgrade[*]',
+    '^post-upgrade[*]',
+    '^pre-delete[*]',
+    '^post-delete[*]',
   ],
   telling: [
     'replicas',

@@ -179,6 +179,20 @@ describe('a large plan', () => {
       expect(text).to.match(/with \d+ more lines like these/);
     });
 
+    it('shows each hook of a release, however much is folded', () => {
+      const hooks = range(12).map((i) => ({
+        path: `pre-install[${i}]`,
+        actual: null,
+        expected: `Job${i}`,
+        reason: 'runs',
+      }));
+      for (const changes of [hooks, [...hooks, ...vars]]) {
+        const others = range(50).map((i) => step('create', `a.B/o${i}`, [...vars, added('v', i)]));
+        const lines = body(planOf([step('create', 'kubernetes.Hooks/h', changes), ...others]));
+        expect(lines.slice(1, 13)).to.eql(range(12).map((i) => `pre-install[${i}] Job${i} (runs)`));
+      }
+    });
+
     it('folds the creations of any pack', () => {
       const file = (i) => [added('contents', `${i}\n`.repeat(30)), added('mode', '0600')];
       const lines = body(planOf(range(50).map((i) => step('create', `a.File/f${i}`, file(i)))));
