@@ -1,5 +1,5 @@
 import { checkOptions, TrueupError } from '../../../src/index.js';
-import { isRecord, textAt, type Json } from '../client/plain-data.js';
+import { isRecord, textAt } from '../client/plain-data.js';
 import type { SourceObject } from './release.js';
 
 /** A change to some of a chart's objects. It has either `merge` or `remove`. */
@@ -44,7 +44,7 @@ function mergePatch(base: unknown, patch: unknown): unknown {
     if (value === null) merged.delete(key);
     else if (value !== undefined) merged.set(key, mergePatch(merged.get(key), value));
   }
-  return Object.fromEntries(merged) as Json;
+  return Object.fromEntries(merged);
 }
 
 /**

@@ -49,7 +49,7 @@ export function runProgram(
     timeout: TIMEOUT_MINUTES * 60_000,
     killSignal: 'SIGKILL',
   });
-  const code = (error as NodeJS.ErrnoException | undefined)?.code;
+  const code = error?.code;
   if (code === 'ENOENT')
     throw loadFailed(`There is no ${program} on PATH to render ${subject}.`, INSTALL[program]);
   if (code === 'ENOBUFS') {
