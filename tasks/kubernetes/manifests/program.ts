@@ -49,7 +49,7 @@ export function runProgram(
     timeout: TIMEOUT_MINUTES * 60_000,
     killSignal: 'SIGKILL',
   });
-  const code = error?.code;
+  const code = error && 'code' in error ? String(error.code) : undefined;
   if (code === 'ENOENT')
     throw loadFailed(`There is no ${program} on PATH to render ${subject}.`, INSTALL[program]);
   if (code === 'ENOBUFS') {
