@@ -57,6 +57,12 @@ const zones = [
     from: layers.slice(0, layers.indexOf('src/index.ts')),
     message: 'Packs are written on the public API alone: import from src/index.ts.',
   },
+  ...['host', 'kubernetes', 'aws'].map((pack) => ({
+    target: `tasks/${pack}`,
+    from: 'tasks',
+    except: [pack, 'processes.ts'],
+    message: 'Packs do not import each other.',
+  })),
   {
     target: inEngine('run', 'observe', 'plan', 'review', 'result', 'explain', 'status'),
     from: [...inEngine('ownership/recorder.ts'), 'src/inventory/lock.ts', ...inventoryWriters],

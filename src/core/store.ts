@@ -41,6 +41,11 @@ export interface InventoryStore {
    * stores. Markers name it, so it holds no secret and never changes.
    */
   place?(): Promise<string>;
+  /**
+   * The IDs of objects that it has had to create for itself, such as its namespace. A stack that
+   * declares one then updates it, where its reviewed plan was to create it.
+   */
+  createdIds?(): readonly string[];
   /** The store's other inventories. They are asked before an object is deleted. */
   readOthers?(stack: string): Promise<Iterable<OtherInventory>>;
 }

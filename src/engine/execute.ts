@@ -1,9 +1,11 @@
 import { combine, toTrueupError, type TrueupError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
+import { storeOf } from '../inventory/project.js';
 import type { ApplyOptions } from './apply/execution.js';
 import { outcomesOfPlanning } from './apply/outcome.js';
 import { recordProtection } from './apply/standing-records.js';
 import type { WritingRun } from './apply/writing-context.js';
+import { objectIdOf } from './observe/observation.js';
 import type { Operation, Outcomes } from './operations.js';
 import { digestsOfFormat1 } from './review/digests.js';
 import type { ExecutionPlan } from './plan/execution-plan.js';
@@ -72,6 +74,27 @@ const untouched = (plan: ExecutionPlan | undefined): Outcomes['orphans'] =>
     failure: undefined,
   }));
 
+/** Taking the lock may have made an object that the reviewed plan was to create. That is no news. */
+function besidesStoreObjects(
+  run: Run,
+  plan: ExecutionPlan,
+  { steps, ownership }: Plan,
+  reviewed: Plan,
+): Pick<Plan, 'steps' | 'ownership'> {
+  const ids = storeOf(run.stack).createdIds?.() ?? [];
+  if (ids.length === 0) return { steps, ownership };
+  const made = plan.tasks
+    .filter(({ observation }) => ids.includes(objectIdOf(observation) ?? ''))
+    .map(({ observation }) => observation.key)
+    .filter((key) =>
+      reviewed.steps.some(({ task, action }) => task === key && action === 'create'),
+    );
+  return {
+    steps: steps.filter(({ task, action }) => action !== 'update' || !made.includes(task)),
+    ownership: ownership.filter(({ task }) => !made.includes(task)),
+  };
+}
+
 /** Throws if the plan goes beyond the reviewed one, or if the caller stops the run on seeing it. */
 function approve(run: Run, plan: ExecutionPlan, reviewed: Plan | undefined): void {
   const now = publicPlan(run, plan);
@@ -82,7 +105,7 @@ function approve(run: Run, plan: ExecutionPlan, reviewed: Plan | undefined): voi
       format === 1 ? digestsOfFormat1(run.redactor, plan.tasks) : originOf(now).digests();
     checkNotStale(
       { ...reviewed, format, declared: digests() },
-      { ...now, format, declared },
+      { ...now, ...besidesStoreObjects(run, plan, now, reviewed), format, declared },
       (target) => run.connections.reaches(target.connection, target) === true,
     );
     const needed = new Set(now.steps.map(({ task }) => task));

@@ -148,7 +148,7 @@ describe('KubernetesInventory', () => {
     );
   });
 
-  for (const declared of [false]) {
+  for (const declared of [false, true]) {
     it(`creates its namespace when asked, and never deletes it${declared ? ', even if declared' : ''}`, async () => {
       const { connection, namespace, path } = await sandbox(undefined, `made-${declared}`);
       const inventory = new KubernetesInventory({ connection, createNamespace: true });

@@ -40,7 +40,10 @@ export async function awaitReady(
     }
     if (reason !== reported) run.reporter.emit({ type: 'waiting', task, reason });
     reported = reason;
+    const pausedAt = run.shared.now();
     await ctx.pause(backoff(attempt, 50, 2000), `It was still waiting to be ready: ${reason}`);
+    // Any listing made during the pause is news, so tasks that poll out of step can share one.
+    ctx.requireFreshReads(pausedAt);
     actual = await findAgain(run, execution.observation, ctx);
     if (actual) execution.update({ actual });
   }

@@ -137,10 +137,12 @@ export function parseRendered(output: Buffer, chart: LocalChart): SourceObject[]
       const source = /^# Source: (.*)/.exec(text)?.[1];
       const site = { file: source ? fileOf(source, chart) : chart.path, line: 1 };
       try {
-        return parseObjects(Buffer.from(text), site.file, count).map(({ object }) => ({
-          object,
-          site,
-        }));
+        return parseObjects(Buffer.from(text), site.file, count, { lastKeyWins: true }).map(
+          ({ object }) => ({
+            object,
+            site,
+          }),
+        );
       } catch (error) {
         if (!(error instanceof TrueupError)) throw error;
         const { code, detail, hint, site: at } = error.errors[0] ?? error;

@@ -78,6 +78,16 @@ describe('tasks that are found through one shared listing', () => {
     expect(counts.mostWriting).to.be.at.most(16);
   });
 
+  it('poll for readiness with about as many listings as one of them would', async () => {
+    const { Item, stack, listingsOf } = listedSystem({ onList: () => setTimeout(2) });
+    const polls = new Map<string, number>();
+    Item.prototype.isReady = async function (this: any) {
+      polls.set(this.name, (polls.get(this.name) ?? 0) + 1);
+      return polls.get(this.name)! > 5;
+    };
+    expect(await listingsOf(apply(stack(800)))).to.be.at.most(30);
+  });
+
   it('do not use up their timeout while they wait for each other', async () => {
     const { stack, objects } = listedSystem({ onWrite: () => setTimeout(50) });
     const { summary } = await apply(
