@@ -230,6 +230,18 @@ describe('Kubernetes: Helm hooks', () => {
     expect(await names('secrets')).to.eql(['database', 'token']);
   });
 
+  it("leave nothing that keeps the release's own namespace", async () => {
+    const { stack } = await sandbox(cluster.kubeconfig, 'hooked');
+    const note = core('ConfigMap', {
+      ...asHook('note', 'pre-install,post-delete'),
+      namespace: 'hooked',
+    });
+    const other = core('ConfigMap', { ...asHook('bye', 'post-delete'), namespace: 'hooked' });
+    await apply(stack(text([core('Namespace', { name: 'hooked' }), note, other])));
+    expect((await destroy(stack([]))).undeclared).to.eql([]);
+    expect(await get('/api/v1/namespaces/hooked')).to.equal(undefined);
+  });
+
   it('delete nothing if one before a destroy fails', async () => {
     const { of, broken, path } = await setUp();
     const chart = () => of([settings('1'), job('drain', 'pre-delete')]);

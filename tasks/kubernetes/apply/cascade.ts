@@ -13,6 +13,10 @@ import {
 } from '../client/discovery.js';
 import { Kubernetes } from '../client/kubernetes.js';
 import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { HOOK } from './hooks/hook.js';
+import { whyKept } from './keep-marks.js';
+import { markerOf } from './marker.js';
+import { PROTECT } from './policy.js';
 
 /** Objects, each by its `addressOf`. */
 type Addresses = ReadonlySet<string>;
@@ -40,6 +44,14 @@ function isDerived(kind: string, item: Json): boolean {
     (kind === 'Endpoints' && byController) || isBuiltIn(kind, textAt(item, 'metadata', 'name'))
   );
 }
+
+/** Whether one of the stack's hooks left the object. A delete hook does so after the plan is made. */
+const isLeftByHook = ({ installation }: Context, kind: string, item: Json): boolean =>
+  textAt(item, 'metadata', 'annotations', HOOK) !== undefined &&
+  markerOf(item)?.stack === installation.stack &&
+  markerOf(item)?.place === installation.place &&
+  !whyKept(kind, [item]) &&
+  textAt(item, 'metadata', 'annotations', PROTECT) !== 'true';
 
 /** Refuses to delete a Namespace that holds more than the run's deletions and their dependents. */
 export async function checkNamespace(
@@ -122,6 +134,7 @@ async function foreignObjects(
     );
     if (valueAt(item, 'metadata', 'deletionTimestamp') || isDerived(groupKind(served), item))
       continue;
+    if (isLeftByHook(ctx, groupKind(served), item)) continue;
     if (deleting.has(await addressOf(ctx, served, namespace, name))) continue;
     const isDeletedToo = async (owner: Kind & { name: string }): Promise<boolean> => {
       if (isCheckedSeparately(owner)) return true;

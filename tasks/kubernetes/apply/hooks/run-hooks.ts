@@ -8,9 +8,9 @@ import { markerOf, withMarker } from '../marker.js';
 import { resolveRef, type ObjectName } from '../object-name.js';
 import { flagOf, listOf } from '../annotations.js';
 import { IGNORE, KEEP, PROTECT } from '../policy.js';
+import { explainReadiness } from '../pod-trouble.js';
 import { notServed } from '../prerequisites.js';
 import { objectPath, readObject, type ObjectRef } from '../read-object.js';
-import { readiness } from '../readiness.js';
 import { awaitEstablished, managerOf, remove } from '../write-object.js';
 import {
   deletePoliciesOf,
@@ -103,7 +103,7 @@ export class HookRunner {
       const live = await (kind === JOB ? reader.read(ctx, ref) : readObject(ctx, ref));
       if (!live || textAt(live, 'metadata', 'uid') !== uid)
         throw new TrueupError('TASK_FAILED', 'It was deleted before it ended.');
-      const state = readiness(kind, live);
+      const state = await explainReadiness(ctx, kind, live);
       const hasEnded = kind === JOB || textAt(live, 'status', 'phase') === 'Succeeded';
       return state === true && !hasEnded ? 'it is running' : state;
     };
