@@ -1,5 +1,5 @@
 import { isRecord, mapRecord, valueAt, type Json, type Path } from '../client/plain-data.js';
-import { isAtomic, itemKey, sameItem, type FieldSet } from './managed-fields.js';
+import { isAtomic, itemKey, sameItem, type FieldSet } from './field-set.js';
 
 /** A part of the live object that is not declared, and that applying may remove. */
 export interface UndeclaredField {
@@ -86,6 +86,9 @@ export function align(live: Json, declared: Json, sets: { own: FieldSet; all: Fi
       return walk(items[index], wanted[i], inner, [...path, i]);
     });
     const dropped = items.filter((_, i) => !taken.has(i) && enter(here, keys[i]).own !== undefined);
+    dropped.forEach((_, i) =>
+      undeclared.push({ path: [...path, paired.length + i], managed: true }),
+    );
     return [...paired, ...dropped];
   };
 

@@ -4,32 +4,26 @@ import {
   isKnown,
   joinPath,
   splitPath,
-  t,
-  TrueupError,
   type ChangeSet,
   type Context,
-  type FieldChange,
 } from '../../../src/index.js';
-import { ApiError, classifyError, explainRefusal } from '../client/api-error.js';
-import { isRecord, startsWith, valueAt, type Json, type Path } from '../client/plain-data.js';
+import type { ApiError } from '../client/api-error.js';
+import { groupKind } from '../client/discovery.js';
+import { startsWith, valueAt, type Json, type Path } from '../client/plain-data.js';
 import { align, type Aligned, type UndeclaredField } from './align.js';
+import { warnOfDataLoss } from './data-loss.js';
+import { findExcluded } from './exclusions.js';
+import { containsPath } from './field-set.js';
+import { isFromChart, noticeRelease } from './helm-release.js';
 import { fieldPaths, objectPathOf, toFields, type Layout } from './layout.js';
-import { ManagedFields, type FieldManager } from './managed-fields.js';
+import { HELM, ManagedFields, type FieldManager } from './managed-fields.js';
+import { isDefault, isNative, isRespelt, Normalization } from './normalization.js';
+import { keepFilledIn } from './placeholders.js';
+import { predictUpdate } from './prediction.js';
 import type { ObjectRef } from './read-object.js';
 import { keepReplicas, REPLICAS } from './replicas.js';
-import { dryRunApply, dryRunCreate, managerOf } from './write-object.js';
-
-/** How the API server words a change to an immutable field. No `reason` singles that out. */
-const IMMUTABLE =
-  /immutable|may not (be )?change|cannot (be )?change|can not be changed|updates to .* are forbidden/i;
-
-/** Quoted text is skipped, because the message may quote a value that contains "immutable". */
-const isImmutable = ({ message }: { message: string }): boolean =>
-  IMMUTABLE.test(message.replace(/"(?:[^"\\]|\\.)*"/g, '""'));
-
-/** Refusals caused by the old object, which holds the quota, a port or the role of default. */
-const CONFLICTS_WITH_OLD = /exceeded quota|\balready\b/;
-const NO_DRY_RUN = /does not support dry run/;
+import { checkSuccessor } from './successor.js';
+import { formerOwners, managerOf, planTakeover } from './write-object.js';
 
 const formatPath = (path: Path): string =>
   path.reduce<string>((text, key) => joinPath(text, String(key), typeof key === 'number'), '');
@@ -42,7 +36,7 @@ const describeManager = ({ name, subresource }: FieldManager): string =>
  * this stack set earlier, who has changed the others, and what an apply would really store.
  */
 export class ServerDiff {
-  readonly #managedFields: ManagedFields;
+  #fields: ManagedFields;
 
   constructor(
     private readonly ctx: Context,
@@ -51,94 +45,86 @@ export class ServerDiff {
     private readonly ref: ObjectRef,
     private readonly live: Json,
   ) {
-    this.#managedFields = new ManagedFields(live, managerOf(ctx));
+    // A stack that does not own the object may declare just a part of it, so it takes over nothing.
+    const helm = isFromChart(ref, live) ? [HELM] : [];
+    const managers = ctx.owned ? [...formerOwners(ctx, live), ...helm] : [];
+    this.#fields = new ManagedFields(live, managerOf(ctx), { managers });
   }
 
-  /** Resolves to the object to send, which is `declared` unless its live replicas are kept. */
+  /** Resolves to the object to send: `declared`, but for the values that are left to the cluster. */
   async run(declared: Json): Promise<Json> {
     const { ctx, changes, ref, live } = this;
-    const kept = await keepReplicas(ctx, ref, declared, live, this.#managedFields);
-    if (kept) for (const path of fieldPaths(this.layout, REPLICAS)) changes.drop(formatPath(path));
-    const object = kept ?? declared;
-    const current = align(live, object, this.#managedFields);
-    const { previousManager } = this.#managedFields;
-    if (!changes.changed && current.undeclared.length === 0 && !previousManager) return object;
+    if (isFromChart(ref, live)) await noticeRelease(ctx, live, ctx.owned === true);
+    const object = await this.#keepLiveValues(declared);
+    const isUnchanged = !changes.changed && !this.#fields.takesOver;
+    if (isUnchanged && align(live, object, this.#fields).undeclared.length === 0) return object;
 
-    const result = await this.#dryRun(object);
-    const predicted = isRecord(result) ? this.#alignDryRun(result, object) : undefined;
-    if (predicted) this.#dropIneffectiveChanges(current.object, predicted);
+    const excluded = findExcluded(ref.served, object, live, this.#fields);
+    const prediction = await predictUpdate(ctx, ref, object, live, this.#fields.taking(excluded));
+    planTakeover(live, (this.#fields = prediction.fields));
+    const current = align(live, object, this.#fields);
+    const predicted =
+      prediction.outcome === 'stored' ? this.#alignDryRun(prediction.object, object) : undefined;
+    // The engine has seen only this stack's items, so a takeover gives them other positions.
+    if (this.#fields.takesOver)
+      for (const { path } of current.undeclared)
+        if (typeof path.at(-1) === 'number') this.#drop(path);
+    this.#dropIneffectiveChanges(object, current.object, predicted);
     this.#attributeDrift(current.object);
     for (const field of current.undeclared)
-      if (this.#willBeRemoved(field, current, predicted)) this.#addRemoval(field, current);
-    if (result instanceof ApiError) {
-      await this.#checkReplacementAccepted(object);
-      this.#demandReplacement(result);
+      if (this.#willBeRemoved(field, current, predicted)) this.#addRemoval(field, current, object);
+    if (prediction.outcome === 'immutable') {
+      await checkSuccessor(ctx, ref, declared, live);
+      await warnOfDataLoss(ctx, ref, live);
+      this.#demandReplacement(prediction.error);
     }
-    if (previousManager) {
-      const [actual, expected] = [previousManager, managerOf(ctx)];
-      changes.add({ path: 'manager', actual, expected, reason: 'taken over in place' });
-    }
+    this.#addTakeover();
+    if (prediction.outcome === 'unavailable' && changes.changed)
+      ctx.notice('The cluster allows no dry run of it, so its plan is not confirmed.');
     return object;
   }
 
-  /**
-   * The object as an apply would store it, or the server's error if the change is to immutable
-   * fields, or undefined if no dry run can tell.
-   */
-  async #dryRun(object: Json): Promise<Json | ApiError | undefined> {
-    const { ctx } = this;
-    try {
-      return await dryRunApply(ctx, this.ref, object);
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      const { status, causes } = error;
-      const onlyImmutable = causes.length > 0 && causes.every(isImmutable);
-      if (status === 422 && onlyImmutable) return error;
-      // A dependency that is not applied yet, such as its definition, may make it valid.
-      if (ctx.provisional && ctx.phase === 'plan') return undefined;
-      const unable = classifyError(error) === 'denied' || NO_DRY_RUN.test(error.message);
-      if (!unable) throw explainRefusal(error);
-      ctx.notice('The cluster allows no dry run of it, so its plan is not confirmed.');
-      return undefined;
-    }
+  /** Leaves the replicas to an autoscaler, and placeholders to whoever has filled them in. */
+  async #keepLiveValues(declared: Json): Promise<Json> {
+    const { ctx, changes, ref, live } = this;
+    const kept = await keepReplicas(ctx, ref, declared, live, this.#fields);
+    if (kept) this.#drop(REPLICAS);
+    if (!changes.changed) return kept ?? declared;
+    const filled = keepFilledIn(groupKind(ref.served), kept ?? declared, live, this.#fields);
+    for (const path of filled.paths) this.#drop(path);
+    return filled.object;
   }
 
-  /** A replacement deletes first, so check that the server would accept the new object. */
-  async #checkReplacementAccepted(object: Json): Promise<void> {
-    const { ctx } = this;
-    try {
-      await dryRunCreate(ctx, this.ref, object);
-    } catch (error) {
-      if (!(error instanceof ApiError) || classifyError(error) === 'retry') throw error;
-      if (ctx.provisional && ctx.phase === 'plan') return;
-      if (CONFLICTS_WITH_OLD.test(error.message) || NO_DRY_RUN.test(error.message)) return;
-      throw new TrueupError(
-        classifyError(error) === 'denied' ? 'ACCESS_DENIED' : 'INVALID_VALUE',
-        `Only a new object can have this change, and the cluster would refuse one: ${error.message}`,
-        { hint: 'Nothing was deleted. Correct the declaration, or what refuses it.' },
-      );
-    }
+  #drop(objectPath: Path): void {
+    for (const path of fieldPaths(this.layout, objectPath)) this.changes.drop(formatPath(path));
   }
 
   #alignDryRun(result: Json, object: Json): Json {
     const { all } = new ManagedFields(result, managerOf(this.ctx));
-    return align(result, object, { own: this.#managedFields.own, all }).object;
+    return align(result, object, { own: this.#fields.own, all }).object;
   }
 
-  /** Drops the changes that the dry run did not make, and reports those that were overruled. */
-  #dropIneffectiveChanges(current: Json, predicted: Json): void {
-    const [before, after] = [toFields(this.layout, current), toFields(this.layout, predicted)];
+  /** Drops the changes that an apply would not make, and reports those that are overruled. */
+  #dropIneffectiveChanges(object: Json, current: Json, predicted: Json | undefined): void {
+    const { layout, changes } = this;
+    const normalization = new Normalization(this.ref.served, object, current, this.#fields.own);
+    const [before, after] = [toFields(layout, current), predicted && toFields(layout, predicted)];
     const overruled: string[] = [];
-    for (const change of this.changes.fields) {
+    for (const change of changes.fields) {
+      if (!isKnown(change.expected)) continue;
       const path = splitPath(change.path);
-      const stays = isDeepStrictEqual(valueAt(before, ...path), valueAt(after, ...path));
-      if (!stays || !isKnown(change.expected) || this.#isInherited(change)) continue;
-      this.changes.drop(change.path);
+      const isNormalized = normalization.isSame(objectPathOf(layout, path));
+      const stays = after
+        ? isDeepStrictEqual(valueAt(before, ...path), valueAt(after, ...path))
+        : isNormalized;
+      if (!stays) continue;
+      changes.drop(change.path);
       // No notice if a field that is no longer declared stays, as a default or another manager's.
       const released = change.expected === ABSENT && change.kind !== 'absent';
       // The items of a masked list cannot be inspected, and may differ only by normalization.
-      const opaque = Array.isArray(valueAt(before, ...path)) && this.changes.isSecret(change.path);
-      if (!released && !opaque && !isNormalization(change)) overruled.push(change.path);
+      const opaque = Array.isArray(valueAt(before, ...path)) && changes.isSecret(change.path);
+      if (!released && !opaque && !isNormalized && !isRespelt(change.expected, change.actual))
+        overruled.push(change.path);
     }
     if (overruled.length === 0) return;
     this.ctx.notice(
@@ -146,36 +132,54 @@ export class ServerDiff {
     );
   }
 
-  /** A dry run keeps a field that kubectl manages, but the apply takes it over and removes it. */
-  #isInherited(change: FieldChange): boolean {
-    return this.#managedFields.previousManager !== undefined && change.expected === ABSENT;
-  }
-
   #willBeRemoved(
     { path, managed }: UndeclaredField,
-    current: Aligned,
+    { object }: Aligned,
     predicted: Json | undefined,
   ): boolean {
-    if (!predicted || (managed && this.#managedFields.previousManager)) return managed;
-    return !isDeepStrictEqual(valueAt(current.object, ...path), valueAt(predicted, ...path));
+    if (predicted) return !isDeepStrictEqual(valueAt(object, ...path), valueAt(predicted, ...path));
+    const fields = this.#fields;
+    if (fields.takes(object, path)) return true;
+    if (isNative(this.ref.served) && isDefault(object, path)) return false;
+    const isShared = containsPath(fields.others, object, path);
+    if (managed) return !isShared;
+    // In an atomic value it may be a default, unless it is a label or someone has edited that value.
+    const isLabel = /^(selector|nodeSelector|matchLabels)$/.test(String(path.at(-2)));
+    return isLabel || (isShared && !containsPath(fields.own, object, path));
   }
 
-  #addRemoval({ path }: UndeclaredField, current: Aligned): void {
+  #addRemoval({ path }: UndeclaredField, current: Aligned, object: Json): void {
+    const { changes } = this;
     const paths = fieldPaths(this.layout, path).map(formatPath);
-    const listed = this.changes.fields.map((change) => splitPath(change.path));
+    const listed = changes.fields.map((change) => splitPath(change.path));
     const isListed = (one: string): boolean =>
       listed.some((other) => startsWith(splitPath(one), other));
     if (paths.some(isListed)) return;
     // Masking goes by task field, so the value of a path that maps to none is not shown.
-    const actual = paths.length > 0 ? valueAt(current.object, ...path) : undefined;
+    let actual = paths.length > 0 ? valueAt(current.object, ...path) : undefined;
+    // What was put in the place of a reference to a Secret is probably that secret.
+    if (valueAt(object, ...path.slice(0, -1), 'valueFrom', 'secretKeyRef')) actual = '(not shown)';
     const shown = paths[0] ?? formatPath(path);
-    this.changes.add({ path: shown, actual, expected: ABSENT, reason: 'no longer declared' });
+    const isExcluded = this.#fields.takes(current.object, path);
+    const reason = isExcluded ? 'cannot stay beside what is declared' : 'no longer declared';
+    changes.add({ path: shown, actual, expected: ABSENT, reason });
+    if (isExcluded)
+      changes.attribute(shown, this.#fields.changedBy(current.object, path).map(describeManager));
+  }
+
+  /** An adoption from another stack shows as a change of ownership instead. */
+  #addTakeover(): void {
+    const former = formerOwners(this.ctx, this.live);
+    const managers = this.#fields.previousManagers.filter((name) => !former.includes(name));
+    if (managers.length === 0) return;
+    const [actual, expected] = [managers.join(' and '), managerOf(this.ctx)];
+    this.changes.add({ path: 'manager', actual, expected, reason: 'taken over in place' });
   }
 
   #attributeDrift(current: Json): void {
     for (const change of this.changes.fields) {
       if (change.actual === undefined) continue;
-      const managers = this.#managedFields.changedBy(
+      const managers = this.#fields.changedBy(
         current,
         objectPathOf(this.layout, splitPath(change.path)),
       );
@@ -192,16 +196,5 @@ export class ServerDiff {
     });
     for (const { path } of blamed.length > 0 ? blamed : fields)
       this.changes.demandReplacement(path);
-  }
-}
-
-/** Whether the server only normalizes the value: it omits empty ones, and `0.5` is `500m`. */
-function isNormalization({ actual, expected }: FieldChange): boolean {
-  const empty = !expected || (isRecord(expected) && Object.keys(expected).length === 0);
-  if (empty) return actual === undefined;
-  try {
-    return t.quantity.canonical(actual) === t.quantity.canonical(expected);
-  } catch {
-    return false;
   }
 }

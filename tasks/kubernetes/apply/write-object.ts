@@ -1,52 +1,83 @@
-import { TrueupError, waitFor, type Context } from '../../../src/index.js';
-import { hasStatus, ignoreStatus } from '../client/api-error.js';
+import { isDeepStrictEqual } from 'node:util';
+import { TrueupError, TryAgainLater, waitFor, type Context } from '../../../src/index.js';
+import { hasStatus, ignoreStatus, isAdmissionRefusal } from '../client/api-error.js';
 import { groupKind, pathOf } from '../client/discovery.js';
 import { Kubernetes } from '../client/kubernetes.js';
-import { listAt, mergeAt, textAt, type Json } from '../client/plain-data.js';
+import { listAt, mergeAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 import type { ApiRequest } from '../client/transport.js';
 import { isBuiltIn } from './cascade.js';
-import { LAST_APPLIED, ManagedFields } from './managed-fields.js';
+import { ManagedFields, managerOfStack } from './managed-fields.js';
 import { MARKER, markerOf, PLACE_MARKER, withMarker } from './marker.js';
+import { exceedsQuota } from './quota.js';
 import { objectPath, type ObjectRef } from './read-object.js';
 import { conditionOf, describeCondition, isTrue } from './readiness.js';
 
-/** Each stack is a manager of its own, so two can set different fields of one object. */
-export const managerOf = (ctx: Context): string => `trueup/${ctx.stack}`;
+export const managerOf = (ctx: Context): string => managerOfStack(ctx.stack);
+
+/** By the live object that a diff was made from: what its update has to take over first. */
+const takeovers = new WeakMap<Json, ManagedFields>();
+
+/** Has the `update` of this live object take over as its diff assumed. */
+export function planTakeover(live: Json, managedFields: ManagedFields): void {
+  takeovers.set(live, managedFields);
+}
+
+/** The manager of the stack that an object is adopted from, if that is another one. */
+export function formerOwners(ctx: Context, live: Json): string[] {
+  const stack = markerOf(live)?.stack;
+  return stack === undefined || stack === ctx.stack ? [] : [managerOfStack(stack)];
+}
 
 /** How often an update is sent before a conflict is left to the engine's retries. */
 const UPDATE_ATTEMPTS = 5;
 
+/** How many milliseconds a quota may go on counting an object that was deleted. */
+const QUOTA_LAG = 30_000;
+
 const MERGE_PATCH = { method: 'PATCH', contentType: 'application/merge-patch+json' } as const;
 
-function applyRequest(ctx: Context, ref: ObjectRef, object: Json, dryRun?: 'All'): ApiRequest {
+function applyRequest(ctx: Context, ref: ObjectRef, object: Json): ApiRequest {
   const { served, namespace, name } = ref;
   const { apiVersion, kind } = served;
   return {
     method: 'PATCH',
     path: objectPath(ref),
     contentType: 'application/apply-patch+yaml',
-    query: { fieldManager: managerOf(ctx), force: 'true', fieldValidation: 'Strict', dryRun },
+    query: { fieldManager: managerOf(ctx), force: 'true', fieldValidation: 'Strict' },
     body: mergeAt({ ...object, apiVersion, kind }, ['metadata'], { name, namespace }),
     signal: ctx.signal,
   };
 }
 
+/** Sends a dry run. The server's warnings become notices, worded as those of a write. */
+const dryRun = (ctx: Context, call: ApiRequest): Promise<Json> =>
+  ctx.use(Kubernetes).request({
+    ...call,
+    query: { ...call.query, fieldManager: managerOf(ctx), dryRun: 'All' },
+    signal: ctx.signal,
+    onWarning: (text) => ctx.notice(`The cluster warns: ${text}`),
+  });
+
 /** What the object would be after an apply. Nothing is stored. */
 export const dryRunApply = (ctx: Context, ref: ObjectRef, object: Json): Promise<Json> =>
-  ctx.use(Kubernetes).request(applyRequest(ctx, ref, object, 'All'));
+  dryRun(ctx, applyRequest(ctx, ref, object));
+
+/** What the object would be after a merge patch. Nothing is stored. */
+export const dryRunPatch = (ctx: Context, ref: ObjectRef, body: Json): Promise<Json> =>
+  dryRun(ctx, { ...MERGE_PATCH, path: objectPath(ref), body });
 
 /**
  * Rejects if the server would refuse this as a new object. Validation and admission run before the
  * check for a name in use, so status 409 means that both passed. Nothing is stored.
  */
 export async function dryRunCreate(ctx: Context, ref: ObjectRef, object: Json): Promise<void> {
-  const { body, signal } = applyRequest(ctx, ref, object);
-  const path = pathOf(ref.served, ref.namespace);
-  const query = { fieldManager: managerOf(ctx), fieldValidation: 'Strict', dryRun: 'All' };
-  await ignoreStatus(
-    ctx.use(Kubernetes).request({ method: 'POST', path, query, body, signal }),
-    409,
-  );
+  const { body } = applyRequest(ctx, ref, object);
+  const [path, query] = [pathOf(ref.served, ref.namespace), { fieldValidation: 'Strict' }];
+  try {
+    await dryRun(ctx, { method: 'POST', path, query, body });
+  } catch (error) {
+    if (!hasStatus(error, 409) || isAdmissionRefusal(error)) throw error;
+  }
 }
 
 /** Creates an object, and fails if someone else has created it since the plan. */
@@ -55,14 +86,30 @@ export async function create(ctx: Context, ref: ObjectRef, object: Json): Promis
   const guarded = isBuiltIn(groupKind(ref.served), ref.name)
     ? object
     : mergeAt(object, ['metadata', 'resourceVersion'], '1');
+  const cluster = ctx.use(Kubernetes);
   try {
-    return await ctx.use(Kubernetes).write(ctx, applyRequest(ctx, ref, guarded));
+    return await cluster.write(ctx, applyRequest(ctx, ref, guarded));
   } catch (error) {
+    if (exceedsQuota(error) && (await wasJustDeleted(ctx, ref)))
+      throw new TryAgainLater('Its quota still counts the object that it replaces.');
     if (!hasStatus(error, 409) || !error.message.includes('has been modified')) throw error;
+    // A request whose answer was lost is sent again, and then meets the object that it has created.
+    const [found, marker] = [await cluster.get(objectPath(ref), ctx.signal), markerOf(object)];
+    const isLive = found && !valueAt(found, 'metadata', 'deletionTimestamp');
+    if (isLive && marker && isDeepStrictEqual(markerOf(found), marker)) return found;
     throw new TrueupError('OCCUPIED', 'Someone else has created it since the plan was made.', {
       hint: 'Plan again.',
     });
   }
+}
+
+/** When this run deleted each object, by path. */
+const deletions = (ctx: Context): Promise<Map<string, number>> =>
+  ctx.use(Kubernetes).cached('deletions', async () => new Map<string, number>());
+
+async function wasJustDeleted(ctx: Context, ref: ObjectRef): Promise<boolean> {
+  const deletedAt = (await deletions(ctx)).get(objectPath(ref));
+  return deletedAt !== undefined && performance.now() - deletedAt < QUOTA_LAG;
 }
 
 /**
@@ -100,36 +147,42 @@ const versionOf = (object: Json): string | undefined =>
 
 /**
  * Makes the marker name this installation. A patch, unlike an apply, leaves the manager's other
- * fields alone. Resolves to the object to base an update on: that is still `live` if someone else
- * has written since it was read, so that the update's guard notices.
+ * fields alone. The former owner's fields pass to this stack in the same write, since afterwards
+ * nothing says who that was. Resolves to the object to base an update on: that is still `live` if
+ * someone else has written since it was read, so that the update's guard notices.
  */
 export async function rewriteMarker(ctx: Context, ref: ObjectRef, live: Json): Promise<Json> {
   const { stack, place = null } = ctx.installation;
-  const annotations = { [MARKER]: stack, [PLACE_MARKER]: place };
-  const uid = textAt(live, 'metadata', 'uid');
-  const patch = (resourceVersion?: string): Promise<Json> =>
-    ctx.use(Kubernetes).write(ctx, {
+  const [cluster, uid] = [ctx.use(Kubernetes), textAt(live, 'metadata', 'uid')];
+  const patch = (current: Json): Promise<Json> => {
+    const managers = formerOwners(ctx, current);
+    const fields = new ManagedFields(current, managerOf(ctx), { managers });
+    const inherits = fields.previousManagers.some((name) => managers.includes(name));
+    const takeover = inherits ? fields.takeoverPatch(ref.served.apiVersion) : {};
+    const annotations = {
+      ...(takeover.annotations as Json | undefined),
+      [MARKER]: stack,
+      [PLACE_MARKER]: place,
+    };
+    return cluster.write(ctx, {
       ...MERGE_PATCH,
       path: objectPath(ref),
       query: { fieldManager: managerOf(ctx) },
-      body: { metadata: { uid, resourceVersion, annotations } },
+      body: { metadata: { ...takeover, uid, resourceVersion: versionOf(current), annotations } },
     });
-  const marked = await ignoreStatus(patch(versionOf(live)), 409);
-  if (!marked) await patch();
+  };
+  const marked = await ignoreStatus(patch(live), 409);
+  if (!marked) await patch(await cluster.request({ path: objectPath(ref), signal: ctx.signal }));
   return marked ?? live;
 }
 
-/** Takes over the fields of `kubectl apply`, and removes its annotation, which may hold secrets. */
+/** Becomes the manager of the fields that the apply is to remove. It changes no value of theirs. */
 async function takeOver(ctx: Context, ref: ObjectRef, live: Json): Promise<Json> {
-  const managedFields = new ManagedFields(live, managerOf(ctx));
-  if (!managedFields.previousManager) return live;
-  const metadata = {
-    resourceVersion: versionOf(live),
-    managedFields: managedFields.afterTakeover(),
-    annotations: { [LAST_APPLIED]: null },
-  };
-  const call = { ...MERGE_PATCH, path: objectPath(ref), body: { metadata } };
-  return ctx.use(Kubernetes).write(ctx, call);
+  const fields = takeovers.get(live) ?? new ManagedFields(live, managerOf(ctx));
+  if (!fields.takesOver) return live;
+  const takeover = fields.takeoverPatch(ref.served.apiVersion);
+  const body = { metadata: { ...takeover, resourceVersion: versionOf(live) } };
+  return ctx.use(Kubernetes).write(ctx, { ...MERGE_PATCH, path: objectPath(ref), body });
 }
 
 /** Replaces a workload's pods, as `kubectl rollout restart` does. */
@@ -157,6 +210,7 @@ export async function remove(ctx: Context, ref: ObjectRef, uid: string): Promise
       ? `held by the finalizers ${finalizers.join(', ')}`
       : 'terminating';
   });
+  (await deletions(ctx)).set(path, performance.now());
 }
 
 /** Waits until a definition's kind is served. Its objects need that even with `wait: false`. */

@@ -47,6 +47,18 @@ const TOO_LARGE = /request is too large|message larger than max/;
 /** How authorization words a refusal, whatever its mode. */
 const NO_ACCESS = /User ".*" cannot \w+ (resource|path) /;
 
+/** How the server introduces what a webhook or a policy says. Their own words can be anything. */
+const BY_ADMISSION =
+  /^admission webhook "[^"]*" denied the request|^\S+ ("[^"]*" )?is forbidden: ValidatingAdmissionPolicy '/;
+
+/** Whether a webhook or an admission policy refused the request, under whatever status. */
+export const isAdmissionRefusal = (error: unknown): boolean =>
+  error instanceof ApiError && BY_ADMISSION.test(error.message);
+
+/** Whether the server's own validation, or the rules of a definition, refused the object. */
+export const isValidationFailure = (error: unknown): boolean =>
+  hasStatus(error, 422) && error.causes.length > 0 && !isAdmissionRefusal(error);
+
 export function classifyError(error: unknown): ErrorClass | undefined {
   if (!(error instanceof ApiError)) {
     const code = (error as NodeJS.ErrnoException | undefined)?.code ?? '';
@@ -55,7 +67,8 @@ export function classifyError(error: unknown): ErrorClass | undefined {
   // The cluster creates this account shortly after the namespace.
   if (error.message.includes('serviceaccount "default" not found')) return 'retry';
   // Admission also answers 403, for a full quota or a policy, and that is not denied access.
-  if (error.status === 403) return NO_ACCESS.test(error.message) ? 'denied' : undefined;
+  if (error.status === 403)
+    return NO_ACCESS.test(error.message) && !isAdmissionRefusal(error) ? 'denied' : undefined;
   if (error.status === 500) {
     const lasting = TOO_LARGE.test(error.message) || error.message.includes('space exceeded');
     return !lasting && TRANSIENT.test(error.message) ? 'retry' : undefined;
@@ -68,8 +81,9 @@ export function explainRefusal(error: unknown): unknown {
   const misfit =
     hasStatus(error, 500) &&
     (error.message.includes('failed to create typed patch') || TOO_LARGE.test(error.message));
-  if (!misfit && !hasStatus(error, 400, 413, 422)) return error;
+  const byPolicy = isAdmissionRefusal(error) && classifyError(error) !== 'retry';
+  if (!misfit && !byPolicy && !hasStatus(error, 400, 413, 422)) return error;
   return new TrueupError('INVALID_VALUE', `The cluster refuses it: ${(error as Error).message}`, {
-    hint: 'Correct the declaration.',
+    hint: byPolicy ? 'Correct the declaration, or what refuses it.' : 'Correct the declaration.',
   });
 }

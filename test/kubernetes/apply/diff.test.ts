@@ -138,6 +138,40 @@ describe('Kubernetes plans', () => {
     expect((await get(web)).spec.replicas).to.equal(5);
   });
 
+  it('says that an autoscaler leaves a workload at 0 replicas off, and how to start it', async () => {
+    const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+    const hpa = object('autoscaling/v2', 'HorizontalPodAutoscaler', 'web', {
+      spec: { scaleTargetRef, minReplicas: 2, maxReplicas: 9 },
+    });
+    const notices = async (spec: object) =>
+      messages(await plan(box.stack([hpa, deployment({ spec })])));
+    await converge([hpa, deployment({ spec: { replicas: 0 } })]);
+    expect(await notices({ replicas: 0 })).to.equal('');
+    expect(await notices({})).to.include('stays off');
+    kubectl(/stays off.*: kubectl (.*)$/.exec(await notices({ replicas: 3 }))![1]!);
+    expect([(await get(web)).spec.replicas, await notices({ replicas: 3 })]).to.eql([2, '']);
+  });
+
+  it("gives the server's warnings about an update as notices of the plan", async () => {
+    await converge([deployment()]);
+    const pod = { nodeSelector: { 'beta.kubernetes.io/os': 'linux' } };
+    expect(messages(await plan(box.stack([deployment({ pod })])))).to.match(
+      /^The cluster warns: .*deprecated/,
+    );
+  });
+
+  it('masks a secret in a dropped item that others come after', async () => {
+    const kept = env('A', 'B').env;
+    await converge([
+      deployment({
+        container: { env: [{ name: 'P', value: secret('hunter3-hunter3') }, ...kept] },
+      }),
+    ]);
+    const preview = await converge([deployment({ container: { env: kept } })]);
+    expect(changes(preview)).to.have.length(1);
+    expect(preview.serialize()).not.to.include('hunter3');
+  });
+
   it('does not scale to 1 when replicas leave the manifest', async () => {
     await converge([deployment({ spec: { replicas: 3 } })]);
     expect((await converge([deployment()])).hasChanges).to.equal(false);

@@ -14,7 +14,7 @@ import {
   send,
   useCluster,
 } from '../cluster.js';
-import { configMap, object } from '../objects.js';
+import { changes, configMap, object } from '../objects.js';
 
 const markerAt = async (path: string) => {
   const { annotations = {} } = (await get(path)).metadata;
@@ -92,6 +92,51 @@ describe('kubernetes: the marker', () => {
       expect(await markerAt(path)).to.eql(marker);
       await destroy(next());
       expect(await get(path)).to.equal(undefined);
+    });
+  }
+
+  it("passes the former owner's fields on with it, and not a third stack's", async () => {
+    const data = (...keys: string[]) => [
+      configMap('c', Object.fromEntries(keys.map((key) => [key, '1']))),
+    ];
+    const next = installation('blog', prod, prod);
+    await apply(installation('shop', prod, prod)(data('a', 'b', 'c')));
+    await apply(installation('third', prod, prod)(data('z')));
+    const adoption = await plan(next(data('a', 'b'), ADOPT));
+    expect(changes(adoption)).to.eql(['data.c: "1" → absent']);
+    await apply(adoption);
+    await apply(next(data('a')));
+    expect((await get(path)).data).to.eql({ a: '1', z: '1' });
+  });
+
+  it('passes those fields on even if the adoption changes nothing else', async () => {
+    const [both, next] = [[configMap('c', { a: '1', b: '1' })], installation('blog', prod, prod)];
+    await apply(installation('shop', prod, prod)(both));
+    await apply(next(both, ADOPT));
+    await apply(next(c()));
+    expect((await get(path)).data).to.eql({ a: '1' });
+  });
+
+  for (const [creator, outcome] of [
+    ['shop', 'created'],
+    ['blog', 'OCCUPIED'],
+  ] as const) {
+    it(`decides a create that meets an object with the marker of ${creator}: ${outcome}`, async () => {
+      const { kubeconfig } = await recorder(async ({ method, url, socket }) => {
+        if (method !== 'PATCH' || url.includes('dryRun') || (await get(path))) return false;
+        const annotations = { 'trueup/created-by': creator };
+        await send('POST', path.replace(/\/c$/, ''), configMap('c', { a: '1' }, { annotations }));
+        return socket.resetAndDestroy();
+      });
+      const shop = installation('shop', prod, undefined, kubeconfig);
+      expect(
+        await apply(shop(c())).then(
+          () => 'created',
+          ({ code }) => code,
+        ),
+      ).to.equal(outcome);
+      await destroy(shop());
+      expect((await get(path)) === undefined).to.equal(outcome === 'created');
     });
   }
 
