@@ -45,9 +45,9 @@ function isDerived(kind: string, item: Json): boolean {
   );
 }
 
-/** Whether one of the stack's hooks left the object. A delete hook does so after the plan is made. */
+/** Whether one of the stack's delete hooks left the object, which they do after the plan is made. */
 const isLeftByHook = ({ installation }: Context, kind: string, item: Json): boolean =>
-  textAt(item, 'metadata', 'annotations', HOOK) !== undefined &&
+  /-delete\b/.test(textAt(item, 'metadata', 'annotations', HOOK) ?? '') &&
   markerOf(item)?.stack === installation.stack &&
   markerOf(item)?.place === installation.place &&
   !whyKept(kind, [item]) &&
