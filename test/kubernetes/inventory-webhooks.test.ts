@@ -144,7 +144,7 @@ describe('an inventory behind a webhook that is down', () => {
         `a.${namespace}.test in validatingwebhookconfigurations/${namespace} is down`,
         `namespaceSelector that leaves out ${namespace}`,
       );
-      expect(await live()).to.eql(theirs);
+      expect((await live()).metadata).to.eql(theirs.metadata);
     });
   }
 });

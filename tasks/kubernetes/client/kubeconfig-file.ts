@@ -152,14 +152,14 @@ function readUser(name: string, entry: unknown, folder: string): User {
 
 function readImpersonation(entry: unknown): User['impersonation'] {
   const extra = valueAt(entry, 'as-user-extra');
-  const headers = [
+  const headers: (readonly [string, string | string[]])[] = [
     ['impersonate-user', textAt(entry, 'as') ?? ''],
     ['impersonate-uid', textAt(entry, 'as-uid') ?? ''],
     ['impersonate-group', textsAt(entry, 'as-groups')],
     ...Object.keys(isRecord(extra) ? extra : {}).map(
       (key) => [`impersonate-extra-${encodeURIComponent(key)}`, textsAt(extra, key)] as const,
     ),
-  ] as const;
+  ];
   return Object.fromEntries(headers.filter(([, value]) => value.length > 0));
 }
 
