@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
-  buildChanges,
   DESCRIBE_ONE_OFF,
   field,
   FIND_BLOCKERS,
@@ -22,29 +21,22 @@ import {
   type OneOff,
   type TaskLookup,
 } from '../../../src/index.js';
-import { align } from '../apply/align.js';
 import { blockersOf } from '../apply/blockers.js';
 import { checkNothingIsLost } from '../apply/check-delete.js';
 import { goesEarly } from '../apply/early-deletion.js';
 import { holdingsOf } from '../apply/holdings.js';
 import { describeJob, JOB, JobReader } from '../apply/jobs.js';
 import { checkNotKept } from '../apply/keep-marks.js';
-import { toFields, toObject, valueToSend, type Layout } from '../apply/layout.js';
-import { ManagedFields } from '../apply/managed-fields.js';
+import { toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
 import { needsOf, noteOwners } from '../apply/needs.js';
 import { checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
 import { addMissingNulls, nullsToSend, withNulls } from '../apply/nulls.js';
-import {
-  resolveAddress,
-  resolveNamespace,
-  resolveRef,
-  type ObjectName,
-} from '../apply/object-name.js';
+import { resolveAddress, resolveNamespace, resolveRef } from '../apply/object-name.js';
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
 import type { DeclaredObject } from '../apply/ordering.js';
 import { explainReadiness } from '../apply/pod-trouble.js';
-import { hasPolicy, HOOK_OF, impliedOptions } from '../apply/policy.js';
+import { HOOK_OF } from '../apply/policy.js';
 import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
@@ -56,8 +48,8 @@ import { managerOf, remove, restart, rewriteMarker } from '../apply/write-object
 import { CRD, groupKind, pathOf, type Kind } from '../client/discovery.js';
 import type { WatchPaths } from '../client/feed.js';
 import { lastSegment, objectKey } from '../client/names.js';
-import { mapRecord, textAt, valueAt, type Json } from '../client/plain-data.js';
-import { METADATA } from './metadata-layout.js';
+import { mapRecord, valueAt, type Json } from '../client/plain-data.js';
+import { Declaration } from './declaration.js';
 import { repeatsIn } from './normalize.js';
 
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
@@ -85,8 +77,11 @@ export abstract class KubernetesTask extends Task {
 
   #live: Json | undefined;
   #lastRead: { ref: ObjectRef; manager: string } | undefined;
-  #fullLayout: Layout | undefined;
-  #declared: Json | undefined;
+  readonly #declaration: Declaration<KubernetesTask> = new Declaration(
+    this,
+    () => this.layout(),
+    () => this.namespaceInName(),
+  );
   readonly #job = new JobReader();
   readonly #writer = new ObjectWriter();
   /** By change set, the object that `checkChanges` prepared for `apply` to send. */
@@ -111,12 +106,7 @@ export abstract class KubernetesTask extends Task {
   }
 
   override [IMPLY_OPTIONS](): ImpliedOptions | undefined {
-    if (!hasPolicy(this.annotations ?? valueAt(this.metadata, 'annotations'))) return undefined;
-    const [object] = this.toDeclaredObjects();
-    return impliedOptions(
-      object?.content ?? { metadata: { annotations: this.annotations } },
-      this.#layout(),
-    );
+    return this.#declaration.impliedOptions();
   }
 
   override [DESCRIBE_ONE_OFF](actual: Json | undefined): OneOff | undefined {
@@ -132,14 +122,14 @@ export abstract class KubernetesTask extends Task {
   }
 
   override async locate(ctx: Context): Promise<string> {
-    return resolveAddress(ctx, this.#name());
+    return resolveAddress(ctx, this.#declaration.name);
   }
 
   /** What it names in a way that ordering knows, unless that is optional, and its owners. */
   override async findNeeds(ctx: Context): Promise<string[]> {
     const [object] = this.toDeclaredObjects();
-    if (!object || !isKnown(this.#declaredNamespace())) return [];
-    return needsOf(ctx, object, await resolveNamespace(ctx, this.#name()));
+    if (!object || !isKnown(this.#declaration.namespace)) return [];
+    return needsOf(ctx, object, await resolveNamespace(ctx, this.#declaration.name));
   }
 
   async find(ctx: Context): Promise<Json | undefined> {
@@ -147,12 +137,12 @@ export abstract class KubernetesTask extends Task {
     const live = (this.#live =
       ref && (await (this.#isJob() ? this.#job.read(ctx, ref) : readObject(ctx, ref))));
     this.#lastRead = ref && { ref, manager: managerOf(ctx) };
-    return live && this.#found(live, managerOf(ctx));
+    return live && this.#declaration.found(live, managerOf(ctx));
   }
 
   override async checkChanges(ctx: Context, changes: ChangeSet<Json>): Promise<void> {
-    const [layout, fields, kind] = [this.#layout(), this.#fields(), this.objectKind()];
-    if (!isKnown([kind, this.#declaredNamespace()])) return;
+    const [{ layout, fields }, kind] = [this.#declaration, this.objectKind()];
+    if (!isKnown([kind, this.#declaration.namespace])) return;
     const ref = await this.#resolveRef(ctx);
     await checkServed(ctx, kind, ref?.served);
     const nulls = await nullsToSend(ctx, kind, this);
@@ -161,7 +151,7 @@ export abstract class KubernetesTask extends Task {
     const live = changes.actual && this.#live;
     await checkNamespaceExists(
       ctx,
-      !live && this.#declaredNamespace() ? ref?.namespace : undefined,
+      !live && this.#declaration.namespace ? ref?.namespace : undefined,
     );
     const marker = live ? markerOf(live) : ctx.installation;
     const mark = (object: Json): Json => withMarker(object, marker);
@@ -198,7 +188,12 @@ export abstract class KubernetesTask extends Task {
 
   async apply(ctx: Context, changes: ChangeSet<Json>): Promise<Json> {
     const live = changes.actual && this.#live;
-    const written = await this.#writer.write(ctx, this.#name(), this.#toApply.get(changes)!, live);
+    const written = await this.#writer.write(
+      ctx,
+      this.#declaration.name,
+      this.#toApply.get(changes)!,
+      live,
+    );
     this.#job.saw(written);
     return { uid: valueAt(written, 'metadata', 'uid') };
   }
@@ -230,14 +225,10 @@ export abstract class KubernetesTask extends Task {
     doomed: ReadonlySet<string>,
   ): Promise<void> {
     const kind = groupKind(this.objectKind());
-    const isReplaced = ctx.neededBy(await this.locate(ctx)) === ctx.task;
-    checkNotKept(
-      kind,
-      { metadata: { annotations: this.annotations } },
-      this.#live ?? {},
-      isReplaced,
-    );
-    await checkNothingIsLost(ctx, kind, actual, await this.locate(ctx), doomed);
+    const address = await this.locate(ctx);
+    const declared = { metadata: { annotations: this.annotations } };
+    checkNotKept(kind, declared, this.#live ?? {}, ctx.neededBy(address) === ctx.task);
+    await checkNothingIsLost(ctx, kind, actual, address, doomed);
   }
 
   override [FIND_BLOCKERS](ctx: Context, actual: Json): Promise<Blocker[]> {
@@ -246,7 +237,7 @@ export abstract class KubernetesTask extends Task {
 
   override async [FIND_HOLDINGS](_: Context, values: Json): Promise<Holding[]> {
     const kind = this.objectKind();
-    return isKnown(kind) ? holdingsOf(groupKind(kind), this.#plainObject(values)) : [];
+    return isKnown(kind) ? holdingsOf(groupKind(kind), this.#declaration.plainObject(values)) : [];
   }
 
   override async delete(ctx: Context, actual: Json): Promise<void> {
@@ -259,7 +250,7 @@ export abstract class KubernetesTask extends Task {
   namedIn(stack: TaskLookup): KubernetesTask[] {
     const { required, after } = orderOf(stack.all(KubernetesTask));
     const named = required.dependenciesOf(this);
-    if (!hasPolicy(this.annotations ?? valueAt(this.metadata, 'annotations'))) return named;
+    if (!this.#declaration.hasPolicy) return named;
     return [...named, ...this.toDeclaredObjects().flatMap((one) => after.targetsOf(one))];
   }
 
@@ -275,13 +266,9 @@ export abstract class KubernetesTask extends Task {
     return this.name.includes('/') ? this.name.slice(0, this.name.lastIndexOf('/')) : undefined;
   }
 
-  /** @internal The object as ordering sees it, or none while its kind is an unresolved output. */
+  /** @internal */
   toDeclaredObjects(): DeclaredObject<KubernetesTask>[] {
-    const [kind, namespace] = [this.objectKind(), this.#declaredNamespace()];
-    if (typeof kind.apiVersion !== 'string' || typeof kind.kind !== 'string') return [];
-    const content = this.#plainObject({ ...(this as object) });
-    const name = lastSegment(this.name);
-    return [{ task: this, kind: groupKind(kind), namespace: textAt(namespace), name, content }];
+    return this.#declaration.objects();
   }
 
   /** @internal */
@@ -292,42 +279,10 @@ export abstract class KubernetesTask extends Task {
     return { namespacePath: pathOf(served, namespace), clusterPath: pathOf(served), key };
   }
 
-  /** @internal Compares diffs, so status and ignored or undeclared fields do not count. */
+  /** @internal */
   differsFromLastRead(live: Json | undefined, ignore: readonly string[]): boolean {
-    const summarize = (object: Json | undefined): unknown => {
-      if (!object) return undefined;
-      const found = this.#found(object, this.#lastRead!.manager);
-      const { fields } = buildChanges<Task>(found, this, { ignore });
-      return [found.uid, fields.map(({ path, actual }) => [path, actual])];
-    };
-    return !isDeepStrictEqual(summarize(live), summarize(this.#live));
-  }
-
-  /** The object that these fields make, less those that are converted and so must be resolved. */
-  #plainObject(fields: Json): Json {
-    const plain = Object.entries({ ...this.layout(), ...METADATA }).filter(
-      ([, mapping]) => !mapping.write,
-    );
-    return toObject(Object.fromEntries(plain), fields);
-  }
-
-  #found(live: Json, manager: string): Json {
-    const layout = this.#layout();
-    const declared = toObject(layout, this.#fields());
-    const { object } = align(live, declared, new ManagedFields(live, manager));
-    return {
-      ...toFields(layout, object),
-      uid: valueAt(live, 'metadata', 'uid'),
-      status: live.status,
-    };
-  }
-
-  /** Undefined for the connection's default. It may be an output until the run resolves it. */
-  #declaredNamespace(): unknown {
-    const { namespace } = this;
-    return (
-      (namespace instanceof Task ? namespace.compareWithId() : namespace) ?? this.namespaceInName()
-    );
+    const manager = this.#lastRead?.manager ?? '';
+    return !this.#declaration.diffsAlike([live, this.#live], manager, ignore);
   }
 
   #isJob(): boolean {
@@ -335,28 +290,7 @@ export abstract class KubernetesTask extends Task {
     return kind.kind === 'Job' && groupKind(kind) === JOB;
   }
 
-  #layout(): Layout {
-    return (this.#fullLayout ??= { ...this.layout(), ...METADATA });
-  }
-
-  /** The declared fields. Cached, because the engine clears ignored ones before an update. */
-  #fields(): Json {
-    return (this.#declared ??= mapRecord(
-      this.#layout(),
-      (_, name) => (this as unknown as Json)[name],
-    ));
-  }
-
-  #name(): ObjectName {
-    return {
-      kind: this.objectKind(),
-      name: lastSegment(this.name),
-      namespace: this.#declaredNamespace(),
-      namespaceInName: this.namespaceInName(),
-    };
-  }
-
   #resolveRef(ctx: Context): Promise<ObjectRef | undefined> {
-    return resolveRef(ctx, this.#name());
+    return resolveRef(ctx, this.#declaration.name);
   }
 }
