@@ -1,7 +1,7 @@
 // The cluster collects the objects whose owners are all deleted. Mostly a controller made those. One
 // that a stack created or adopted must not go that way, since no plan shows it.
 import { TrueupError, type Context } from '../../../src/index.js';
-import { hasStatus } from '../client/api-error.js';
+import { ApiError } from '../client/api-error.js';
 import {
   addressOf,
   allVersions,
@@ -134,6 +134,6 @@ async function storedKinds(ctx: Context): Promise<ServedKind[]> {
 /** A kind that is forbidden, or whose API or conversion webhook is down, must not stop a deletion. */
 const orNone = <T>(read: Promise<T[]>): Promise<T[]> =>
   read.catch((error: unknown) => {
-    if (hasStatus(error, 403, 429, 500, 503)) return [];
+    if (error instanceof ApiError && error.status !== 401) return [];
     throw error;
   });

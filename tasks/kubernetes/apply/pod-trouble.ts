@@ -4,6 +4,7 @@ import { ignoreStatus } from '../client/api-error.js';
 import { pathOf } from '../client/discovery.js';
 import { Kubernetes } from '../client/kubernetes.js';
 import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { JOB } from './jobs.js';
 import { conditionOf, isTrue, isWorkload, NOT_OBSERVED, readiness } from './readiness.js';
 import { selectorQuery } from './selectors.js';
 
@@ -11,7 +12,17 @@ import { selectorQuery } from './selectors.js';
 const STARTING = new Set<unknown>(['ContainerCreating', 'PodInitializing']);
 
 /** These report a pod that they could not create only in an event. */
-const SILENT = ['Job.batch', 'StatefulSet.apps', 'DaemonSet.apps'];
+const SILENT = [JOB, 'StatefulSet.apps', 'DaemonSet.apps'];
+
+/** Within one wait, a look at the pods is reused for this many milliseconds for each pod. */
+const REUSE_PER_POD = 20;
+
+interface Look {
+  readonly trouble: string | undefined;
+  readonly podCount: number;
+}
+
+const lastLooks = new WeakMap<Context, Look & { uid: unknown; until: number }>();
 
 /**
  * As `readiness`, and the reason, or the error of a failure, also says what is wrong with the
@@ -26,41 +37,60 @@ export async function explainReadiness(
   try {
     state = readiness(kind, live);
   } catch (error) {
-    const trouble = error instanceof TrueupError && (await findTrouble(ctx, kind, live));
+    if (!(error instanceof TrueupError)) throw error;
+    const { trouble } = await lookAtPods(ctx, kind, live);
     if (!trouble) throw error;
     throw new TrueupError(error.code, `${error.detail.replace(/\.$/, '')}; ${trouble}.`, {
       hint: error.hint,
     });
   }
   if (state === true || state === NOT_OBSERVED) return state;
-  const trouble = await findTrouble(ctx, kind, live);
-  return trouble ? `${state}; ${trouble}` : state;
+  const uid = valueAt(live, 'metadata', 'uid');
+  let last = lastLooks.get(ctx);
+  if (!last || last.uid !== uid || last.until <= performance.now()) {
+    const look = await lookAtPods(ctx, kind, live);
+    last = { ...look, uid, until: performance.now() + look.podCount * REUSE_PER_POD };
+    lastLooks.set(ctx, last);
+  }
+  return last.trouble ? `${state}; ${last.trouble}` : state;
 }
 
-async function findTrouble(ctx: Context, kind: string, live: Json): Promise<string | undefined> {
-  if (kind === 'Pod') return troubleOf(live);
-  if (!isWorkload(kind) && kind !== 'Job.batch') return undefined;
-  const namespace = textAt(live, 'metadata', 'namespace');
-  const list = async (plural: string, query: Record<string, string>): Promise<Json[]> => {
-    const call = { path: pathOf({ apiVersion: 'v1', plural }, namespace), query };
-    const items = ctx.use(Kubernetes).list({ ...call, signal: ctx.signal });
-    return (await ignoreStatus(items, 403)) ?? [];
-  };
+async function lookAtPods(ctx: Context, kind: string, live: Json): Promise<Look> {
+  if (kind === 'Pod') return { trouble: troubleOf(live), podCount: 0 };
+  if (!isWorkload(kind) && kind !== JOB) return { trouble: undefined, podCount: 0 };
   const selector = valueAt(live, 'spec', 'selector');
   const labelSelector = selectorQuery(
     kind === 'ReplicationController' ? { matchLabels: selector } : selector,
   );
-  const pods = (await list('pods', { labelSelector })).filter(
-    (pod) => !valueAt(pod, 'metadata', 'deletionTimestamp'),
+  const all = await listBeside(ctx, live, 'pods', { labelSelector });
+  // Only a Job is hurt by a pod that has failed. Other workloads have replaced it, maybe long ago.
+  const pods = newestFirst(all, 'metadata', 'creationTimestamp').filter(
+    (pod) =>
+      !valueAt(pod, 'metadata', 'deletionTimestamp') &&
+      (kind === JOB || valueAt(pod, 'status', 'phase') !== 'Failed'),
   );
-  for (const pod of newestFirst(pods, 'metadata', 'creationTimestamp')) {
-    const trouble = troubleOf(pod);
-    if (trouble) return trouble;
-  }
+  let trouble = pods.map(troubleOf).find(Boolean) ?? pods.map(unreadyIn).find(Boolean);
   // While a pod is starting, any refusal in the events is history.
-  if (!SILENT.includes(kind) || pods.some(isStarting)) return undefined;
+  if (!trouble && SILENT.includes(kind) && !pods.some(isStarting))
+    trouble = await lastRefusal(ctx, live);
+  return { trouble, podCount: all.length };
+}
+
+async function listBeside(
+  ctx: Context,
+  live: Json,
+  plural: string,
+  query: Record<string, string>,
+): Promise<Json[]> {
+  const path = pathOf({ apiVersion: 'v1', plural }, textAt(live, 'metadata', 'namespace'));
+  const items = ctx.use(Kubernetes).list({ path, query, signal: ctx.signal });
+  return (await ignoreStatus(items, 403)) ?? [];
+}
+
+async function lastRefusal(ctx: Context, live: Json): Promise<string | undefined> {
   const fieldSelector = `involvedObject.uid=${textAt(live, 'metadata', 'uid')}`;
-  const [last] = newestFirst(await list('events', { fieldSelector }), 'lastTimestamp');
+  const events = await listBeside(ctx, live, 'events', { fieldSelector });
+  const [last] = newestFirst(events, 'lastTimestamp');
   return last?.reason === 'FailedCreate' ? `a pod cannot be created: ${why(last)}` : undefined;
 }
 
@@ -95,4 +125,13 @@ function troubleOf(pod: Json): string | undefined {
     if (code !== 0) return `${subject} ended with ${textAt(ended, 'reason')}, exit code ${code}`;
   }
   return undefined;
+}
+
+function unreadyIn(pod: Json): string | undefined {
+  const container = listAt(pod, 'status', 'containerStatuses').find(
+    (one) => valueAt(one, 'state', 'running') && valueAt(one, 'ready') === false,
+  );
+  if (!container) return undefined;
+  const [name, podName] = [textAt(container, 'name'), textAt(pod, 'metadata', 'name')];
+  return `the container ${name} of ${podName} runs, but is not ready`;
 }

@@ -3,6 +3,7 @@
 // object to get ready, so each rule here stands back where the manifests suggest that.
 import { CRD } from '../client/discovery.js';
 import { listAt, textAt, valueAt } from '../client/plain-data.js';
+import { JOB } from './jobs.js';
 import { API_SERVICE, backends, type DeclaredObject, type Ordering } from './ordering.js';
 import { isCustom, namesGroup, resourceOf } from './resources.js';
 import { covers, isClientOf, isWebhookConfiguration, isWrittenFor, MUTATING } from './webhooks.js';
@@ -102,6 +103,7 @@ export class PreferredOrder<T> {
     const suppliers = new Set(servers.flatMap((one) => [...workloads.suppliersOf(one)]));
     const mutates =
       configuration.kind === MUTATING && !servers.some((one) => workloads.lacksSomething(one));
+    const awaitsCa = this.#getsCaFromJob(configuration);
     const ownNeeds = this.#neededBy([configuration, ...servers]);
     for (const object of ordering.objects) {
       const covering = listAt(configuration.content, 'webhooks').filter((one) =>
@@ -113,10 +115,24 @@ export class PreferredOrder<T> {
       const isServed = (webhook: unknown): boolean =>
         (isCustom(object.kind) && isWrittenFor(webhook, resource)) ||
         (mutates && object.kind !== CRD && isClientOf(webhook, object));
-      if (covering.some(isServed)) this.#add(object, [configuration]);
+      if (!awaitsCa && covering.some(isServed)) this.#add(object, [configuration]);
       else if (mayWait && !this.#mayStall(object, configuration))
         this.#add(configuration, [object]);
     }
+  }
+
+  /** Such a webhook refuses everything until that Job has run, which as a hook is after the rest. */
+  #getsCaFromJob({ kind, name, content }: DeclaredObject<T>): boolean {
+    const resource = resourceOf(this.ordering, kind);
+    const refuses = (webhook: unknown): boolean =>
+      valueAt(webhook, 'failurePolicy') !== 'Ignore' &&
+      !valueAt(webhook, 'clientConfig', 'caBundle');
+    const writesIt = (one: DeclaredObject<T>): boolean =>
+      one.kind === JOB &&
+      this.#workloads.rights
+        .rulesToWrite(one, resource, name)
+        .some((rule) => namesGroup(rule, resource));
+    return listAt(content, 'webhooks').some(refuses) && this.ordering.objects.some(writesIt);
   }
 
   #mayStall(object: DeclaredObject<T>, configuration: DeclaredObject<T>): boolean {

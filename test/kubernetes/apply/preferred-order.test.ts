@@ -81,6 +81,13 @@ describe('the order of Kubernetes controllers and what they serve', () => {
         runs('hook'),
         ...injector('hook'),
       ),
+      'a webhook that gets its CA from a Job, and a custom object that it covers': beside(
+        forWidgets,
+        widget,
+        hook,
+        { ...job('certgen'), spec: runs('gen').spec },
+        ...injector('gen'),
+      ),
       'a validating webhook, and a ConfigMap that it covers': beside(forAll, configMap('c'), hook),
       'a workload, and a mutating webhook that it opts in to': [
         workload('app'),

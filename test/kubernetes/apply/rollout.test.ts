@@ -21,7 +21,7 @@ describe('a Kubernetes rollout in trouble', () => {
     const box = await sandbox();
     const outcome = ({ spec }) => {
       const { image } = spec.containers[0];
-      if (image === 'failing') return 'failed' as const;
+      if (image === 'failed' || image === 'unready') return image;
       return image === 'good' ? undefined : { waiting: image, message: 'the detail' };
     };
     kubelet(cluster.api, { namespace: box.namespace, outcome });
@@ -34,6 +34,7 @@ describe('a Kubernetes rollout in trouble', () => {
   const rows: [object: any, reason: RegExp][] = [
     [running('Unschedulable'), /the pod web-.* has no node: Unschedulable \(the detail\)/],
     [set('StatefulSet', 'CrashLoopBackOff'), /container app of set-0 is waiting: CrashLoopBackOff/],
+    [set('DaemonSet', 'unready'), /the container app of set-.* runs, but is not ready/],
     [job('ImagePullBackOff'), /not complete.* is waiting: ImagePullBackOff \(the detail\)/],
   ];
   for (const [item, reason] of rows) {
@@ -64,7 +65,7 @@ describe('a Kubernetes rollout in trouble', () => {
 
   it("says how a failed Job's container ended", async () => {
     const { stack } = await troubled();
-    const once = job('failing');
+    const once = job('failed');
     once.spec.backoffLimit = 0;
     await failure(apply(stack([once])), 'TASK_FAILED', 'BackoffLimitExceeded', 'exit code 1');
   });
