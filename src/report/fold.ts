@@ -8,8 +8,8 @@ import { MAX_DIFF_LINES } from './text-diff.js';
 const MAX_NEW_VALUES = 40;
 /** The most lines that new values are folded to. */
 const MAX_FOLDED = 20;
-/** The lines that creations get together: so many for each, and at least as many as for 50. */
-const [LINES_PER_CREATION, LEAST_ROOM] = [3.6, 180];
+/** The lines that creations get together: so many for each, and at least enough for 50 objects in 200 lines. */
+const [LINES_PER_CREATION, LEAST_ROOM] = [3.3, 180];
 
 /** The most lines for an object in which nothing is known to be telling. */
 const MAX_OTHERS = 8;
