@@ -15,7 +15,7 @@ import type { Run } from '../run/run.js';
 import type { SelectedTask } from '../run/selected-task.js';
 import type { PlannedChange } from '../types.js';
 import { askReadiness, faultOf, type Fault, type Readiness } from './probe.js';
-import { GONE, HAS_RUN, PASSIVE, type ObjectStatus } from './types.js';
+import { GONE, HAS_RUN, type ObjectStatus } from './types.js';
 
 /** All that was found out about one task. */
 export interface TaskFindings extends Readiness {
@@ -51,6 +51,10 @@ export async function readTasks(run: Run): Promise<Map<Node, TaskFindings>> {
     }),
   );
 }
+
+/** The object of a passive task is not expected to exist, so it is reported only if it does. */
+export const hasRow = ({ task, planned }: TaskFindings): boolean =>
+  !task.node.implied?.passive || !planned || exists(planned.observation);
 
 /** `recorded` is an entry under the task's key, for a task that could not be read. */
 export function statusOfTask(
@@ -105,7 +109,8 @@ function verdictOn(
     const isIgnored = observation.unread === 'ignored';
     return { state: 'skipped', reason: isIgnored ? 'its lifecycle is Ignore' : 'access is denied' };
   }
-  if (task.node.implied?.passive) return { state: 'skipped', reason: PASSIVE };
+  if (task.node.implied?.passive)
+    return { state: 'skipped', reason: 'another task creates and deletes it as it runs' };
   if (hasRunAndGone(observation)) return { state: 'ok', reason: HAS_RUN };
   if (observation.unread === 'unknown' && recorded) return undecided() ?? { state: 'unknown' };
   if (task.node.options.absent) {

@@ -8,7 +8,7 @@ import { undeclaredEntries, type Candidate } from '../plan/orphans/orphan.js';
 import { byTask } from '../plan/steps.js';
 import type { Run } from '../run/run.js';
 import type { Notice } from '../types.js';
-import { readTasks, statusOfTask, type TaskFindings } from './declared.js';
+import { hasRow, readTasks, statusOfTask, type TaskFindings } from './declared.js';
 import { readRecorded } from './recorded.js';
 import type { ObjectState, ObjectStatus, Status } from './types.js';
 
@@ -35,7 +35,9 @@ export async function readStatus(run: Run, scope: PlanOptions): Promise<Status> 
 
   // Only now does the redactor know every secret that a row could show.
   const byKey = new Map(entries.flatMap((entry) => (entry.replaced ? [] : [[entry.task, entry]])));
-  const declared = tasks.map((one) => statusOfTask(run, one, findings, byKey.get(one.task.key)));
+  const declared = tasks
+    .filter(hasRow)
+    .map((one) => statusOfTask(run, one, findings, byKey.get(one.task.key)));
   const objects = [...declared, ...recorded].map((object) => masked(run, object)).sort(byTask);
   return {
     stack: stack.name,

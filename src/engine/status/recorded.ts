@@ -10,7 +10,7 @@ import { subjectOfOrphan, type Candidate } from '../plan/orphans/orphan.js';
 import type { Run } from '../run/run.js';
 import type { TaskContext } from '../run/task-context.js';
 import { askReadiness, faultOf } from './probe.js';
-import { GONE, HAS_RUN, PASSIVE, type ObjectStatus } from './types.js';
+import { GONE, HAS_RUN, type ObjectStatus } from './types.js';
 
 /**
  * Reads the object of each candidate. If the stack has tasks, all are `undeclared`. If it has none,
@@ -22,7 +22,7 @@ export async function readRecorded(
 ): Promise<ObjectStatus[]> {
   const ids = idsIn(run.inventory.entries);
   const hasTasks = run.graph.nodes.length > 0;
-  const found = new Map<Candidate, ObjectStatus>();
+  const found = new Map<Candidate, ObjectStatus | undefined>();
   await run.runner.read({
     items: candidates,
     subjectOf: subjectOfOrphan,
@@ -61,13 +61,13 @@ async function readOne(
   ids: RecordedIds,
   ctx: TaskContext,
   asksReadiness: boolean,
-): Promise<ObjectStatus> {
+): Promise<ObjectStatus | undefined> {
   const { entry } = candidate;
   const recorded = asRecorded(entry);
   const missing = (reason: string): ObjectStatus => ({ ...recorded, state: 'missing', reason });
   try {
     const target = await findRecorded(run, candidate, ids, ctx);
-    if (target === 'missing') return { ...recorded, ...(await verdictIfGone(run, entry)) };
+    if (target === 'missing') return await statusIfGone(run, entry);
     if (target === 'moved') return missing('its name now leads to another place');
     const { isOwn, other } = markerOn(target.instance, target.actual, ctx);
     const isDisowned = other !== undefined || (isOwn === false && needsMarker(entry));
@@ -85,13 +85,16 @@ async function readOne(
   }
 }
 
-async function verdictIfGone(
+/** Undefined for an object that is not expected to exist. */
+async function statusIfGone(
   { types }: Run,
   entry: InventoryEntry,
-): Promise<Pick<ObjectStatus, 'state' | 'reason'>> {
-  if (entry.receipt !== undefined) return { state: 'ok', reason: HAS_RUN };
-  if (entry.creating !== undefined) return { state: 'missing', reason: 'it has not been created' };
+): Promise<ObjectStatus | undefined> {
+  const recorded = asRecorded(entry);
+  if (entry.receipt !== undefined) return { ...recorded, reason: HAS_RUN };
+  if (entry.creating !== undefined)
+    return { ...recorded, state: 'missing', reason: 'it has not been created' };
   // Only a passive task's entry is settled without the ID that its type has.
   const isPassive = entry.id === undefined && schemaOf(classOf(await reviveTask(entry, types))).id;
-  return isPassive ? { state: 'skipped', reason: PASSIVE } : { state: 'missing', reason: GONE };
+  return isPassive ? undefined : { ...recorded, state: 'missing', reason: GONE };
 }

@@ -17,7 +17,6 @@ export type ObjectState =
   'ok' | 'drifted' | 'missing' | 'notReady' | 'refused' | 'unknown' | 'undeclared' | 'skipped';
 
 export const GONE = 'it is recorded, and gone';
-export const PASSIVE = 'another task creates and deletes it as it runs';
 export const HAS_RUN = 'it has done its work, and is gone';
 
 /** One object of a stack, with secrets masked. */

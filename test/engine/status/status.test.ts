@@ -233,9 +233,11 @@ describe('status: objects that come and go', () => {
     const stack = stackOf(Work.of('work'), Passive.of('hook'));
     await apply(stack);
     Work.world.clear();
-    expect(states(await status(stack))).to.have.members(['work ok', 'hook skipped']);
+    expect(states(await status(stack))).to.eql(['work ok']);
     const empty = Object.assign(stackOf(), { inventory: stack.inventory });
-    expect(states(await status(empty))).to.have.members(['work ok', 'hook skipped']);
+    expect(states(await status(empty))).to.eql(['work ok']);
+    Passive.world.set('hook', { id: '1' });
+    expect(states(await status(stack))).to.have.members(['work ok', 'hook skipped']);
   });
 
   it("does not take work that another task's drift sets off for drift", async () => {
