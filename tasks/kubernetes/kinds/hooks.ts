@@ -149,10 +149,10 @@ export class Hooks extends KubernetesTask {
     for (const hook of ctx.phase === 'plan' ? due.hooks : []) await checkHook(ctx, hook);
     if (!isDeepStrictEqual(before?.deleteHooks ?? [], record.deleteHooks))
       show(this.#deleteEvent, deleteHooks, 'kept for when the release is deleted');
-    if (isRevised && !changes.changed)
+    if ((isRevised || !before) && changes.fields.length === 0)
       changes.add({
         path: 'revision',
-        actual: before.revision,
+        actual: before?.revision,
         expected: revision,
         reason: 'no hook runs',
       });
