@@ -333,7 +333,7 @@ describe('chart', () => {
     'a patch that does nothing': [
       () => render({}, { patches: [{ target: {} }] }),
       'INVALID_OPTION',
-      'patches[0]',
+      'patches[0] needs either',
     ],
     'a missing folder': [() => chart('./no-chart'), 'LOAD_FAILED', 'no chart at'],
     'a folder that is no chart': [() => chart(scratch()), 'LOAD_FAILED', 'Chart.yaml'],
