@@ -5,7 +5,7 @@ import { CRD } from '../client/discovery.js';
 import { listAt, textAt, valueAt } from '../client/plain-data.js';
 import { JOB } from './jobs.js';
 import { API_SERVICE, backends, type DeclaredObject, type Ordering } from './ordering.js';
-import { isCustom, namesGroup, resourceOf } from './resources.js';
+import { isCustom, resourceOf } from './resources.js';
 import { covers, isClientOf, isWebhookConfiguration, isWrittenFor, MUTATING } from './webhooks.js';
 import { hasPods, Workloads } from './workloads.js';
 
@@ -48,16 +48,20 @@ export class PreferredOrder<T> {
     const service = valueAt(conversion, 'webhook', 'clientConfig', 'service');
     const [name, namespace] = [textAt(service, 'name'), textAt(service, 'namespace')];
     const converter = { kind: 'Service', name, namespace };
-    const servers = [...this.#workloads.operatorsOf(kind), ...this.#workloads.behind(converter)];
-    const firsts = [
-      ...servers.filter((one) => !this.#workloads.suppliersOf(one).has(group)),
+    const operators = this.#workloads.operatorsOf(kind);
+    const converters = this.#workloads.behind(converter);
+    const routes = [
       ...apiServices.filter(({ content }) => valueAt(content, 'spec', 'group') === group),
       this.ordering.find(converter, namespace) ?? [],
     ].flat();
-    for (const object of objects) this.#add(object, firsts);
+    for (const object of objects) {
+      const servers = [...operators.mayBeIn(object.namespace), ...converters];
+      const independent = servers.filter((one) => !this.#workloads.suppliersOf(one).has(group));
+      this.#add(object, [...independent, ...routes]);
+    }
     // An operator fails to start while a kind that it watches is not served.
     const definition = this.ordering.definitionOf(kind);
-    for (const server of definition ? servers : []) this.#add(server, [definition!]);
+    if (definition) for (const one of operators.mayBeIn(undefined)) this.#add(one, [definition]);
   }
 
   /** A webhook configuration or an APIService comes after the pods that it sends requests to. */
@@ -80,13 +84,12 @@ export class PreferredOrder<T> {
   #mayNeed(workload: DeclaredObject<T>, { kind, name }: DeclaredObject<T>): boolean {
     const workloads = this.#workloads;
     const resource = resourceOf(this.ordering, kind);
-    const rulesOf = (one: DeclaredObject<T>): unknown[] =>
-      workloads.rights.rulesToWrite(one, resource, name);
-    if (rulesOf(workload).length > 0) return true;
+    const { rights } = workloads;
+    if (rights.grantsToWrite(workload, resource, name).length > 0) return true;
     return (
       workloads.lacksSomething(workload) &&
       workloads.suppliersOf(workload).size === 0 &&
-      workloads.servers.some((one) => rulesOf(one).some((rule) => namesGroup(rule, resource)))
+      workloads.servers.some((one) => rights.namedGrantsToWrite(one, resource, name).length > 0)
     );
   }
 
@@ -128,10 +131,7 @@ export class PreferredOrder<T> {
       valueAt(webhook, 'failurePolicy') !== 'Ignore' &&
       !valueAt(webhook, 'clientConfig', 'caBundle');
     const writesIt = (one: DeclaredObject<T>): boolean =>
-      one.kind === JOB &&
-      this.#workloads.rights
-        .rulesToWrite(one, resource, name)
-        .some((rule) => namesGroup(rule, resource));
+      one.kind === JOB && this.#workloads.rights.namedGrantsToWrite(one, resource, name).length > 0;
     return listAt(content, 'webhooks').some(refuses) && this.ordering.objects.some(writesIt);
   }
 

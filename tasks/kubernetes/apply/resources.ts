@@ -1,6 +1,6 @@
 // How RBAC rules and webhook rules name a declared object's kind. Ordering cannot ask the cluster.
 import { listAt, textAt } from '../client/plain-data.js';
-import type { DeclaredObject, Ordering } from './ordering.js';
+import type { Ordering } from './ordering.js';
 
 export interface Resource {
   readonly group: string;
@@ -39,7 +39,3 @@ export const appliesTo = (rule: unknown, resource: Resource, parts = ['']): bool
   listAt(rule, 'resources').some(
     (one) => one === '*' || one === '*/*' || parts.some((part) => one === resource.plural + part),
   );
-
-/** An object that names no namespace may default to any. */
-export const mayBeIn = ({ namespace }: DeclaredObject<unknown>, other: unknown): boolean =>
-  namespace === undefined || other === undefined || namespace === other;

@@ -1,4 +1,5 @@
 import { isRecord, valueAt } from '../client/plain-data.js';
+import { ByNamespace } from './by-namespace.js';
 import {
   podTemplateOf,
   referencesOf,
@@ -6,8 +7,8 @@ import {
   type Ordering,
   type Reference,
 } from './ordering.js';
-import { isCustom, mayBeIn, namesGroup, resourceOf } from './resources.js';
-import { Rights } from './rights.js';
+import { isCustom, resourceOf } from './resources.js';
+import { Rights, type Grant } from './rights.js';
 import { matches } from './selectors.js';
 
 /** The kinds whose pods keep running, and so can serve other objects. */
@@ -31,12 +32,14 @@ const stemsOf = (name: string): string[] =>
 export class Workloads<T> {
   readonly rights: Rights<T>;
   readonly servers: readonly DeclaredObject<T>[];
+  readonly #byNamespace = new ByNamespace<DeclaredObject<T>>();
   #customGroups: Map<string, Set<string>> | undefined;
   readonly #suppliers = new Map<DeclaredObject<T>, ReadonlySet<string>>();
 
   constructor(private readonly ordering: Ordering<T>) {
     this.rights = new Rights(ordering);
     this.servers = ordering.objects.filter(({ kind }) => SERVERS.includes(kind));
+    for (const server of this.servers) this.#byNamespace.add(server.namespace, server);
   }
 
   /** Those whose pods a declared Service selects. */
@@ -44,24 +47,28 @@ export class Workloads<T> {
     const service = this.ordering.find(reference, reference.namespace);
     const matchLabels = valueAt(service?.content, 'spec', 'selector');
     if (!isRecord(matchLabels) || Object.keys(matchLabels).length === 0) return [];
-    return this.servers.filter(
-      (one) =>
-        mayBeIn(one, reference.namespace) &&
-        matches({ matchLabels }, valueAt(podTemplateOf(one), 'metadata', 'labels')),
-    );
+    return this.#byNamespace
+      .mayBeIn(reference.namespace)
+      .filter((one) => matches({ matchLabels }, valueAt(podTemplateOf(one), 'metadata', 'labels')));
   }
 
   /**
-   * Those that may write the objects of a custom kind. A right to write everything is weak evidence,
-   * so it counts only for a kind that the stack defines, and that has no other operator.
+   * Those that may write the objects of a custom kind, by where they may. A right to write everything
+   * is weak evidence, so it counts only for a kind that the stack defines and no other workload writes.
    */
-  operatorsOf(kind: string): DeclaredObject<T>[] {
+  operatorsOf(kind: string): ByNamespace<DeclaredObject<T>> {
+    const { rights, servers } = this;
     const resource = resourceOf(this.ordering, kind);
-    const rules = (one: DeclaredObject<T>): unknown[] => this.rights.rulesToWrite(one, resource);
-    const writers = this.servers.filter((one) => rules(one).length > 0);
-    const named = writers.filter((one) => rules(one).some((rule) => namesGroup(rule, resource)));
-    if (named.length > 0 || !this.ordering.definitionOf(kind)) return named;
-    return writers.filter((one) => !this.lacksSomething(one));
+    const isNamed = servers.some((one) => rights.namedGrantsToWrite(one, resource).length > 0);
+    const grantsOf = (one: DeclaredObject<T>): Grant[] => {
+      if (isNamed || !this.ordering.definitionOf(kind))
+        return rights.namedGrantsToWrite(one, resource);
+      return this.lacksSomething(one) ? [] : rights.grantsToWrite(one, resource);
+    };
+    const operators = new ByNamespace<DeclaredObject<T>>();
+    for (const server of servers)
+      for (const { namespace } of grantsOf(server)) operators.add(namespace, server);
+    return operators;
   }
 
   /** Whether its pods cannot start without something that the stack does not declare. */

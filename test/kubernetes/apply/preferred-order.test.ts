@@ -152,6 +152,18 @@ describe('the order of Kubernetes controllers and what they serve', () => {
         expect(relation(first, second, ...rest)).to.equal(expected));
   }
 
+  it('ties an object only to the operator of its own namespace', () => {
+    const stack = new Stack('order');
+    for (const namespace of ['a', 'b', 'c']) {
+      const items = [widget, runs('op'), ...rights];
+      stack.addAll(
+        items.map((one) => manifest({ ...one, metadata: { ...one.metadata, namespace } })),
+      );
+    }
+    const [{ prerequisites }] = buildGraph(stack).nodes;
+    expect(prerequisites.map(({ key }) => key)).to.eql(['kubernetes.Object/Deployment/a/op']);
+  });
+
   it('gives way to an after the other way', () => {
     const stack = new Stack('order');
     const [custom, configuration] = [manifest(widget), manifest(forWidgets[0])];
