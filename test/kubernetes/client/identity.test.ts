@@ -155,9 +155,9 @@ describe("a cluster's identity", () => {
       const { namespace, stack } = await setUp();
       let swapped = false;
       // The other cluster has namespaces of the same names, its own authority, and no objects.
-      const { kubeconfig } = await recorder(({ url, headers }, response) => {
+      const { kubeconfig } = await recorder(({ method, url, headers }, response) => {
         const isHidden = url.endsWith('kube-system') && headers.authorization.includes('guest');
-        if (!swapped || isHidden || !url.includes('/namespaces/')) return false;
+        if (!swapped || method !== 'GET' || isHidden || !url.includes('/namespaces/')) return false;
         const object = { metadata: { uid: randomUUID() }, data: { 'ca.crt': 'another' } };
         return /configmaps(?!\/kube-root-ca)/.test(url)
           ? refuseWith(response, 404)
