@@ -12,6 +12,7 @@ import { isImmutableChange } from './immutable.js';
 import { mergeDeclared, mergePatch, removeUndeclared } from './local-apply.js';
 import type { ManagedFields } from './managed-fields.js';
 import type { ObjectRef } from './read-object.js';
+import { classifyRefusal, mayBeFreed } from './refusals.js';
 import { dryRunApply, dryRunPatch } from './write-object.js';
 
 export const NO_DRY_RUN = /does not support dry run/;
@@ -48,6 +49,11 @@ export async function predictUpdate(
   if (!(answer instanceof ApiError)) return { outcome: 'stored', object: answer, fields };
   if (await isImmutableChange(ctx, ref, answer))
     return { outcome: 'immutable', error: answer, fields };
+  // The plan puts a holder that gives way first, and refuses if it stays.
+  const isHeld =
+    ctx.phase === 'plan' && answer.status === 422 && classifyRefusal(answer) === 'held';
+  if (isHeld && (await mayBeFreed(ctx, ref, object, answer)))
+    return { outcome: 'premature', fields };
 
   const suspects = isValidationFailure(answer)
     ? findSuspects(ref.served, object, live, fields)

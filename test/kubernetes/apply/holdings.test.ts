@@ -53,6 +53,15 @@ describe('what only one Kubernetes object can hold', () => {
     });
   }
 
+  it('moves a node port to a Service that exists, from one that is pruned or gives it up', async () => {
+    const { stack } = await sandbox();
+    await apply(stack([onPort('a', 30021), onPort('b', 30022), onPort('c', 30023)]));
+    const next = () => stack([onPort('c', 30022), onPort('b', 30021)]);
+    await failure(plan(next()), 'OCCUPIED', 'the node port 30021');
+    await apply(next(), { prune: true });
+    expect(actions(await plan(next(), { prune: true }))).to.eql([]);
+  });
+
   it('sees no clash between headless Services, or DaemonSets for other nodes', async () => {
     const { stack } = await sandbox();
     await apply(stack([service('old', { clusterIP: 'None' }), agent('old')]));
