@@ -118,16 +118,14 @@ ${[
   .join('\n')}
 `;
 
-/** Prints the place that each error names: one at the declaration, and one from a run. */
-const MISPLACED = `import { plan, Stack } from 'trueup';
+/** Prints the place that each error names: two from the call, and one about its task. */
+const MISPLACED = `import { Stack } from 'trueup';
 import { manifest } from 'trueup/kubernetes';
 const show = ({ site }) => console.log(site.file.split('/').pop() + ':' + site.line);
 try { manifest({ apiVersion: 'v1', kind: 'ConfigMap' }); } catch (error) { show(error); }
 try { manifest({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: 1 }); } catch (error) { show(error); }
 const tasks = [{ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' } }].map(manifest);
-const stack = new Stack('s');
-stack.addAll(tasks, { connection: 'none' });
-await plan(stack).catch(show);
+try { new Stack('s').addAll(tasks, { connection: 'none' }); } catch (error) { show(error); }
 `;
 
 const tsconfig = (options: object) =>

@@ -31,7 +31,7 @@ export function classifyRefusal(error: ApiError): Refusal {
   if (UNANSWERED.test(message)) return 'unanswered';
   if (classifyError(error) === 'denied' || message.includes('does not support dry run'))
     return 'denied';
-  if (BY_POLICY.test(message)) return 'rejected';
+  if (BY_POLICY.test(message)) return HELD.test(message) ? 'held' : 'rejected';
   if (causes.length > 0 && causes.every((cause) => ALLOCATED.test(cause.message))) return 'held';
   if (explainRefusal(error) !== error || UNDECODABLE.test(message)) return 'invalid';
   if (classifyError(error) === 'retry') return 'transient';
