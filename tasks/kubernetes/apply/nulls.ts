@@ -1,6 +1,7 @@
 // The nulls of a manifest whose meaning depends on its schema. To the engine a null means "don't
 // care", so their paths travel beside the task's fields.
 import {
+  ABSENT,
   isKnown,
   joinPath,
   TrueupError,
@@ -9,12 +10,14 @@ import {
 } from '../../../src/index.js';
 import { ApiError } from '../client/api-error.js';
 import type { Kind } from '../client/discovery.js';
-import { isRecord, valueAt, type Json, type Path } from '../client/plain-data.js';
+import { isRecord, omit, valueAt, type Json, type Path } from '../client/plain-data.js';
+import { containsPath } from './field-set.js';
 import { fieldPaths, type Layout } from './layout.js';
+import { ManagedFields } from './managed-fields.js';
 import { mapParts } from './map-parts.js';
 import type { ObjectRef } from './read-object.js';
 import { findSchema, isBuiltInGroup, resolve, type KindSchema } from './schema.js';
-import { dryRunApply } from './write-object.js';
+import { dryRunApply, managerOf } from './write-object.js';
 
 /** An enumerable key, so that a run's copy of the task has it too. */
 const NULLS = Symbol('nulls');
@@ -29,8 +32,7 @@ const NULL = new (class {
 const formatPath = (path: Path): string =>
   path.reduce<string>((text, key) => joinPath(text, String(key), typeof key === 'number'), '');
 
-/** Records where the object that a task is made from has nulls. */
-export function noteNulls<T extends object>(task: T, object: Json): T {
+function nullsIn(object: Json): Path[] {
   const paths: Path[] = [];
   const visit = (value: unknown, path: Path): void => {
     if (value === null) paths.push(path);
@@ -40,6 +42,12 @@ export function noteNulls<T extends object>(task: T, object: Json): T {
         if (typeof part === 'object' && key !== 'creationTimestamp') visit(part, [...path, key]);
   };
   visit(object, []);
+  return paths;
+}
+
+/** Records where the object that a task is made from has nulls. */
+export function noteNulls<T extends object>(task: T, object: Json): T {
+  const paths = nullsIn(object);
   return paths.length > 0 ? Object.assign(task, { [NULLS]: paths }) : task;
 }
 
@@ -109,23 +117,38 @@ function isNullAt(object: Json, path: Path): boolean {
   return typeof holder === 'object' && (holder as Json)[path.at(-1)!] === null;
 }
 
-/** Adds a change for each null that the live object lacks, and that applying `object` would store. */
-export async function addMissingNulls(
+/** Adds a change for each null that applying `object` would store in the live object, or remove. */
+export async function addNullChanges(
   ctx: Context,
   changes: ChangeSet<Json>,
   paths: readonly Path[],
   { layout, ref, live, object }: { layout: Layout; ref: ObjectRef; live: Json; object: Json },
 ): Promise<void> {
   const missing = paths.filter((path) => !isNullAt(live, path));
-  if (missing.length === 0 || !isKnown(object)) return;
+  const left = isBuiltInGroup(ref.served.apiVersion) ? [] : undeclaredNulls(ctx, live, paths);
+  if (missing.length + left.length === 0 || !isKnown(object)) return;
   const predicted = await dryRunApply(ctx, ref, object).catch((error) => {
     if (error instanceof ApiError) return undefined;
     throw error;
   });
-  for (const path of missing) {
+  const add = (path: Path, expected: unknown, reason: string): void => {
     const shown = formatPath(fieldPaths(layout, path)[0] ?? path);
-    if ((predicted && !isNullAt(predicted, path)) || changes.has(shown)) continue;
-    const actual = valueAt(live, ...path);
-    changes.add({ path: shown, actual, expected: null, reason: 'declared as null' });
-  }
+    const actual = isNullAt(live, path) ? null : valueAt(live, ...path);
+    if (!changes.has(shown)) changes.add({ path: shown, actual, expected, reason });
+  };
+  for (const path of missing)
+    if (!predicted || isNullAt(predicted, path)) add(path, null, 'declared as null');
+  for (const path of left)
+    if (predicted && !isNullAt(predicted, path)) add(path, ABSENT, 'no longer declared');
+}
+
+/** The nulls that this stack has stored, and no longer declares. */
+function undeclaredNulls(ctx: Context, live: Json, declared: readonly Path[]): Path[] {
+  const known = new Set(declared.map(formatPath));
+  const others = nullsIn(omit(live, 'metadata', 'status')).filter(
+    (path) => !known.has(formatPath(path)),
+  );
+  if (others.length === 0) return [];
+  const { own } = new ManagedFields(live, managerOf(ctx));
+  return others.filter((path) => containsPath(own, live, path));
 }

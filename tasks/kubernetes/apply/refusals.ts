@@ -4,6 +4,7 @@ import type { Context } from '../../../src/index.js';
 import { classifyError, explainRefusal, type ApiError } from '../client/api-error.js';
 import { findKind, groupKind, type ServedKind } from '../client/discovery.js';
 import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
+import { isManagedBy } from './managed-fields.js';
 import { listCovering, type ObjectRef } from './read-object.js';
 import { managerOf } from './write-object.js';
 
@@ -59,11 +60,7 @@ export async function mayBeFreed(
     return found && [...found.values()].filter(isInScope);
   };
   const hasOwn = (objects: Json[] | undefined): boolean =>
-    objects?.some((one) =>
-      listAt(one, 'metadata', 'managedFields').some(
-        (entry) => textAt(entry, 'manager') === managerOf(ctx),
-      ),
-    ) ?? true;
+    objects?.some((one) => isManagedBy(one, managerOf(ctx))) ?? true;
   if (status === 422) {
     const wanted = allocationsOf(object);
     const holds = (one: Json): boolean => allocationsOf(one).some((it) => wanted.includes(it));

@@ -31,7 +31,7 @@ import { toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
 import { needsOf, noteOwners } from '../apply/needs.js';
 import { checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
-import { addMissingNulls, nullsToSend, withNulls } from '../apply/nulls.js';
+import { addNullChanges, nullsToSend, withNulls } from '../apply/nulls.js';
 import { resolveAddress, resolveNamespace, resolveRef } from '../apply/object-name.js';
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
 import type { DeclaredObject } from '../apply/ordering.js';
@@ -166,19 +166,12 @@ export abstract class KubernetesTask extends Task {
       object = await new ServerDiff(ctx, changes, layout, ref, live).run(
         mark(withNulls(toObject(layout, sent), nulls, declared)),
       );
-      await addMissingNulls(ctx, changes, nulls, { layout, ref, live, object });
+      await addNullChanges(ctx, changes, nulls, { layout, ref, live, object });
       if (changes.changed) await checkProvisionalChange(ctx, kind, object);
     }
+    const name = lastSegment(this.name);
     // The successor of a replacement has had its dry run.
-    if (!this.#live)
-      await checkNewObject(
-        ctx,
-        kind,
-        ref?.namespace,
-        lastSegment(this.name),
-        object,
-        ctx.provisional,
-      );
+    if (!this.#live) await checkNewObject(ctx, kind, ref?.namespace, name, object, ctx.provisional);
     if (groupKind(kind) === CRD) await noteDefinition(ctx, declared, !live || changes.has('spec'));
     this.#toApply.set(changes, {
       object,

@@ -75,7 +75,11 @@ describe('a null in a manifest', () => {
     await apply(stack([trusting({ trusted: 'yes' })]));
     const { apiVersion, kind, spec } = trusting({ trusted: null });
     const task = KubernetesObject.of('NetworkPolicy/p', { apiVersion, kind, spec });
-    expect(changes(await plan(stack([task]))).join()).not.to.include('""');
+    const { steps } = await plan(stack([task]));
+    expect(steps.flatMap((step) => step.changes).filter((one) => one.expected === '')).to.eql([]);
+    expect(changes(await plan(stack([trusting({ trusted: null })])))).to.deep.equal([
+      'spec.ingress[0].from[0].namespaceSelector.matchLabels.trusted: "yes" → ""',
+    ]);
   });
 
   describe('of a custom resource', () => {
@@ -102,17 +106,14 @@ describe('a null in a manifest', () => {
 
     it('is stored where its schema allows one', async () => {
       const other = widget({ note: 'a' }, 'other');
-      const nulls = [widget({ mode: null, values: { a: null, b: [null, { c: null }, 1] } }), other];
-      await expectAsKubectl(nulls);
-      await expectAsKubectl([widget({ values: { d: 1 } }), other], nulls);
-      await expectAsKubectl(
-        [widget({ values: { a: 1 } }), other],
-        [widget({ values: { a: null } }), other],
-      );
-      await expectAsKubectl(
-        [widget({ values: {} }), other],
-        [widget({ values: { a: null } }), other],
-      );
+      const nested = [null, { c: null }, 1];
+      const specs = [
+        { mode: null, values: { a: null, d: 1 } },
+        { mode: null, values: { d: 1 } },
+        { mode: null, values: { a: null, d: 1 } },
+        { values: { b: nested, d: null } },
+      ];
+      await expectAsKubectl(...specs.map((spec) => [widget(spec), other]));
     });
 
     it('is left out as a field, with a notice in a selector', async () => {
