@@ -47,7 +47,7 @@ describe('what a Kubernetes object needs first', () => {
     const second = definition('names.test');
     second.metadata.name = 'gadgets.names.test';
     second.spec.names.plural = 'gadgets';
-    await apply(stack([definition('names.test')]));
+    await apply((await sandbox()).stack([definition('names.test')]));
     await failure(apply(stack([second]), NO_WAIT), 'INVALID_VALUE', 'NamesAccepted is False');
   });
 
