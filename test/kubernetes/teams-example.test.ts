@@ -77,6 +77,7 @@ describe('kubernetes: the workflows of the manual, with the rights that it names
 
     await send('PATCH', '/api/v1/namespaces/shop/configmaps/settings-2', { data: { a: '2' } });
     expect(await reader(command('status'), 2)).to.match(/settings-2\n.*"2" → "1"[^]* 1 drifted\n/);
+    expect(await reader('list -A', 1)).to.include('name one with -n');
     expect(await reader('list -n shop')).to.match(/^shop +\d+ +\d+ +namespace shop$/m);
   });
 });

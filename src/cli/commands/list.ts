@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { TrueupError } from '../../core/errors.js';
 import { printable } from '../../core/text.js';
 import { listStacks, type ListedStack } from '../../inventory/list-stacks.js';
 import { LocalInventory } from '../../inventory/local-inventory.js';
@@ -57,9 +58,15 @@ async function inCluster({ kubeconfig, context, namespace }: Flags): Promise<Lis
     ([, value]) => value !== undefined,
   );
   const store = new KubernetesInventory({ connection: new Kubernetes(Object.fromEntries(given)) });
-  const stacks = await listStacks(store);
-  if (namespace === undefined) return { stacks, searched: 'the namespaces that you may read' };
-  const place = await store.place();
+  if (namespace === undefined) {
+    const stacks = await listStacks(store).catch((error: TrueupError) => {
+      if (error.code !== 'INVENTORY_FAILED') throw error;
+      const hint = 'If your rights cover only some namespaces, name one with -n.';
+      throw new TrueupError(error.code, error.detail, { hint, cause: error.cause });
+    });
+    return { stacks, searched: 'the namespaces that you may read' };
+  }
+  const [stacks, place] = [await listStacks(store), await store.place()];
   return { stacks: stacks.filter(({ where }) => where === place), searched: place };
 }
 
