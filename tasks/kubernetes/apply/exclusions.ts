@@ -4,8 +4,8 @@ import { groupKind, type Kind } from '../client/discovery.js';
 import { isRecord, listAt, valueAt, type Json } from '../client/plain-data.js';
 import { fieldAt, itemKey, sameItem, type FieldSet } from './field-set.js';
 import type { ManagedFields } from './managed-fields.js';
-import { isNative } from './normalization.js';
 import { fieldsOf, pairsOf, type Pair } from './pairs.js';
+import { isBuiltInGroup } from './schema.js';
 
 /** Where a rule holds: the map's kind and name, as in `Service:spec`. */
 type Place = RegExp;
@@ -31,9 +31,12 @@ interface Variant {
   readonly value: string;
 }
 
+/** Of the variants below, only this is what a key that is left out defaults to. */
+const DEFAULT_STRATEGY = 'RollingUpdate';
+
 const VARIANTS: readonly Variant[] = (
   [
-    [/\.(strategy|updateStrategy)$/, 'rollingUpdate', 'type', 'RollingUpdate'],
+    [/\.(strategy|updateStrategy)$/, 'rollingUpdate', 'type', DEFAULT_STRATEGY],
     [/\.(seccomp|appArmor)Profile$/, 'localhostProfile', 'type', 'Localhost'],
     [/^CustomResourceDefinition\..*:spec\.conversion$/, 'webhook', 'strategy', 'Webhook'],
     [/^Service:spec$/, 'loadBalancerSourceRanges', 'type', 'LoadBalancer'],
@@ -41,7 +44,7 @@ const VARIANTS: readonly Variant[] = (
   ] as const
 ).map(([place, field, key, value]) => ({ place, field, key, value }));
 
-/** The server copies whichever of these a pod's spec has to the other. */
+/** The server copies whichever of these a pod's spec has to the other. The first one wins. */
 const ACCOUNT = ['serviceAccountName', 'serviceAccount'];
 
 const has = (map: Json, key: string): boolean => valueAt(map, key) !== undefined;
@@ -65,13 +68,13 @@ export function findExcluded(
     const place = `${groupKind(kind)}:${pair.name}`;
     const excluded = [
       ...rivalsIn(pair, place),
-      ...(isNative(kind) ? nativeRivalsIn(pair, place, fields) : []),
+      ...(isBuiltInGroup(kind.apiVersion) ? builtInRivalsIn(pair, place, fields) : []),
     ];
     return [
       ...undeclaredKeys(pair)
         .filter((key) => excluded.includes(key))
         .map((key) => fieldAt([...keys, `f:${key}`])),
-      ...(isNative(kind) ? renumberedPorts(pair, place, fields) : []).map((key) =>
+      ...(isBuiltInGroup(kind.apiVersion) ? renumberedPorts(pair, place, fields) : []).map((key) =>
         fieldAt([...keys, 'f:ports', key]),
       ),
     ];
@@ -86,10 +89,10 @@ function rivalsIn(pair: Pair, place: string): string[] {
   );
 }
 
-function nativeRivalsIn(pair: Pair, place: string, { own }: ManagedFields): string[] {
+function builtInRivalsIn(pair: Pair, place: string, { own, others }: ManagedFields): string[] {
   const { declared, live } = pair;
   const isDropped = (key: string): boolean =>
-    !has(declared, key) && fieldsOf(own, pair, key) !== undefined;
+    !has(declared, key) && fieldsOf(own, pair, key) !== undefined && !fieldsOf(others, pair, key);
   const changes = (key: string): boolean =>
     has(declared, key) ? declared[key] !== (live[key] ?? '') : isDropped(key);
 
@@ -98,9 +101,12 @@ function nativeRivalsIn(pair: Pair, place: string, { own }: ManagedFields): stri
   const variants = VARIANTS.flatMap(({ place: where, field, key, value }) => {
     if (!where.test(place)) return [];
     if (has(declared, field)) return has(live, field) || live[key] === value ? [] : [key];
-    return changes(key) && declared[key] !== value ? [field] : [];
+    const next = declared[key] || (value === DEFAULT_STRATEGY ? value : undefined);
+    return changes(key) && next !== value ? [field] : [];
   });
-  const restored = has(live, 'containers') && ACCOUNT.some(changes) ? ACCOUNT : [];
+  const isRestored =
+    has(live, 'containers') && !declared.serviceAccountName && ACCOUNT.some(changes);
+  const restored = isRestored ? ACCOUNT : [];
   const unverified = place.startsWith('APIService.') && declared.insecureSkipTLSVerify === true;
   return [...variants, ...restored, ...(unverified ? ['caBundle'] : [])];
 }
@@ -151,7 +157,7 @@ export function findSuspects(
       const field = fieldAt([...pair.keys, `f:${key}`]);
       const [ours, theirs] = [own, others].map((set) => fieldsOf(set, pair, key) !== undefined);
       if (ours && theirs && isRecord(pair.live[key])) remainders.push(field);
-      else if (theirs && isSwitched && !isNative(kind)) neighbours.push([field]);
+      else if (theirs && isSwitched && !isBuiltInGroup(kind.apiVersion)) neighbours.push([field]);
     }
   }
   const together = remainders.length > 1 ? [remainders] : [];

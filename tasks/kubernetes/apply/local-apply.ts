@@ -19,7 +19,9 @@ export function mergeDeclared(live: unknown, declared: unknown, all: unknown): u
   const merged = matches.map((index, i) =>
     index < 0 ? declared[i] : mergeDeclared(live[index], declared[i], valueAt(all, keys[index]!)),
   ) as unknown[];
-  return [...merged, ...(live as unknown[]).filter((_, i) => !matches.includes(i))];
+  // A client-side apply may have stored one key twice.
+  const mergedKeys = new Set(matches.flatMap((index) => (index < 0 ? [] : keys[index])));
+  return [...merged, ...(live as unknown[]).filter((_, i) => !mergedKeys.has(keys[i]))];
 }
 
 /** The value without what is in `own`, unless it is declared or in `others` too. */

@@ -1,15 +1,10 @@
 // What the server is known to do to a declared value, for a plan that can make no dry run.
 import { isDeepStrictEqual } from 'node:util';
 import { t } from '../../../src/index.js';
-import { groupOf, type Kind } from '../client/discovery.js';
+import type { Kind } from '../client/discovery.js';
 import { isRecord, listAt, textAt, valueAt, type Json, type Path } from '../client/plain-data.js';
 import { fieldsAt, type FieldSet } from './field-set.js';
-
-/** Whether Kubernetes itself defines the kind. A custom object is stored as it is given. */
-export const isNative = ({ apiVersion }: Kind): boolean => {
-  const group = groupOf(apiVersion);
-  return /^[^.]*$|\.k8s\.io$/.test(group) && !/^(gateway|(group)?snapshot)\./.test(group);
-};
+import { isBuiltInGroup } from './schema.js';
 
 export const isEmpty = (value: unknown): boolean =>
   Array.isArray(value) || isRecord(value) ? Object.keys(value).length === 0 : !value;
@@ -75,6 +70,7 @@ export function isDefault(live: Json, path: Path): boolean {
       return value === valueAt(parent, 'port');
     case 'apiGroup':
       return value === 'rbac.authorization.k8s.io';
+    case 'serviceAccount':
     case 'nodePort':
     case 'clusterIP':
     case 'clusterIPs':
@@ -102,7 +98,8 @@ export class Normalization {
       return Object.keys(declared).every((key) => this.isSame([...path, key]));
     if (Array.isArray(declared) && Array.isArray(live))
       return declared.length === live.length && declared.every((_, i) => this.isSame([...path, i]));
-    if (declared === live || !isNative(this.kind)) return declared === live;
+    // A custom object is stored as it is given.
+    if (declared === live || !isBuiltInGroup(this.kind.apiVersion)) return declared === live;
     if (isQuantity(path)) return isSameQuantity(declared, live);
     return isReplacedIfEmpty(path, declared) && isDefault(this.live, path);
   }
@@ -111,7 +108,12 @@ export class Normalization {
     // This stack has applied it, and whoever removes a field removes it from its managers too.
     if (fieldsAt(this.own, this.declared, path) !== undefined) return true;
     const [parent, key] = [path.at(-2), path.at(-1)];
-    if (!isNative(this.kind) || STRING_MAPS.has(parent) || QUANTITY_MAPS.has(parent)) return false;
+    if (
+      !isBuiltInGroup(this.kind.apiVersion) ||
+      STRING_MAPS.has(parent) ||
+      QUANTITY_MAPS.has(parent)
+    )
+      return false;
     if (parent === 'selector' && typeof declared === 'string') return false;
     if (Array.isArray(declared)) return true;
     if (isRecord(declared)) return STRING_MAPS.has(key) || QUANTITY_MAPS.has(key);

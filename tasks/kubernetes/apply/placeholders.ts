@@ -1,4 +1,5 @@
 // Fields that a manifest leaves empty, or gives a dummy value, for the cluster to fill in.
+import { CRD } from '../client/discovery.js';
 import { isRecord, mapRecord, valueAt, type Json, type Path } from '../client/plain-data.js';
 import type { ManagedFields } from './managed-fields.js';
 import { isEmpty } from './normalization.js';
@@ -22,11 +23,21 @@ const FILLED_BY_SERVER: Readonly<Record<string, RegExp>> = {
 const decode = (value: unknown): string =>
   typeof value === 'string' ? Buffer.from(value, 'base64').toString() : '';
 
+const isBlank = (bundle: unknown): boolean =>
+  typeof bundle === 'string' && /^(\s|\\n)*$/.test(decode(bundle));
+
+const CONVERSION_BUNDLE = ['spec', 'conversion', 'webhook', 'clientConfig', 'caBundle'];
+
+/** A definition whose bundle is blank, such as `Cg==`, is never Established. One without a bundle is. */
+export const withoutBlankBundle = (kind: string, object: Json): Json =>
+  kind === CRD && isBlank(valueAt(object, ...CONVERSION_BUNDLE))
+    ? (replaceAt(object, CONVERSION_BUNDLE, undefined) as Json)
+    : object;
+
 /** A blank bundle stands for any. Other text that is no certificate stands for a real one. */
 function isDummyBundle(declared: unknown, live: unknown): boolean {
   const isPem = (value: unknown): boolean => decode(value).includes('-----BEGIN');
-  if (typeof declared !== 'string') return false;
-  return /^(\s|\\n)*$/.test(decode(declared)) || (!isPem(declared) && isPem(live));
+  return isBlank(declared) || (typeof declared === 'string' && !isPem(declared) && isPem(live));
 }
 
 /** Who has filled in a key of the pair, if its declared value is a placeholder. */
@@ -64,7 +75,9 @@ export function keepFilledIn(
       paths.push([...pair.path, key]);
     }
   }
-  return { object, paths };
+  const sent = withoutBlankBundle(kind, object);
+  if (sent !== object && !valueAt(live, ...CONVERSION_BUNDLE)) paths.push(CONVERSION_BUNDLE);
+  return { object: sent, paths };
 }
 
 function replaceAt(value: unknown, [step, ...rest]: Path, replacement: unknown): unknown {

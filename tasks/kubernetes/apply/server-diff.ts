@@ -7,7 +7,7 @@ import {
   type ChangeSet,
   type Context,
 } from '../../../src/index.js';
-import type { ApiError } from '../client/api-error.js';
+import { explainRefusal, type ApiError } from '../client/api-error.js';
 import { groupKind } from '../client/discovery.js';
 import { startsWith, valueAt, type Json, type Path } from '../client/plain-data.js';
 import { align, type Aligned, type UndeclaredField } from './align.js';
@@ -17,11 +17,12 @@ import { containsPath } from './field-set.js';
 import { isFromChart, noticeRelease } from './helm-release.js';
 import { fieldPaths, objectPathOf, toFields, type Layout } from './layout.js';
 import { HELM, ManagedFields, type FieldManager } from './managed-fields.js';
-import { isDefault, isNative, isRespelt, Normalization } from './normalization.js';
+import { isDefault, isRespelt, Normalization } from './normalization.js';
 import { keepFilledIn } from './placeholders.js';
 import { predictUpdate } from './prediction.js';
 import type { ObjectRef } from './read-object.js';
 import { keepReplicas, REPLICAS } from './replicas.js';
+import { isBuiltInGroup } from './schema.js';
 import { checkSuccessor } from './successor.js';
 import { formerOwners, managerOf, planTakeover } from './write-object.js';
 
@@ -54,7 +55,7 @@ export class ServerDiff {
   /** Resolves to the object to send: `declared`, but for the values that are left to the cluster. */
   async run(declared: Json): Promise<Json> {
     const { ctx, changes, ref, live } = this;
-    if (isFromChart(ref, live)) await noticeRelease(ctx, live, ctx.owned === true);
+    if (isFromChart(ref, live) && !ctx.readOnly) await noticeRelease(ctx, live, ctx.owned === true);
     const object = await this.#keepLiveValues(declared);
     const isUnchanged = !changes.changed && !this.#fields.takesOver;
     if (isUnchanged && align(live, object, this.#fields).undeclared.length === 0) return object;
@@ -74,8 +75,12 @@ export class ServerDiff {
     for (const field of current.undeclared)
       if (this.#willBeRemoved(field, current, predicted)) this.#addRemoval(field, current, object);
     if (prediction.outcome === 'immutable') {
-      await checkSuccessor(ctx, ref, declared, live);
-      await warnOfDataLoss(ctx, ref, live);
+      // A takeover alone is never a reason to replace.
+      if (!changes.changed && this.#fields.takesOver) throw explainRefusal(prediction.error);
+      if (changes.changed && !ctx.readOnly) {
+        await checkSuccessor(ctx, ref, declared, live);
+        await warnOfDataLoss(ctx, ref, live);
+      }
       this.#demandReplacement(prediction.error);
     }
     this.#addTakeover();
@@ -140,7 +145,7 @@ export class ServerDiff {
     if (predicted) return !isDeepStrictEqual(valueAt(object, ...path), valueAt(predicted, ...path));
     const fields = this.#fields;
     if (fields.takes(object, path)) return true;
-    if (isNative(this.ref.served) && isDefault(object, path)) return false;
+    if (isBuiltInGroup(this.ref.served.apiVersion) && isDefault(object, path)) return false;
     const isShared = containsPath(fields.others, object, path);
     if (managed) return !isShared;
     // In an atomic value it may be a default, unless it is a label or someone has edited that value.

@@ -15,20 +15,35 @@ export async function checkSuccessor(
   successor: Json,
   old: Json,
 ): Promise<void> {
-  let overQuota: ApiError | undefined;
-  try {
-    await dryRunCreate(ctx, ref, withoutHoldingsOf(old, groupKind(ref.served), successor));
-  } catch (error) {
-    if (!(error instanceof ApiError) || classifyError(error) === 'retry') throw error;
-    if (isPremature(ctx) || NO_DRY_RUN.test(error.message)) return;
-    // Quotas are checked last, so all else has passed.
-    if (!exceedsQuota(error)) throw refusal(error.message, classifyError(error) === 'denied');
-    overQuota = error;
-  }
-  const obstacle =
-    (await findAddressInUse(ctx, ref, successor)) ??
-    (await findQuotaShortage(ctx, ref, old, successor, overQuota));
-  if (obstacle && !isPremature(ctx)) throw refusal(obstacle, false);
+  const error = await dryRunCreate(
+    ctx,
+    ref,
+    withoutHoldingsOf(old, groupKind(ref.served), successor),
+  ).then(
+    () => undefined,
+    (thrown: unknown) => {
+      if (thrown instanceof ApiError && classifyError(thrown) !== 'retry') return thrown;
+      throw thrown;
+    },
+  );
+  // Quotas are checked last, so with that refusal all else has passed.
+  const overQuota = exceedsQuota(error) ? error : undefined;
+  const isFinal = error && !overQuota && !NO_DRY_RUN.test(error.message);
+  const obstacle = isFinal
+    ? error.message
+    : ((await findAddressInUse(ctx, ref, successor)) ??
+      (await findQuotaShortage(ctx, ref, old, successor, overQuota)));
+  if (obstacle === undefined) return;
+  // It is checked again once its dependencies are written, and before anything is deleted.
+  if (isPremature(ctx))
+    return ctx.notice(
+      `The cluster would refuse its successor now, unless this run cures that first: ${obstacle}`,
+    );
+  throw new TrueupError(
+    classifyError(error) === 'denied' ? 'ACCESS_DENIED' : 'INVALID_VALUE',
+    `Only a new object can have this change, and the cluster would refuse one: ${obstacle}`,
+    { hint: 'Nothing was deleted. Correct the declaration, or what refuses it.' },
+  );
 }
 
 /** A dry run checks that a Service's node ports are free, but not that its address is. */
@@ -54,13 +69,6 @@ const addressesOf = ({ spec }: Json): string[] =>
   [valueAt(spec, 'clusterIP'), ...listAt(spec, 'clusterIPs')]
     .flatMap((one) => textAt(one) ?? [])
     .filter((address) => address !== 'None');
-
-const refusal = (reason: string, denied: boolean): TrueupError =>
-  new TrueupError(
-    denied ? 'ACCESS_DENIED' : 'INVALID_VALUE',
-    `Only a new object can have this change, and the cluster would refuse one: ${reason}`,
-    { hint: 'Nothing was deleted. Correct the declaration, or what refuses it.' },
-  );
 
 /**
  * The successor without what only one object can have, where the old one has it. The server would

@@ -8,6 +8,7 @@ import type { ApiRequest } from '../client/transport.js';
 import { isBuiltIn } from './cascade.js';
 import { ManagedFields, managerOfStack } from './managed-fields.js';
 import { MARKER, markerOf, PLACE_MARKER, withMarker } from './marker.js';
+import { withoutBlankBundle } from './placeholders.js';
 import { exceedsQuota } from './quota.js';
 import { objectPath, type ObjectRef } from './read-object.js';
 import { conditionOf, describeCondition, isTrue } from './readiness.js';
@@ -39,12 +40,13 @@ const MERGE_PATCH = { method: 'PATCH', contentType: 'application/merge-patch+jso
 function applyRequest(ctx: Context, ref: ObjectRef, object: Json): ApiRequest {
   const { served, namespace, name } = ref;
   const { apiVersion, kind } = served;
+  const sent = withoutBlankBundle(groupKind(served), object);
   return {
     method: 'PATCH',
     path: objectPath(ref),
     contentType: 'application/apply-patch+yaml',
     query: { fieldManager: managerOf(ctx), force: 'true', fieldValidation: 'Strict' },
-    body: mergeAt({ ...object, apiVersion, kind }, ['metadata'], { name, namespace }),
+    body: mergeAt({ ...sent, apiVersion, kind }, ['metadata'], { name, namespace }),
     signal: ctx.signal,
   };
 }
@@ -217,9 +219,10 @@ export async function remove(ctx: Context, ref: ObjectRef, uid: string): Promise
 export async function awaitEstablished(ctx: Context, ref: ObjectRef): Promise<void> {
   await until(ctx, 'it to be Established', async () => {
     const live = await ctx.use(Kubernetes).get(objectPath(ref), ctx.signal);
-    if (isTrue(conditionOf(live, 'Established'))) return true;
+    const established = conditionOf(live, 'Established');
+    if (isTrue(established)) return true;
     const names = conditionOf(live, 'NamesAccepted');
-    if (!names || isTrue(names)) return 'not yet';
+    if (!names || isTrue(names)) return established ? describeCondition(established) : 'not yet';
     throw new TrueupError('INVALID_VALUE', `${describeCondition(names)}.`, {
       hint: 'Give it names that no other definition in its group has.',
     });

@@ -160,6 +160,13 @@ describe('kubernetes: a field that is in the way of a declared one', () => {
     ]);
   });
 
+  it('is not the mirror of an account that is only renamed', async () => {
+    await converge(() => box.stack([app({}, { serviceAccountName: 'a' })]));
+    expect(changes(await plan(box.stack([app({}, { serviceAccountName: 'b' })])))).to.eql([
+      'spec.template.spec.serviceAccountName: "a" → "b"',
+    ]);
+  });
+
   it('does not excuse a declaration that has both', async () => {
     await converge(() => box.stack([deployment()]));
     const strategy = { type: 'Recreate', rollingUpdate: { maxSurge: 1 } };

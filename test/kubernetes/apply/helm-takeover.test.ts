@@ -7,10 +7,20 @@ import { messages } from '../../support/expect.js';
 import { scratch } from '../../support/scratch.js';
 import { condaPrograms } from '../../support/servers.js';
 import { cluster, get, kubectl, sandbox, send, useCluster } from '../cluster.js';
-import { changes, configMap, deployment, job, NO_WAIT, object } from '../objects.js';
+import {
+  changes,
+  configMap,
+  deployment,
+  job,
+  NO_WAIT,
+  object,
+  selector,
+  template,
+} from '../objects.js';
 import { converge } from './converge.js';
 
 const ADOPT = { adopt: true };
+const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
 
 /** What the chart declares, with one key, variable and port for each name. */
 const objects = (...names: string[]) => {
@@ -26,6 +36,15 @@ const objects = (...names: string[]) => {
       spec: { replicas: 2 },
     }),
     job('job:1'),
+    object('v1', 'Pod', 'p', { spec: template({ resources: { limits: { cpu: 0.5 } } }).spec }),
+    object('v1', 'PersistentVolumeClaim', 'data', { spec: claim }),
+    object('apps/v1', 'StatefulSet', 'db', {
+      spec: {
+        selector,
+        template: template(),
+        volumeClaimTemplates: [{ metadata: { name: 'd' }, spec: claim }],
+      },
+    }),
   ];
 };
 
@@ -46,7 +65,7 @@ for (const version of ['3.19', '4.2']) {
       objects('a', 'b', 'c').forEach((one, i) =>
         writeFileSync(join(chart, 'templates', `${i}.yaml`), JSON.stringify(one, null, 1)),
       );
-      const env = { HELM_CACHE_HOME: home, HELM_CONFIG_HOME: home, HELM_DATA_HOME: home };
+      const env = { HOME: home };
       const args = [
         'install',
         'shop',

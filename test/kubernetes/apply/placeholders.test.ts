@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import { readFileSync } from 'node:fs';
-import { apply, plan } from '../../../src/index.js';
+import { plan } from '../../../src/index.js';
 import { messages } from '../../support/expect.js';
 import { cluster, get, sandbox, useCluster } from '../cluster.js';
-import { changes, configMap, definition, NO_WAIT, object, template } from '../objects.js';
+import { changes, configMap, definition, object, template } from '../objects.js';
 import { converge } from './converge.js';
 
 const PEM = btoa('-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n');
@@ -67,7 +67,10 @@ describe('kubernetes: a value that the cluster fills in', () => {
     ),
     "a conversion's bundle": () => {
       const crd = definition('filled.trueup.test');
-      const hook = { conversionReviewVersions: ['v1'], clientConfig: { service, caBundle: '' } };
+      const hook = {
+        conversionReviewVersions: ['v1'],
+        clientConfig: { service, caBundle: 'Cg==' },
+      };
       crd.spec.conversion = { strategy: 'Webhook', webhook: hook };
       const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${crd.metadata.name}`;
       return [crd, path, '/spec/conversion/webhook/clientConfig/caBundle', ca()];
@@ -85,7 +88,7 @@ describe('kubernetes: a value that the cluster fills in', () => {
   for (const [title, row] of Object.entries(rows)) {
     it(`is no change, and outlasts an update: ${title}`, async () => {
       const [item, path, pointer, value] = row();
-      await apply(box.stack([item]), NO_WAIT);
+      await converge(() => box.stack([item], { timeout: '30s' }));
       await fill(path, pointer, value);
       const preview = await plan(box.stack([item]));
       expect([changes(preview), messages(preview)]).to.eql([[], '']);

@@ -1,8 +1,9 @@
 import { expect } from 'chai';
 import { apply, plan } from '../../../src/index.js';
+import { manifest } from '../../../tasks/kubernetes/index.js';
 import { failure, messages } from '../../support/expect.js';
 import { eventually, get, recorder, sandbox, send, useCluster } from '../cluster.js';
-import { definition, NO_WAIT, object, selector, template } from '../objects.js';
+import { configMap, definition, NO_WAIT, object, selector, template } from '../objects.js';
 
 const REPLACE = { replace: 'deleteFirst' } as const;
 const POLICIES = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic';
@@ -133,6 +134,21 @@ describe('kubernetes: a replacement', () => {
     await refused([claim('100Gi')], path, 'quota: b-size', '100Gi', '10Gi would be left');
     expect((await run(claim('10Gi'))).summary.replace).to.equal(1);
     expect((await get(box.path(path))).spec.resources.requests.storage).to.equal('10Gi');
+  });
+
+  it('is checked again before the deletion, if a dependency had yet to be written', async () => {
+    await run(claim('1Gi'));
+    await quota('size', { 'requests.storage': '10Gi' });
+    const first = manifest(configMap('c'));
+    const stack = box.stack([first]);
+    stack.add(manifest(claim('100Gi')), { ...REPLACE, after: first });
+    expect(messages(await plan(stack))).to.include('refuse its successor');
+    await failure(apply(stack, NO_WAIT), 'INVALID_VALUE', 'quota: size');
+    const { metadata, spec } = await get(box.path('persistentvolumeclaims/data'));
+    expect([metadata.deletionTimestamp, spec.resources.requests.storage]).to.eql([
+      undefined,
+      '1Gi',
+    ]);
   });
 
   it('shares a quota with the other replacements of the run', async () => {
