@@ -4,7 +4,7 @@ import { yaml } from './build-nodes.js';
 
 type Step = Generator<string, string>;
 
-/** What is used here of the lexer's private members. The library has no option for this. */
+/** What is used here of the lexer's private members. The library has no option for this, so its version is pinned. */
 interface LexerState {
   readonly buffer: string;
   readonly pos: number;

@@ -29,6 +29,7 @@ import { describeJob, JOB, JobReader } from '../apply/jobs.js';
 import { checkNotKept } from '../apply/keep-marks.js';
 import { toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
+import { noteMaskedImages } from '../apply/masked-images.js';
 import { needsOf, noteOwners } from '../apply/needs.js';
 import { checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
 import { addNullChanges, nullsToSend, withNulls } from '../apply/nulls.js';
@@ -172,6 +173,7 @@ export abstract class KubernetesTask extends Task {
     const name = lastSegment(this.name);
     // The successor of a replacement has had its dry run.
     if (!this.#live) await checkNewObject(ctx, kind, ref?.namespace, name, object, ctx.provisional);
+    noteMaskedImages(ctx, changes, layout, object, live);
     if (groupKind(kind) === CRD) await noteDefinition(ctx, declared, !live || changes.has('spec'));
     this.#toApply.set(changes, {
       object,

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { apply, formatPlan, plan } from '../../../src/index.js';
+import { apply, formatPlan, plan, secret } from '../../../src/index.js';
 import { manifest, Namespace } from '../../../tasks/kubernetes/index.js';
 import { get, kubectl, sandbox, useCluster } from '../cluster.js';
 import { changes, deployment, object } from '../objects.js';
@@ -35,6 +35,15 @@ describe('what Kubernetes tasks keep out of sight', () => {
     kubectl(`-n ${namespace} apply -f -`, item);
     await apply(stack([item]));
     expect((await get(path('secrets/s'))).metadata.annotations).to.eql({ team: 'a' });
+  });
+
+  it('still tells of a new image in a container that holds a secret', async () => {
+    const { stack } = await sandbox();
+    const env = [{ name: 'PW', value: secret('hunter2-hunter2') }];
+    const running = (image) => stack([deployment({ container: { image, env } })]);
+    await apply(running('app:1'), { wait: false });
+    expect(formatPlan(await plan(running('app:2')))).to.include('The new image of app is app:2');
+    expect(formatPlan(await plan(running(secret('app:3'))))).not.to.match(/app:|hunter2/);
   });
 
   it('shows no value for a removal that no field of the task covers', async () => {
