@@ -25,7 +25,7 @@ describe('the manual', () => {
 
   it('has no broken link', () => {
     const broken = ['README.md', ...pages].flatMap((page) =>
-      matches(read(page), /\]\((?!https:)([^)\s]+)\)/g).filter((link) => {
+      matches(read(page).replace(/`[^`\n]*`/g, ''), /\]\((?!https:)([^)\s]+)\)/g).filter((link) => {
         const [file, anchor] = link.split('#');
         const target = file ? join(dirname(page), file) : page;
         return !existsSync(join(REPO, target)) || (anchor && !anchorsOf(target).includes(anchor));

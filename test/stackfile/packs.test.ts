@@ -48,7 +48,7 @@ describe('the packs', () => {
   });
 
   it('each have a descriptor that imports nothing, and names real exports', async () => {
-    const folders = readdirSync(join(REPO, 'tasks')).filter((name) => name !== 'index.ts');
+    const folders = readdirSync(join(REPO, 'tasks')).filter((name) => !name.endsWith('.ts'));
     expect(PACKS).to.have.members(folders);
     for (const pack of PACK_DESCRIPTORS) {
       const text = readFileSync(join(REPO, 'tasks', pack.name, 'pack.ts'), 'utf8');
