@@ -115,7 +115,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     description: 'name the stacks of an inventory store',
     arguments: [['[file]', "a stack file, whose store it is (default: this project's .trueup)"]],
     options: [
-      flag('-n, --namespace <name>', 'the stacks in this Kubernetes namespace'),
+      flag('-n, --namespace <name>', 'the stacks in this namespace of a cluster'),
       conflicting(flag('-A, --all-namespaces', 'those in all that you may read'), ['namespace']),
       flag('--kubeconfig <file>', 'default: KUBECONFIG, else ~/.kube/config'),
       flag('--context <name>', 'default: the current context'),
@@ -123,7 +123,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     ],
     usageError: ({ args: [file], flags }) => {
       if (file !== undefined && namesCluster(flags))
-        return 'give a stack file or the Kubernetes flags, not both';
+        return "give a stack file or a cluster's flags, not both";
       const hasVariables = flags.var !== undefined || flags.varFile !== undefined;
       return file === undefined && hasVariables ? 'variables go with a stack file' : undefined;
     },

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { KubernetesTask } from '../../tasks/kubernetes/index.js';
 import { TrueupError, type ErrorCode } from '../core/errors.js';
+import type { ListedStack } from '../inventory/list-stacks.js';
 import { Stack } from '../model/stack.js';
 import type { Flags } from './flags.js';
 
@@ -46,6 +47,28 @@ async function readTasks(
   }
   for (const dir of new Set(kustomize)) inputs.push(kustomizationObjects('.', dir, onRead));
   return inputs.length > 0 ? releaseTasks(inputs.flat()) : [];
+}
+
+/** The stacks whose inventories are in one namespace, or in all that the user may read. */
+export async function listInCluster({
+  kubeconfig,
+  context,
+  namespace,
+}: Flags): Promise<{ stacks: readonly ListedStack[]; searched: string; notice?: never }> {
+  const { Kubernetes, KubernetesInventory } = await import('../../tasks/kubernetes/index.js');
+  const { listStacks } = await import('../inventory/list-stacks.js');
+  const connection = new Kubernetes(omitUndefined({ kubeconfig, context, namespace }));
+  const store = new KubernetesInventory({ connection });
+  if (namespace === undefined) {
+    const stacks = await listStacks(store).catch((error: TrueupError) => {
+      if (error.code !== 'INVENTORY_FAILED') throw error;
+      const hint = 'If your rights cover only some namespaces, name one with -n.';
+      throw new TrueupError(error.code, error.detail, { hint, cause: error.cause });
+    });
+    return { stacks, searched: 'the namespaces that you may read' };
+  }
+  const [stacks, place] = [await listStacks(store), await store.place()];
+  return { stacks: stacks.filter(({ where }) => where === place), searched: place };
 }
 
 /** More than `manifests` takes, so that it refuses an input which is cut off here. */

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { TrueupError } from '../../core/errors.js';
 import { printable } from '../../core/text.js';
 import { listStacks, type ListedStack } from '../../inventory/list-stacks.js';
 import { LocalInventory } from '../../inventory/local-inventory.js';
@@ -23,7 +22,7 @@ export async function run({ args: [file], flags, terminal }: Invocation): Promis
     file !== undefined
       ? inStoreOf(file, flags)
       : namesCluster(flags)
-        ? inCluster(flags)
+        ? (await import('../load-manifests.js')).listInCluster(flags)
         : inProject();
   const { stacks, searched, notice } = await listing;
   const paint = painter(terminal.format);
@@ -52,24 +51,6 @@ async function inStoreOf(file: string, flags: Flags): Promise<Listing> {
   };
 }
 
-async function inCluster({ kubeconfig, context, namespace }: Flags): Promise<Listing> {
-  const { Kubernetes, KubernetesInventory } = await import('../../../tasks/kubernetes/index.js');
-  const given = Object.entries({ kubeconfig, context, namespace }).filter(
-    ([, value]) => value !== undefined,
-  );
-  const store = new KubernetesInventory({ connection: new Kubernetes(Object.fromEntries(given)) });
-  if (namespace === undefined) {
-    const stacks = await listStacks(store).catch((error: TrueupError) => {
-      if (error.code !== 'INVENTORY_FAILED') throw error;
-      const hint = 'If your rights cover only some namespaces, name one with -n.';
-      throw new TrueupError(error.code, error.detail, { hint, cause: error.cause });
-    });
-    return { stacks, searched: 'the namespaces that you may read' };
-  }
-  const [stacks, place] = [await listStacks(store), await store.place()];
-  return { stacks: stacks.filter(({ where }) => where === place), searched: place };
-}
-
 /** Where a stack file in the working directory keeps its inventory by default. */
 async function inProject(): Promise<Listing> {
   const manifest = findNearest('package.json', resolve('stack'));
@@ -78,7 +59,7 @@ async function inProject(): Promise<Listing> {
     stacks: await listStacks(store),
     searched: store.dir,
     ...(!existsSync(store.dir) && {
-      notice: 'For another store, give a stack file, or -n or -A for a Kubernetes cluster.',
+      notice: 'For another store, give a stack file, or -n or -A for a cluster.',
     }),
   };
 }

@@ -159,7 +159,7 @@ describe('a stack written to a file', () => {
       if (type.kind === 'object') return propsFor(type.table(), outer);
       if (type.kind === 'map') return { key: valueFor(type.of, outer) };
       if (type.of) return [valueFor(type.of, outer)].filter(Boolean);
-      if (type.kind !== 'scalar') return type.kind === 'partialJson' ? { a: [1, 'no'] } : 'text';
+      if (type.kind !== 'scalar') return /json/i.test(type.kind) ? { a: [1, 'no'] } : 'text';
       return (
         type.choices?.[0] ??
         candidates.find((one) => {
