@@ -49,8 +49,8 @@ describe('deleting Kubernetes objects', () => {
 
   it('neither takes nor deletes an object that someone makes just before its own request', async () => {
     let intrude: { method: string; act: () => Promise<unknown> } | undefined;
-    const { kubeconfig } = await recorder(async ({ method }) => {
-      if (method === intrude?.method) await intrude!.act();
+    const { kubeconfig } = await recorder(async ({ method, url }) => {
+      if (method === intrude?.method && !url.includes('dryRun')) await intrude!.act();
     });
     const { stack, path } = await sandbox(kubeconfig);
     const theirs = (name: string) =>
