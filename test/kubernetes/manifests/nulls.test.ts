@@ -14,7 +14,11 @@ describe('a null in a manifest', () => {
 
   const list = (items: object[]) => ({ apiVersion: 'v1', kind: 'List', items });
   const contents = (json: string) =>
-    JSON.parse(json).items.map(({ metadata, status, ...rest }) => [metadata.labels, rest]);
+    JSON.parse(json).items.map((item) => ({
+      ...item,
+      metadata: item.metadata.labels,
+      status: undefined,
+    }));
 
   /** Applies each set in turn, and expects what kubectl would store, and then an empty plan. */
   async function expectAsKubectl(...sets: object[][]) {
