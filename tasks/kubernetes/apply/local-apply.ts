@@ -16,9 +16,9 @@ export function mergeDeclared(live: unknown, declared: unknown, all: unknown): u
   const keys = live.map((item) => itemKey(all, item));
   if (!keys.some(Boolean)) return declared;
   const matches = declared.map((item) => keys.findIndex((key) => sameItem(key, item)));
-  const merged = matches.map((index, i) =>
+  const merged = matches.map((index, i): unknown =>
     index < 0 ? declared[i] : mergeDeclared(live[index], declared[i], valueAt(all, keys[index]!)),
-  ) as unknown[];
+  );
   // A client-side apply may have stored one key twice.
   const mergedKeys = new Set(matches.flatMap((index) => (index < 0 ? [] : keys[index])));
   return [...merged, ...(live as unknown[]).filter((_, i) => !mergedKeys.has(keys[i]))];

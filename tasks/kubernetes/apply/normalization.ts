@@ -27,6 +27,7 @@ const KEPT_IF_BLANK = words('storageClassName volumeAttributesClassName ingressC
 
 /** By a field's name: the values that the server gives it when it is left out. */
 const DEFAULTS: Readonly<Record<string, readonly unknown[]>> = {
+  allocateLoadBalancerNodePorts: [true],
   apiVersion: ['v1'],
   defaultMode: [0o644],
   dnsPolicy: ['ClusterFirst'],
@@ -44,7 +45,6 @@ const DEFAULTS: Readonly<Record<string, readonly unknown[]>> = {
   revisionHistoryLimit: [10],
   schedulerName: ['default-scheduler'],
   scheme: ['HTTP'],
-  scope: ['*'],
   securityContext: [{}],
   sessionAffinity: ['None'],
   successThreshold: [1],
@@ -54,6 +54,18 @@ const DEFAULTS: Readonly<Record<string, readonly unknown[]>> = {
   timeoutSeconds: [1],
   type: ['ClusterIP', 'Opaque', 'RollingUpdate'],
   volumeMode: ['Filesystem'],
+};
+
+/** In a webhook. Elsewhere an empty selector or a port is somebody's choice. */
+const WEBHOOK_DEFAULTS: Readonly<Record<string, readonly unknown[]>> = {
+  failurePolicy: ['Fail'],
+  matchPolicy: ['Equivalent'],
+  namespaceSelector: [{}],
+  objectSelector: [{}],
+  port: [443],
+  reinvocationPolicy: ['Never'],
+  scope: ['*'],
+  timeoutSeconds: [10],
 };
 
 /** Whether the live value at this path is one that the server would put back if it were removed. */
@@ -76,7 +88,9 @@ export function isDefault(live: Json, path: Path): boolean {
     case 'clusterIPs':
       return true;
     default:
-      return listAt(DEFAULTS, key).some((one) => isDeepStrictEqual(one, value));
+      return listAt(path[0] === 'webhooks' ? WEBHOOK_DEFAULTS : DEFAULTS, key).some((one) =>
+        isDeepStrictEqual(one, value),
+      );
   }
 }
 

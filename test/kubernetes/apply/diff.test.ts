@@ -167,9 +167,12 @@ describe('Kubernetes plans', () => {
         container: { env: [{ name: 'P', value: secret('hunter3-hunter3') }, ...kept] },
       }),
     ]);
+    // This process knows the declared value to be secret, and would mask it anywhere.
+    const rotated = template({ env: [{ name: 'P', value: 'hunter4-hunter4' }] });
+    await send('PATCH', web, { spec: { template: rotated } });
     const preview = await converge([deployment({ container: { env: kept } })]);
     expect(changes(preview)).to.have.length(1);
-    expect(preview.serialize()).not.to.include('hunter3');
+    expect(preview.serialize()).not.to.include('hunter4');
   });
 
   it('does not scale to 1 when replicas leave the manifest', async () => {

@@ -1,8 +1,17 @@
 import { expect } from 'chai';
-import { formatPlan, plan } from '../../../src/index.js';
+import { dirname } from 'node:path';
+import { apply, formatPlan, plan } from '../../../src/index.js';
 import { failure } from '../../support/expect.js';
 import { cluster, get, kubectl, sandbox, send, useCluster } from '../cluster.js';
-import { changes, definition, deployment, object, selector, template } from '../objects.js';
+import {
+  changes,
+  definition,
+  deployment,
+  NO_WAIT,
+  object,
+  selector,
+  template,
+} from '../objects.js';
 import { converge } from './converge.js';
 
 const POD = '/spec/template/spec';
@@ -133,22 +142,24 @@ describe('kubernetes: a field that is in the way of a declared one', () => {
       [put('/spec/type', 'ExternalName'), set('/spec/externalName', 'a.test')],
     ],
   ];
-  for (const [title, before, edits, after = before] of rows) {
-    it(`is removed, so that the object is as if new: ${title}`, async () => {
-      await converge(() => box.stack([before]));
-      if (edits.length > 0) await edit(before, edits);
-      const preview = await converge(() => box.stack([after]));
-      expect(preview.summary.update).to.equal(1);
-      const collection = pathOf(after).replace(/\/web$/, '');
-      const copy = { ...after, metadata: { name: 'fresh' } };
+  it('is removed, so that the object is as if new', async () => {
+    const named = (item: any, i: number) => ({ ...item, metadata: { name: `row-${i}` } });
+    const firsts = rows.map(([, before], i) => named(before, i));
+    const seconds = rows.map(([, before, , after = before], i) => named(after, i));
+    await apply(box.stack(firsts), NO_WAIT);
+    for (const [i, [, , edits]] of rows.entries())
+      if (edits.length > 0) await edit(firsts[i], edits);
+    expect((await converge(() => box.stack(seconds))).summary.update).to.equal(rows.length);
+    for (const [i, item] of seconds.entries()) {
+      const [collection, copy] = [dirname(pathOf(item)), { ...item, metadata: { name: 'new' } }];
       const fresh = await send('POST', collection, copy, { dryRun: 'All' });
-      expect(specOf(await get(pathOf(after)))).to.eql(specOf(fresh));
-    });
-  }
+      expect(specOf(await get(pathOf(item))), rows[i]![0]).to.eql(specOf(fresh));
+    }
+  });
 
   it('shows as drift, without what was put in the place of a secret', async () => {
     const wanted = app(fromSecret);
-    await converge(() => box.stack([wanted]));
+    await apply(box.stack([wanted]), NO_WAIT);
     kubectl(`-n ${box.namespace} set env deployment/web A=hunter2-hunter2 B=theirs`);
     const preview = await converge(() => box.stack([wanted]));
     expect(formatPlan(preview)).to.match(/\.value .*drift: set by kubectl-set/);
@@ -168,7 +179,7 @@ describe('kubernetes: a field that is in the way of a declared one', () => {
   });
 
   it('does not excuse a declaration that has both', async () => {
-    await converge(() => box.stack([deployment()]));
+    await apply(box.stack([deployment()]), NO_WAIT);
     const strategy = { type: 'Recreate', rollingUpdate: { maxSurge: 1 } };
     await failure(
       plan(box.stack([deployment({ spec: { strategy } })])),

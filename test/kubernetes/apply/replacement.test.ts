@@ -214,6 +214,15 @@ describe('kubernetes: a replacement', () => {
           csi: { driver: 'none.trueup.test', volumeHandle: path },
         },
       });
+    /** A claim that the controller sees before its volume is bound only at the next resync. */
+    async function offer(policy: string) {
+      const volumes = '/api/v1/persistentvolumes';
+      await send('POST', volumes, volume(policy));
+      await eventually(
+        'the volume',
+        async () => (await get(`${volumes}/${box.namespace}`)).status.phase === 'Available',
+      );
+    }
     const ofClass = () => ({ storageClassName: box.namespace });
     const bound = (name: string) =>
       eventually(
@@ -228,7 +237,7 @@ describe('kubernetes: a replacement', () => {
       ['Retain', 'the data stays'],
     ]) {
       it(`warns of a bound claim's volume, whose policy is ${policy}`, async () => {
-        await send('POST', '/api/v1/persistentvolumes', volume(policy!));
+        await offer(policy!);
         await run(claim('1Gi', { spec: { ...ofClass(), volumeName: box.namespace } }));
         await bound('data');
         expect(await warnings(claim('1Gi', { spec: { storageClassName: 'other' } }))).to.match(
@@ -260,7 +269,7 @@ describe('kubernetes: a replacement', () => {
             ],
           },
         });
-      await send('POST', '/api/v1/persistentvolumes', volume('Delete'));
+      await offer('Delete');
       await run(set('Retain', 'a'));
       await bound('data-db-0');
       expect(await warnings(set('Retain', 'b'))).to.equal('');

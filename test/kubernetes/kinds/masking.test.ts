@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { apply, formatPlan, plan, secret } from '../../../src/index.js';
 import { manifest, Namespace } from '../../../tasks/kubernetes/index.js';
-import { get, kubectl, sandbox, useCluster } from '../cluster.js';
+import { get, kubectl, recorder, sandbox, useCluster } from '../cluster.js';
 import { changes, deployment, object } from '../objects.js';
 
 describe('what Kubernetes tasks keep out of sight', () => {
@@ -47,7 +47,12 @@ describe('what Kubernetes tasks keep out of sight', () => {
   });
 
   it('shows no value for a removal that no field of the task covers', async () => {
-    const { namespace, stack } = await sandbox();
+    // A dry run would tell that the server keeps these finalizers.
+    const refusal = JSON.stringify({ kind: 'Status', message: 'it does not support dry run' });
+    const { kubeconfig } = await recorder(
+      ({ url }, response) => url.includes('dryRun') && response.writeHead(400).end(refusal),
+    );
+    const { namespace, stack } = await sandbox(kubeconfig);
     const name = `${namespace}-own`;
     const spec = { finalizers: ['trueup.test/hunter2'] };
     kubectl('apply --server-side -f -', object('v1', 'Namespace', name, { spec }));
