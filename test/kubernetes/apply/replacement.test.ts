@@ -238,7 +238,7 @@ describe('kubernetes: a replacement', () => {
     ]) {
       it(`warns of a bound claim's volume, whose policy is ${policy}`, async () => {
         await offer(policy!);
-        await run(claim('1Gi', { spec: { ...ofClass(), volumeName: box.namespace } }));
+        await run(claim('1Gi', { spec: ofClass() }));
         await bound('data');
         expect(await warnings(claim('1Gi', { spec: { storageClassName: 'other' } }))).to.match(
           new RegExp(`^Warning: .* ${box.namespace} \\(5Gi\\).* ${policy}: ${fate}`),
@@ -264,7 +264,7 @@ describe('kubernetes: a replacement', () => {
             volumeClaimTemplates: [
               {
                 metadata: { name: 'data' },
-                spec: claimSpec('1Gi', { ...ofClass(), volumeName: box.namespace }),
+                spec: claimSpec('1Gi', ofClass()),
               },
             ],
           },
