@@ -50,7 +50,7 @@ export async function noticeRelease(ctx: Context, live: Json, takesOver: boolean
   const kind = await findRecordKind(ctx, release);
   if (!kind) return;
   ctx.notice(
-    `The ${title} is taken over, but its record (sh.helm.release.v1.${name}.*) stays. Do not run helm uninstall, upgrade or rollback: they would delete or overwrite the objects. After the apply, delete the record alone: kubectl delete ${kind} --namespace ${namespace} --selector ${selectorOf(release)}`,
+    `Warning: The ${title} is taken over, but its record (sh.helm.release.v1.${name}.*) stays. Do not run helm uninstall, upgrade or rollback: they would delete or overwrite the objects. After the apply, delete the record alone: kubectl delete ${kind} --namespace ${namespace} --selector ${selectorOf(release)}`,
   );
 }
 
