@@ -46,7 +46,7 @@ async function readTasks(
     inputs.push(manifestObjects(input, path === '-' ? '<stdin>' : "-f ''"));
   }
   for (const dir of new Set(kustomize)) inputs.push(kustomizationObjects('.', dir, onRead));
-  return inputs.length > 0 ? releaseTasks(inputs.flat()) : [];
+  return inputs.length > 0 ? releaseTasks(inputs.flat(), undefined, 'release') : [];
 }
 
 /** The stacks whose inventories are in one namespace, or in all that the user may read. */

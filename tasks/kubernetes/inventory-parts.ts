@@ -1,18 +1,10 @@
 // How an inventory's text lies in ConfigMaps: their names, and the order of the parts.
-import { createHash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import type { OtherInventory } from '../../src/index.js';
+import { nameOf } from './client/names.js';
 import { textAt, type Json } from './client/plain-data.js';
 
-/** A name and a label for a stack. Stacks that differ only in case or punctuation stay apart. */
-export function nameOf(stack: string): string {
-  if (/^[a-z\d][a-z\d-]{0,38}[a-z\d]$/.test(stack)) return `trueup.${stack}`;
-  const slug = stack
-    .toLowerCase()
-    .replace(/[^a-z\d]/g, '')
-    .slice(0, 30);
-  return `trueup.${slug}.${createHash('sha256').update(stack).digest('hex').slice(0, 12)}`;
-}
+export { nameOf };
 
 export const partName = (stack: string, generation: string, index: number): string =>
   `${nameOf(stack)}.part-${generation}-${index}`;

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
-import { apply, destroy, forget, formatPlan, loadPlan, plan } from '../../src/index.js';
-import { manifests } from '../../tasks/kubernetes/index.js';
+import { apply, destroy, forget, formatPlan, loadPlan, plan, Stack } from '../../src/index.js';
+import { MemoryInventory } from '../../src/testing/index.js';
+import { Hooks, manifests } from '../../tasks/kubernetes/index.js';
 import { actions, failure, messages } from '../support/expect.js';
 import { cluster, get, sandbox, send, useCluster } from './cluster.js';
 import { startKubelet, type Kubelet } from './kubelet.js';
@@ -276,6 +277,94 @@ describe('Kubernetes: Helm hooks', () => {
     const { stack } = await setUp();
     const alone = stack(['test', 'pre-delete', 'post-install'].map((one) => job(one, one)));
     expect(actions(await plan(alone))).to.eql(['create kubernetes.Object/Job/post-install']);
+  });
+
+  it('never delete what is protected, marked to be kept, or was an ordinary object', async () => {
+    const { of, path } = await setUp();
+    const policy = 'before-hook-creation,hook-succeeded';
+    const account = (name, options = {}, marks = {}) => {
+      const metadata = asHook(name, 'pre-install,pre-upgrade', options);
+      return core('ServiceAccount', {
+        ...metadata,
+        annotations: { ...metadata.annotations, ...marks },
+      });
+    };
+    const marked = account('declared', { policy }, { 'helm.sh/resource-policy': 'keep' });
+    const others = ['kept', 'protected', 'plain'];
+    await apply(
+      of([
+        settings('1'),
+        core('ServiceAccount', { name: 'former' }),
+        marked,
+        ...others.map((name) => account(name)),
+      ]),
+    );
+    const annotate = (name, annotations) =>
+      send('PATCH', path(`serviceaccounts/${name}`), { metadata: { annotations } });
+    await annotate('kept', { 'argocd.argoproj.io/sync-options': 'Delete=false' });
+    await annotate('protected', { 'trueup/protect': 'true' });
+    const uids = async () =>
+      (await get(path('serviceaccounts'))).items.map(
+        ({ metadata }) => `${metadata.name} ${metadata.uid}`,
+      );
+    const before = await uids();
+    await apply(
+      of([
+        settings('2'),
+        marked,
+        ...['former', ...others].map((name) => account(name, { policy })),
+      ]),
+    );
+    expect(await uids()).to.eql(before.filter((one) => !one.startsWith('plain')));
+  });
+
+  it('write a rotated Secret, and keep the keys that others have added', async () => {
+    const { of, path } = await setUp();
+    const chart = (password) =>
+      of([
+        settings('1'),
+        core('Secret', asHook('login', 'pre-install,pre-upgrade'), { stringData: { password } }),
+      ]);
+    await apply(chart('first-password'));
+    await send('PATCH', path('secrets/login'), { stringData: { added: 'x' } });
+    expect(actions(await plan(chart('first-password')))).to.eql([]);
+    await apply(chart('other-password'));
+    expect((await get(path('secrets/login'))).data).to.eql({
+      added: btoa('x'),
+      password: btoa('other-password'),
+    });
+  });
+
+  it('of two stacks stay apart, although their releases have one name', async () => {
+    const { connection, ran } = await setUp();
+    const inventory = new MemoryInventory();
+    const stackOf = (name) => {
+      const stack = new Stack(name, { connections: [connection], inventory });
+      stack.addAll(
+        manifests(
+          text([
+            settings('1', name),
+            job(`new-${name}`, 'pre-install'),
+            job(`drop-${name}`, 'pre-delete'),
+          ]),
+        ),
+      );
+      return stack;
+    };
+    for (const name of ['orders', 'users']) await apply(stackOf(name));
+    await destroy(stackOf('orders'));
+    expect(ran()).to.eql(['new-orders none', 'new-users none', 'drop-orders none']);
+  });
+
+  it('without the label of a release keep their task when another comes first', () => {
+    const app = (name) => ({
+      ...job(name, 'pre-upgrade'),
+      metadata: { ...asHook(name, 'pre-upgrade'), labels: { app: 'Web_1' } },
+    });
+    const names = (objects, options?) =>
+      manifests(text(objects), options).flatMap((one) => (one instanceof Hooks ? one.name : []));
+    expect(names([app('a'), app('b')])).to.eql(['web-1.pre-hooks', 'web-1.post-hooks']);
+    expect(names([app('b')], { release: 'mine' })).to.eql(['mine.pre-hooks', 'mine.post-hooks']);
   });
 
   it('never delete a claim by policy', async () => {

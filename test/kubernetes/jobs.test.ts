@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { apply, destroy, plan, secret } from '../../src/index.js';
-import { actions, failure } from '../support/expect.js';
+import { actions, failure, messages } from '../support/expect.js';
 import { watching } from '../support/watching.js';
 import { cluster, eventually, get, sandbox, send, useCluster } from './cluster.js';
 import { startKubelet, type Kubelet } from './kubelet.js';
@@ -88,6 +88,7 @@ describe('Kubernetes: a Job runs once for each declaration', () => {
   it('by replacing one that has ended, and not after someone cleans it up', async () => {
     const { stack, ran, path, gone } = await setUp();
     await failure(apply(stack([job('bad')])), 'TASK_FAILED');
+    expect(messages(await plan(stack([job('bad')])))).to.include('Warning: it has failed');
     expect(actions(await apply(stack([job('v1')])))).to.eql([`replace ${KEY}`]);
     const pinned = job('v2', {}, { annotations: { 'trueup/replace': 'false' } });
     await failure(plan(stack([pinned])), 'IMMUTABLE_FIELD');

@@ -46,6 +46,25 @@ describe('Kubernetes: policy by annotation', () => {
     expect(await get(path('configmaps/a'))).to.equal(undefined);
   });
 
+  it('protects an object that was annotated by hand', async () => {
+    const { stack, path } = await sandbox();
+    await apply(stack([config('a')]));
+    await send('PATCH', path('configmaps/a'), {
+      metadata: { annotations: { 'trueup/protect': 'true' } },
+    });
+    await failure(destroy(stack([config('a')])), 'PROTECTED');
+  });
+
+  it('tells of an ignored path that matches nothing', async () => {
+    const { stack } = await sandbox();
+    const { notices } = await plan(
+      stack([web({ 'trueup/ignore': 'spec.replcias, spec.replicas' })]),
+    );
+    expect(notices.map(({ message }) => message)).to.eql([
+      'trueup/ignore names spec.replcias, which the object does not declare.',
+    ]);
+  });
+
   it('cannot lift the protection that stack.add gives', async () => {
     const { stack } = await sandbox();
     const guarded = () => stack([config('a', { 'trueup/protect': 'false' })], { protect: true });

@@ -43,7 +43,8 @@ rules:
   # The kinds that the stack declares.
   - { apiGroups: [''], resources: [configmaps, secrets, services], verbs: [create, patch, delete] }
   - { apiGroups: [apps], resources: [deployments], verbs: [create, patch, delete] }
-  - { apiGroups: [batch], resources: [jobs], verbs: [create, patch, delete] }
+  # A Job that deletes itself is watched, to see how it ended.
+  - { apiGroups: [batch], resources: [jobs], verbs: [create, patch, delete, watch] }
   # The inventory and its lock.
   - { apiGroups: [''], resources: [configmaps], verbs: [update] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, delete] }

@@ -133,7 +133,7 @@ export function bookkeepingNotices(
   if (!mayWrite(lifecycle)) return notices;
   if (marker.other && !adopts) {
     notices.push(
-      `It belongs to ${describeInstallation(marker.other)}, so this stack never deletes it. To take it over, add { adopt: true }.`,
+      `It belongs to ${describeInstallation(marker.other)}, so this stack never deletes it. To take it over, add --adopt ({ adopt: true }).`,
     );
   }
   if (supersedes !== undefined) notices.push('Goes back to the object that was being replaced.');

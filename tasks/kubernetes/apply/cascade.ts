@@ -14,9 +14,8 @@ import {
 import { Kubernetes } from '../client/kubernetes.js';
 import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 import { HOOK } from './hooks/hook.js';
-import { whyKept } from './keep-marks.js';
+import { isProtected, whyKept } from './keep-marks.js';
 import { markerOf } from './marker.js';
-import { PROTECT } from './policy.js';
 
 /** Objects, each by its `addressOf`. */
 type Addresses = ReadonlySet<string>;
@@ -51,7 +50,7 @@ const isLeftByHook = ({ installation }: Context, kind: string, item: Json): bool
   markerOf(item)?.stack === installation.stack &&
   markerOf(item)?.place === installation.place &&
   !whyKept(kind, [item]) &&
-  textAt(item, 'metadata', 'annotations', PROTECT) !== 'true';
+  !isProtected([item]);
 
 /** Refuses to delete a Namespace that holds more than the run's deletions and their dependents. */
 export async function checkNamespace(

@@ -1,16 +1,21 @@
-// What replacing an object means for the data on volumes.
+// What deleting or replacing an object means for the data on volumes.
 import type { Context } from '../../../src/index.js';
 import { ignoreStatus } from '../client/api-error.js';
 import { findKind, groupKind } from '../client/discovery.js';
 import { listAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 import { listCovering, readObject, type ObjectRef } from './read-object.js';
 
-/** Warns of each volume that the replacement of this object deletes or leaves behind. */
-export async function warnOfDataLoss(ctx: Context, ref: ObjectRef, live: Json): Promise<void> {
-  const warn = (text: string): void => ctx.notice(`Warning: ${text}`);
+/** Warns of each volume that goes, or is left behind, with this object. */
+export async function warnOfDataLoss(
+  ctx: Context,
+  ref: ObjectRef,
+  live: Json,
+  verb: 'replacing' | 'deleting' = 'replacing',
+): Promise<void> {
+  const warn = (text: string): void => ctx.notice(`Warning: ${verb} it ${text}`);
   switch (groupKind(ref.served)) {
     case 'PersistentVolumeClaim':
-      if (isBound(live)) warn(`replacing it gives up ${await describeVolumeOf(ctx, live)}`);
+      if (isBound(live)) warn(`gives up ${await describeVolumeOf(ctx, live)}`);
       return;
     case 'PersistentVolume':
       return warn(describeReplacedVolume(ref.name, live));
@@ -48,14 +53,14 @@ function describeReplacedVolume(name: string, volume: Json): string {
   const [size, policy] = [textAt(volume, 'spec', 'capacity', 'storage'), policyOf(volume)];
   const fate =
     policy === 'Retain'
-      ? 'the data stays in the storage behind it, and the new volume has it only if it names the same storage'
+      ? 'the data stays in the storage behind it, and a new volume has it only if it names the same storage'
       : 'all its data may be lost';
   const claim = ['namespace', 'name'].map((key) => textAt(volume, 'spec', 'claimRef', key));
   const bound =
     textAt(volume, 'status', 'phase') === 'Bound'
       ? ` The deletion waits until its claim, ${claim.join('/')}, is gone.`
       : '';
-  return `replacing it deletes the volume ${name} (${size}). Its reclaim policy is ${policy}: ${fate}.${bound}`;
+  return `deletes the volume ${name} (${size}). Its reclaim policy is ${policy}: ${fate}.${bound}`;
 }
 
 /** With `whenDeleted: Delete` the controller makes a StatefulSet the owner of its claims. */
@@ -72,8 +77,7 @@ async function warnOfClaims(
   if (policy !== 'Delete' || prefixes.length === 0) return;
   const served = await findKind(ctx, { apiVersion: 'v1', kind: 'PersistentVolumeClaim' });
   const claims = served && (await listCovering(ctx, served, ref.namespace));
-  if (!claims)
-    return warn('replacing it deletes its claims (whenDeleted: Delete), and may lose their data.');
+  if (!claims) return warn('deletes its claims (whenDeleted: Delete), and may lose their data.');
   for (const claim of claims.values()) {
     const name = textAt(claim, 'metadata', 'name') ?? '';
     const isItsOwn =
@@ -81,7 +85,7 @@ async function warnOfClaims(
       prefixes.includes(name.replace(/\d+$/, ''));
     if (!isItsOwn || !isBound(claim)) continue;
     warn(
-      `replacing it deletes the claim ${name} (whenDeleted: Delete), and gives up ${await describeVolumeOf(ctx, claim)}`,
+      `deletes the claim ${name} (whenDeleted: Delete), and gives up ${await describeVolumeOf(ctx, claim)}`,
     );
   }
 }

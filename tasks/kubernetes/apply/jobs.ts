@@ -75,7 +75,7 @@ export class JobReader {
       ? new TrueupError('TASK_FAILED', 'The Job was deleted before it ended.', {
           hint: 'Apply again.',
         })
-      : new TrueupError('TASK_FAILED', 'The Job has gone, and how it ended cannot be read.', {
+      : new TrueupError('NOT_FOUND', 'The Job has gone, and how it ended cannot be read.', {
           hint: 'Let this user watch Jobs, or give it a ttlSecondsAfterFinished of a minute or more.',
         });
   }

@@ -9,7 +9,7 @@ import { fieldsOf, pairsOf, type Pair } from './pairs.js';
 const FILLED_BY_CONTROLLER: Readonly<Record<string, RegExp>> = {
   PersistentVolumeClaim: /^spec\.volumeName$/,
   PersistentVolume: /^spec\.claimRef\.\w+$/,
-  Secret: /^data\.(tls\.crt|tls\.key|ca\.crt)$/,
+  Secret: /^data\.(tls\.crt|tls\.key|ca\.crt|token|namespace)$/,
   ServiceAccount: /^imagePullSecrets$/,
   Endpoints: /^subsets$/,
 };

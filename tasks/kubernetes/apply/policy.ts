@@ -1,5 +1,11 @@
 // The annotations that set the policy for one object.
-import { joinPath, splitPath, TrueupError, type ImpliedOptions } from '../../../src/index.js';
+import {
+  joinPath,
+  splitPath,
+  TrueupError,
+  type Context,
+  type ImpliedOptions,
+} from '../../../src/index.js';
 import { listAt, textAt, valueAt, type Json, type Path } from '../client/plain-data.js';
 import { flagOf, listOf } from './annotations.js';
 import { eventsOf, HOOK } from './hooks/hook.js';
@@ -45,10 +51,8 @@ export function impliedOptions(object: Json, layout: Layout): ImpliedOptions {
 
 /** A path in the object, or in the task as a plan writes it, as all the task's paths that it covers. */
 function ignoredFields(object: Json, layout: Layout, text: string): string[] {
-  const given = splitPath(text);
-  const [first = '', ...rest] = given;
-  const field = Object.hasOwn(layout, first) ? layout[first] : undefined;
-  const path = withPositions(object, field ? [...field.path, ...rest] : given, text);
+  const [first = ''] = splitPath(text);
+  const [field, path] = [Object.hasOwn(layout, first), pathInObject(object, layout, text)];
   const below = Object.entries(layout)
     .filter(([, mapping]) => path.every((key, index) => mapping.path[index] === key))
     .map(([name]) => [name]);
@@ -62,6 +66,21 @@ function ignoredFields(object: Json, layout: Layout, text: string): string[] {
   return paths.map((keys) =>
     keys.reduce<string>((to, key) => (key === '*' ? `${to}[*]` : joinPath(to, String(key))), ''),
   );
+}
+
+/** An ignored path that the object does not declare may be misspelt, or may have left a chart. */
+export function noteUnmatchedIgnores(ctx: Context, object: Json, layout: Layout): void {
+  for (const text of listOf(object, IGNORE)) {
+    const path = pathInObject(object, layout, text);
+    if (!path.includes('*') && valueAt(object, ...path) === undefined)
+      ctx.notice(`${IGNORE} names ${text}, which the object does not declare.`);
+  }
+}
+
+function pathInObject(object: Json, layout: Layout, text: string): Path {
+  const [first = '', ...rest] = splitPath(text);
+  const field = Object.hasOwn(layout, first) ? layout[first] : undefined;
+  return withPositions(object, [...(field?.path ?? [first]), ...rest], text);
 }
 
 /** The same path, with the position of each list item that it gives by name. */

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { TrueupError } from '../../../src/index.js';
 import { textAt, type Json } from './plain-data.js';
 
@@ -52,4 +53,14 @@ export function checkNamespaceName(value: unknown, inName: string | undefined): 
       hint: 'Make them agree, or give only one.',
     },
   );
+}
+
+/** A name and a label for a stack. Stacks that differ only in case or punctuation stay apart. */
+export function nameOf(stack: string): string {
+  if (/^[a-z\d][a-z\d-]{0,38}[a-z\d]$/.test(stack)) return `trueup.${stack}`;
+  const slug = stack
+    .toLowerCase()
+    .replace(/[^a-z\d]/g, '')
+    .slice(0, 30);
+  return `trueup.${slug}.${createHash('sha256').update(stack).digest('hex').slice(0, 12)}`;
 }

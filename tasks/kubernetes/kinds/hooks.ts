@@ -26,13 +26,14 @@ import {
   type DueHooks,
   type Records,
 } from '../apply/hooks/release-state.js';
-import { findEarlier, HookRunner, objectNameOf } from '../apply/hooks/run-hooks.js';
+import { findEarlier, hasOtherValues, objectNameOf } from '../apply/hooks/hook-object.js';
+import { HookRunner } from '../apply/hooks/run-hooks.js';
 import type { Layout } from '../apply/layout.js';
 import { checkNewObject } from '../apply/new-object.js';
 import { resolveNamespace, resolveRef, type ObjectName } from '../apply/object-name.js';
 import { checkNamespaceExists } from '../apply/prerequisites.js';
 import type { Kind } from '../client/discovery.js';
-import { lastSegment } from '../client/names.js';
+import { lastSegment, nameOf } from '../client/names.js';
 import { mergeAt, textAt, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';
 
@@ -86,6 +87,11 @@ export class Hooks extends KubernetesTask {
     return {};
   }
 
+  /** @internal Two stacks may have releases of one name, and must not run each other's hooks. */
+  protected override objectName(ctx: Context): ObjectName {
+    return this.#recordName(ctx, this.#side);
+  }
+
   override findDependencies(stack: TaskLookup): Task[] {
     const objects = objectsIn(stack);
     const needed = (this.needs ?? []).map((id) => {
@@ -116,14 +122,18 @@ export class Hooks extends KubernetesTask {
   override async checkChanges(ctx: Context, changes: ChangeSet<Json>): Promise<void> {
     const [side, { hooks = [], revision = '' }] = [this.#side, this];
     const records = {
-      pre: await readRecord(ctx, this.#recordName('pre')),
-      post: await readRecord(ctx, this.#recordName('post')),
+      pre: await readRecord(ctx, this.#recordName(ctx, 'pre')),
+      post: await readRecord(ctx, this.#recordName(ctx, 'post')),
     };
     const before = records[side];
+    if (before && !ctx.owned && !ctx.readOnly) throw notOwned();
     if (!before && this.namespaceInName()) await checkNamespaceExists(ctx, this.namespaceInName());
     const installing = await isInstalling(ctx, records, this.witnesses ?? []);
     const isRevised = before !== undefined && before.revision !== revision;
-    const isTriggered = ctx.triggered === true && ctx.phase !== 'verify';
+    const isTriggered =
+      ctx.phase !== 'verify' &&
+      (ctx.triggered === true ||
+        (before !== undefined && (await hasRotated(ctx, hooksFor(hooks, `${side}-upgrade`)))));
     const state = { installing, hasRun: before !== undefined, changes: isRevised || isTriggered };
     const due = dueHooks(side, hooks, state);
     const hasSecrets = (hook: Json): boolean => changes.isSecret(`hooks[${hooks.indexOf(hook)}]`);
@@ -163,14 +173,14 @@ export class Hooks extends KubernetesTask {
     await (this.#runner ??= new HookRunner(due.event, due.hooks)).run(ctx);
     const written = await writeRecord(
       ctx,
-      this.#recordName(this.#side),
+      this.#recordName(ctx, this.#side),
       record,
       records[this.#side],
     );
     if (this.#side === 'post' && records.pre?.installing)
       await writeRecord(
         ctx,
-        this.#recordName('pre'),
+        this.#recordName(ctx, 'pre'),
         { ...records.pre, installing: false },
         records.pre,
       );
@@ -184,7 +194,7 @@ export class Hooks extends KubernetesTask {
     doomed: ReadonlySet<string>,
   ): Promise<void> {
     await super.checkDelete(ctx, actual, doomed);
-    const record = await readRecord(ctx, this.#recordName(this.#side));
+    const record = await readRecord(ctx, this.#recordName(ctx, this.#side));
     this.#onDelete = record;
     if (!record || record.deleteHooks.length === 0) return;
     const remaining = await findRemaining(ctx, record, doomed);
@@ -198,9 +208,11 @@ export class Hooks extends KubernetesTask {
 
   override async delete(ctx: Context, actual: Json): Promise<void> {
     const { deleteHooks = [], hasSecrets } = this.#onDelete ?? {};
-    await (this.#runner ??= new HookRunner(this.#deleteEvent, deleteHooks)).run(ctx);
+    const runner = (this.#runner ??= new HookRunner(this.#deleteEvent, deleteHooks));
+    // A record that a renamed release has left holds hooks of the same names.
+    await ctx.exclusive('kubernetes delete hooks', () => runner.run(ctx));
     await super.delete(ctx, actual);
-    if (hasSecrets) await removeSecret(ctx, this.#recordName(this.#side));
+    if (hasSecrets) await removeSecret(ctx, this.#recordName(ctx, this.#side));
   }
 
   get #side(): Side {
@@ -211,8 +223,8 @@ export class Hooks extends KubernetesTask {
     return this.#side === 'pre' ? 'post-delete' : 'pre-delete';
   }
 
-  #recordName(side: Side): ObjectName {
-    const name = lastSegment(this.name).replace(SIDE, `.${side}-hooks`);
+  #recordName({ stack }: Context, side: Side): ObjectName {
+    const name = `${nameOf(stack)}.${lastSegment(this.name).replace(SIDE, `.${side}-hooks`)}`;
     return {
       kind: CONFIG_MAP,
       name,
@@ -229,6 +241,16 @@ const inNamespace = (ctx: Context, objects: readonly Json[]): Promise<Json[]> =>
       mergeAt(object, ['metadata', 'namespace'], await resolveNamespace(ctx, objectNameOf(object))),
     ),
   );
+
+const notOwned = (): TrueupError =>
+  new TrueupError('NOT_OWNED', "The record of these hooks is not this installation's.", {
+    hint: 'If the release is, apply once with --adopt ({ adopt: true }).',
+  });
+
+async function hasRotated(ctx: Context, hooks: readonly Json[]): Promise<boolean> {
+  for (const hook of hooks) if (await hasOtherValues(ctx, hook)) return true;
+  return false;
+}
 
 async function checkHook(ctx: Context, hook: Json): Promise<void> {
   const name = objectNameOf(hook);

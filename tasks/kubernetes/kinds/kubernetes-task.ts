@@ -23,6 +23,7 @@ import {
 } from '../../../src/index.js';
 import { blockersOf } from '../apply/blockers.js';
 import { checkNothingIsLost } from '../apply/check-delete.js';
+import { warnOfDataLoss } from '../apply/data-loss.js';
 import { goesEarly } from '../apply/early-deletion.js';
 import { holdingsOf } from '../apply/holdings.js';
 import { describeJob, JOB, JobReader } from '../apply/jobs.js';
@@ -33,11 +34,16 @@ import { noteMaskedImages } from '../apply/masked-images.js';
 import { needsOf, noteOwners } from '../apply/needs.js';
 import { checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
 import { addNullChanges, nullsToSend, withNulls } from '../apply/nulls.js';
-import { resolveAddress, resolveNamespace, resolveRef } from '../apply/object-name.js';
+import {
+  resolveAddress,
+  resolveNamespace,
+  resolveRef,
+  type ObjectName,
+} from '../apply/object-name.js';
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
 import type { DeclaredObject } from '../apply/ordering.js';
 import { explainReadiness } from '../apply/pod-trouble.js';
-import { HOOK_OF } from '../apply/policy.js';
+import { HOOK_OF, noteUnmatchedIgnores } from '../apply/policy.js';
 import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
@@ -123,14 +129,14 @@ export abstract class KubernetesTask extends Task {
   }
 
   override async locate(ctx: Context): Promise<string> {
-    return resolveAddress(ctx, this.#declaration.name);
+    return resolveAddress(ctx, this.objectName(ctx));
   }
 
   /** What it names in a way that ordering knows, unless that is optional, and its owners. */
   override async findNeeds(ctx: Context): Promise<string[]> {
     const [object] = this.toDeclaredObjects();
     if (!object || !isKnown(this.#declaration.namespace)) return [];
-    return needsOf(ctx, object, await resolveNamespace(ctx, this.#declaration.name));
+    return needsOf(ctx, object, await resolveNamespace(ctx, this.objectName(ctx)));
   }
 
   async find(ctx: Context): Promise<Json | undefined> {
@@ -149,6 +155,7 @@ export abstract class KubernetesTask extends Task {
     const nulls = await nullsToSend(ctx, kind, this);
     const declared = withNulls(toObject(layout, fields), nulls);
     if (changes.changed) checkRepeats(ctx, kind, declared, repeatsIn(this));
+    if (changes.changed) noteUnmatchedIgnores(ctx, declared, layout);
     const live = changes.actual && this.#live;
     await checkNamespaceExists(
       ctx,
@@ -159,6 +166,8 @@ export abstract class KubernetesTask extends Task {
     let object = mark(declared);
     if (live && ref) {
       await noteOwners(ctx, declared, ref.namespace, () => this.locate(ctx));
+      if (this.#isJob() && !changes.changed && describeJob(live).state === 'failed')
+        ctx.notice('Warning: it has failed, and so will an apply. To run it again, delete it.');
       if (valueAt(live, 'metadata', 'deletionTimestamp'))
         ctx.notice('It is being deleted. Apply again once it is gone.');
       const sent = mapRecord(fields, (value, name) =>
@@ -185,7 +194,7 @@ export abstract class KubernetesTask extends Task {
     const live = changes.actual && this.#live;
     const written = await this.#writer.write(
       ctx,
-      this.#declaration.name,
+      this.objectName(ctx),
       this.#toApply.get(changes)!,
       live,
     );
@@ -222,8 +231,11 @@ export abstract class KubernetesTask extends Task {
     const kind = groupKind(this.objectKind());
     const address = await this.locate(ctx);
     const declared = { metadata: { annotations: this.annotations } };
-    checkNotKept(kind, declared, this.#live ?? {}, ctx.neededBy(address) === ctx.task);
+    const [live = {}, isReplaced] = [this.#live, ctx.neededBy(address) === ctx.task];
+    checkNotKept(kind, declared, live, isReplaced);
     await checkNothingIsLost(ctx, kind, actual, address, doomed);
+    const ref = ctx.phase === 'plan' && !isReplaced && (await this.#resolveRef(ctx));
+    if (ref) await warnOfDataLoss(ctx, ref, live, 'deleting');
   }
 
   override [FIND_BLOCKERS](ctx: Context, actual: Json): Promise<Blocker[]> {
@@ -256,6 +268,12 @@ export abstract class KubernetesTask extends Task {
     else ctx.notice('Only a Deployment, StatefulSet or DaemonSet can be refreshed.');
   }
 
+  /** @internal */
+  protected objectName(ctx: Context): ObjectName;
+  protected objectName(): ObjectName {
+    return this.#declaration.name;
+  }
+
   /** @internal The namespace that the task's name gives, if any. */
   protected namespaceInName(): string | undefined {
     return this.name.includes('/') ? this.name.slice(0, this.name.lastIndexOf('/')) : undefined;
@@ -286,6 +304,6 @@ export abstract class KubernetesTask extends Task {
   }
 
   #resolveRef(ctx: Context): Promise<ObjectRef | undefined> {
-    return resolveRef(ctx, this.#declaration.name);
+    return resolveRef(ctx, this.objectName(ctx));
   }
 }

@@ -43,7 +43,13 @@ export function kustomizationObjects(
   const [label, site] = [`the kustomization ${withoutCredentials(target)}`, { file, line: 1 }];
   const { output, complaint } = runProgram('kubectl', ['kustomize', '--', target], label);
   if (!output) {
-    const reason = withoutCredentials(complaint).replace(/^[^]*?^error: /im, '');
+    const reason = withoutCredentials(complaint)
+      .replace(/^[^]*?^error: /im, '')
+      // A generator's literals may be secrets, and kubectl quotes them all.
+      .replace(
+        /literal sources \[[^]*/,
+        'a literal of a generator is not KEY=VALUE, or repeats a key',
+      );
     const hint = 'Correct it, until kubectl kustomize builds it.';
     throw loadFailed(`kubectl cannot build ${label}: ${shortened(reason)}`, hint);
   }

@@ -92,6 +92,7 @@ function taskFor(object: unknown): KubernetesTask {
   let body = omit(isTyped ? withZeroValues(kind, content) : content);
 
   if (apiVersion === 'v1' && (kind === 'Secret' || kind === 'ConfigMap')) {
+    if (kind === 'Secret') checkKeys(body);
     const props: object = { ...mapRecord(body, unlessEmpty), ...common };
     return kind === 'Secret' ? Secret.of(scoped, props) : ConfigMap.of(scoped, props);
   }
@@ -103,4 +104,14 @@ function taskFor(object: unknown): KubernetesTask {
   const label = builtIn ? kind : groupKind({ apiVersion, kind });
   const task = KubernetesObject.of(`${label}/${scoped}`, { ...props, apiVersion, kind });
   return isTyped ? task : noteNulls(task, content);
+}
+
+/** Keys are shown, and a missing space, as in `{pin:1234}`, makes the value a part of its key. */
+function checkKeys({ data, stringData }: Json): void {
+  const keys = [data, stringData].flatMap((map) => (isRecord(map) ? Object.keys(map) : []));
+  if (keys.every((key) => /^[\w.-]+$/.test(key))) return;
+  throw invalid(
+    'A key of this Secret has other characters than letters, digits, dashes, underscores and dots.',
+    'Check that a colon and a space follow each key. It is not shown, since it may hold a value.',
+  );
 }

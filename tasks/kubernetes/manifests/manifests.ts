@@ -12,6 +12,8 @@ import { parseObjects } from './yaml.js';
 export interface ManifestOptions {
   /** What errors call text that is given directly. */
   readonly source?: string;
+  /** The release that Helm hooks among the objects belong to. By default their labels say. */
+  readonly release?: string;
 }
 
 const CHART_HINT = 'Name it with chart in a stack file, or pipe helm template to -f -.';
@@ -26,9 +28,9 @@ const failed = (detail: string, hint: string): TrueupError =>
  */
 export function manifests(
   pathOrText: string | URL | Uint8Array,
-  { source = '<text>' }: ManifestOptions = {},
+  { source = '<text>', release }: ManifestOptions = {},
 ): KubernetesTask[] {
-  return releaseTasks(manifestObjects(pathOrText, source));
+  return releaseTasks(manifestObjects(pathOrText, source), release ? { name: release } : undefined);
 }
 
 /** The objects that `manifests` makes tasks of. */

@@ -37,10 +37,14 @@ interface Item {
 /** The record of a release names at most this many of its objects. */
 const MAX_WITNESSES = 100;
 
-/** The tasks for objects that are installed together. Hooks that never run, such as tests, get none. */
+/**
+ * The tasks for objects that are installed together. Hooks that never run, such as tests, get none.
+ * `unlabelled` names the release if neither `release` nor a label does.
+ */
 export function releaseTasks(
   objects: readonly SourceObject[],
   release?: Release,
+  unlabelled?: string,
 ): KubernetesTask[] {
   const items = objects.flatMap(({ object, site }) => toItem(object as Json, site) ?? []);
   const members = items.filter(({ events }) => !events);
@@ -64,7 +68,7 @@ export function releaseTasks(
       releaseOf(item) !== undefined &&
       byRelease.has(releaseOf(item));
     const ofRelease = members.filter((item) => !isAnothers(item));
-    const named = { name: name ?? nameOf(own[0]!.object), namespace: release?.namespace };
+    const named = { name: name ?? unlabelled ?? appOf(own[0]!), namespace: release?.namespace };
     tasks.push(...hookTasks(named, own, ofRelease, release === undefined));
   }
   return tasks;
@@ -86,6 +90,11 @@ function toItem(object: Json, site: Site): Item | undefined {
 const releaseOf = ({ object }: Item): string | undefined =>
   textAt(object, 'metadata', 'labels', 'app.kubernetes.io/instance') ??
   textAt(object, 'metadata', 'labels', 'release');
+
+const appOf = ({ object }: Item): string =>
+  textAt(object, 'metadata', 'labels', 'app.kubernetes.io/name') ??
+  textAt(object, 'metadata', 'labels', 'app') ??
+  nameOf(object);
 
 /** A passive task for the object of each hook, and the two tasks that run them. */
 function hookTasks(
@@ -117,7 +126,7 @@ function hookTasks(
   const name = release.name
     .toLowerCase()
     .replace(/[^a-z\d]+/g, '-')
-    .slice(0, 200)
+    .slice(0, 150)
     .replace(/^-|-$/g, '');
   const side = (one: Side, ...events: HookEvent[]): KubernetesTask => {
     const own = hooks.filter((hook) => events.some((event) => hook.events?.includes(event)));

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { apply, formatPlan, plan, secret } from '../../../src/index.js';
-import { manifest, Namespace } from '../../../tasks/kubernetes/index.js';
+import { manifest, manifests, Namespace } from '../../../tasks/kubernetes/index.js';
+import { failure } from '../../support/expect.js';
 import { get, kubectl, recorder, sandbox, useCluster } from '../cluster.js';
 import { changes, deployment, object } from '../objects.js';
 
@@ -35,6 +36,12 @@ describe('what Kubernetes tasks keep out of sight', () => {
     kubectl(`-n ${namespace} apply -f -`, item);
     await apply(stack([item]));
     expect((await get(path('secrets/s'))).metadata.annotations).to.eql({ team: 'a' });
+  });
+
+  it('shows no key of a Secret that a missing space has joined to its value', async () => {
+    const text = '{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin:hunter2}}';
+    const { message } = await failure(() => manifests(text), 'INVALID_VALUE', 'colon and a space');
+    expect(message).not.to.include('hunter2');
   });
 
   it('still tells of a new image in a container that holds a secret', async () => {

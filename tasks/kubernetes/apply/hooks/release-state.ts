@@ -5,9 +5,9 @@ import { Kubernetes } from '../../client/kubernetes.js';
 import type { Json } from '../../client/plain-data.js';
 import { whyKept } from '../keep-marks.js';
 import { resolveAddress } from '../object-name.js';
+import { objectNameOf } from './hook-object.js';
 import { eventsOf, hooksFor, kindOf, labelOf, type HookEvent, type Side } from './hook.js';
 import { readLive, type ReleaseRecord } from './release-record.js';
-import { objectNameOf } from './run-hooks.js';
 
 export type Records = Readonly<Record<Side, ReleaseRecord | undefined>>;
 

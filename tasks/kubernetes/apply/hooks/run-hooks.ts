@@ -1,71 +1,35 @@
 import { TrueupError, TryAgainLater, waitFor, type Context } from '../../../../src/index.js';
-import { classifyError, explainRefusal, hasStatus } from '../../client/api-error.js';
-import { CRD, pathOf, type Kind } from '../../client/discovery.js';
-import { Kubernetes } from '../../client/kubernetes.js';
-import { mergeAt, omit, textAt, type Json } from '../../client/plain-data.js';
+import { classifyError, explainRefusal } from '../../client/api-error.js';
+import { omit, textAt, valueAt, type Json } from '../../client/plain-data.js';
 import { JOB, JobReader } from '../jobs.js';
 import { markerOf, withMarker } from '../marker.js';
-import { resolveRef, type ObjectName } from '../object-name.js';
-import { flagOf, listOf } from '../annotations.js';
-import { IGNORE, KEEP, PROTECT } from '../policy.js';
+import { resolveRef } from '../object-name.js';
+import { ObjectWriter } from '../object-writer.js';
 import { explainReadiness } from '../pod-trouble.js';
 import { notServed } from '../prerequisites.js';
-import { objectPath, readObject, type ObjectRef } from '../read-object.js';
-import { awaitEstablished, managerOf, remove } from '../write-object.js';
+import { readObject, type ObjectRef } from '../read-object.js';
+import { remove } from '../write-object.js';
+import { findEarlier, isHeld, objectNameOf } from './hook-object.js';
 import {
   deletePoliciesOf,
-  holdsData,
-  HOOK,
   kindOf,
   labelOf,
-  nameOf,
   runsToCompletion,
   type DeletePolicy,
   type HookEvent,
 } from './hook.js';
 
-export const objectNameOf = (object: Json): ObjectName => ({
-  kind: { apiVersion: object.apiVersion, kind: object.kind } as Kind,
-  name: nameOf(object),
-  namespace: textAt(object, 'metadata', 'namespace'),
-  namespaceInName: undefined,
-});
-
-/** Whether a hook's object is only ever created: one that exists is used as it is. */
-export function isPermanent(hook: Json): boolean {
-  if (runsToCompletion(kindOf(hook))) return false;
-  const isHeld = flagOf(hook, KEEP) || flagOf(hook, PROTECT) || listOf(hook, IGNORE).length > 0;
-  return isHeld || holdsData(kindOf(hook));
-}
-
-/** The object that stands where the hook goes. Throws unless it may be used or deleted for the hook. */
-export async function findEarlier(
-  ctx: Context,
-  hook: Json,
-  ref: ObjectRef,
-): Promise<Json | undefined> {
-  const live = await ctx.use(Kubernetes).get(objectPath(ref), ctx.signal);
-  if (!live || isPermanent(hook)) return live;
-  const { stack, place = ctx.installation.place } = markerOf(live) ?? {};
-  const isOwn = stack === ctx.stack && place === ctx.installation.place;
-  const isLeftByHelm = stack === undefined && textAt(live, 'metadata', 'annotations', HOOK);
-  if (isOwn || isLeftByHelm) return live;
-  throw new TrueupError(
-    'OCCUPIED',
-    `The hook ${labelOf(hook)} would delete an object of that name which ${stack ? `belongs to the stack ${stack}` : 'is no hook'}.`,
-    { hint: 'Rename one of the two, or delete that object.' },
-  );
-}
-
 interface Started {
   readonly ref: ObjectRef;
   readonly uid: string;
   readonly reader: JobReader;
+  readonly isHeld: boolean;
   done: boolean;
 }
 
 /** Runs the hooks of one event in turn. After an error that is worth a retry, `run` goes on where it was. */
 export class HookRunner {
+  readonly #writer = new ObjectWriter();
   readonly #started = new Map<number, Started>();
 
   constructor(
@@ -76,7 +40,7 @@ export class HookRunner {
   async run(ctx: Context): Promise<void> {
     for (const [index, hook] of this.hooks.entries()) {
       try {
-        const started = this.#started.get(index) ?? (await start(ctx, hook));
+        const started = this.#started.get(index) ?? (await start(ctx, hook, this.#writer));
         if (!this.#started.has(index)) ctx.log.info(`${this.event} hook ${labelOf(hook)}`);
         this.#started.set(index, started);
         if (!started.done) await this.#awaitEnd(ctx, hook, started);
@@ -97,7 +61,6 @@ export class HookRunner {
 
   async #awaitEnd(ctx: Context, hook: Json, { ref, uid, reader }: Started): Promise<void> {
     const kind = kindOf(hook);
-    if (kind === CRD) await awaitEstablished(ctx, ref);
     if (!runsToCompletion(kind)) return;
     const read = async (): Promise<true | string> => {
       const live = await (kind === JOB ? reader.read(ctx, ref) : readObject(ctx, ref));
@@ -113,11 +76,10 @@ export class HookRunner {
 
   /** As in Helm, nothing is deleted until the event is over, since a later hook may need it. */
   async #cleanUp(ctx: Context): Promise<void> {
-    for (const [index, { ref, uid, done }] of [...this.#started].reverse()) {
+    for (const [index, { ref, uid, done, isHeld }] of [...this.#started].reverse()) {
       const hook = this.hooks[index]!;
       const outcome: DeletePolicy = done ? 'hook-succeeded' : 'hook-failed';
-      if (!isPermanent(hook) && deletePoliciesOf(hook).includes(outcome))
-        await remove(ctx, ref, uid);
+      if (!isHeld && deletePoliciesOf(hook).includes(outcome)) await remove(ctx, ref, uid);
     }
   }
 
@@ -125,7 +87,11 @@ export class HookRunner {
     const known = cause instanceof TrueupError ? cause : undefined;
     const code =
       classifyError(cause) === 'denied' ? 'ACCESS_DENIED' : (known?.code ?? 'TASK_FAILED');
-    const hasLogs = ref && !deletePoliciesOf(hook).includes('hook-failed');
+    const hasLogs =
+      ref &&
+      known?.code === 'TASK_FAILED' &&
+      !deletePoliciesOf(hook).includes('hook-failed') &&
+      valueAt(hook, 'spec', 'ttlSecondsAfterFinished') !== 0;
     const logs = `Read its log with kubectl logs -n ${ref?.namespace} ${String(hook.kind).toLowerCase()}/${ref?.name}.`;
     const next = this.event.endsWith('delete')
       ? `To go on without it, run trueup forget on this task.`
@@ -133,38 +99,32 @@ export class HookRunner {
     return new TrueupError(
       code,
       `The ${this.event} hook ${labelOf(hook)} failed. ${known?.detail ?? (cause as Error).message}`,
-      { hint: [hasLogs ? logs : ref ? '' : known?.hint, next].filter(Boolean).join(' '), cause },
+      {
+        hint: [hasLogs ? logs : known?.code === 'TASK_FAILED' ? '' : known?.hint, next]
+          .filter(Boolean)
+          .join(' '),
+        cause,
+      },
     );
   }
 }
 
-/** Creates a hook's object, in place of the one that an earlier run left. */
-async function start(ctx: Context, hook: Json): Promise<Started> {
+/** Writes a hook's object, in place of the one that an earlier run left. */
+async function start(ctx: Context, hook: Json, writer: ObjectWriter): Promise<Started> {
   const name = objectNameOf(hook);
   const ref = await resolveRef(ctx, name);
   if (ref?.served.apiVersion !== name.kind.apiVersion) throw notServed(name.kind, ref?.served);
-  const earlier = await findEarlier(ctx, hook, ref);
+  const { live, treatment } = await findEarlier(ctx, hook, ref);
   const uidOf = (object: Json): string => textAt(object, 'metadata', 'uid') ?? '';
-  if (earlier && !isPermanent(hook)) await remove(ctx, ref, uidOf(earlier));
-  const object = earlier && isPermanent(hook) ? earlier : await post(ctx, ref, hook);
-  const reader = new JobReader();
-  reader.saw(object);
-  return { ref, uid: uidOf(object), reader, done: false };
-}
-
-/** A plain creation, as Helm makes it, which takes all that server-side apply does and more. */
-async function post(ctx: Context, { served, namespace }: ObjectRef, hook: Json): Promise<Json> {
+  if (live && treatment === 'recreate') await remove(ctx, ref, uidOf(live));
+  const base = treatment === 'update' ? live : undefined;
   const placed = { ...hook, metadata: omit(hook.metadata as Json, 'namespace') };
-  const body = withMarker(mergeAt(placed, ['metadata'], { namespace }), ctx.installation);
-  const query = { fieldManager: managerOf(ctx), fieldValidation: 'Strict' };
-  try {
-    return await ctx
-      .use(Kubernetes)
-      .write(ctx, { method: 'POST', path: pathOf(served, namespace), query, body });
-  } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
-    throw new TrueupError('NOT_FOUND', `It cannot be created: ${error.message}.`, {
-      hint: 'Declare or create its namespace.',
-    });
-  }
+  const object = withMarker(placed, base ? markerOf(base) : ctx.installation);
+  const written =
+    live && treatment === 'leave'
+      ? live
+      : await writer.write(ctx, name, { object, repeatsLiveValues: false }, base);
+  const reader = new JobReader();
+  reader.saw(written);
+  return { ref, uid: uidOf(written), reader, isHeld: isHeld(hook, written), done: false };
 }
