@@ -75,7 +75,7 @@ export function buildGraph(stack: Stack): Graph {
 }
 
 function implyOptions(node: Node, lookup: TaskLookup): void {
-  const implied = node.task[IMPLY_OPTIONS]?.(lookup);
+  const implied = node.task[IMPLY_OPTIONS]?.(lookup, node.options);
   if (!implied) return;
   node.options = withImpliedOptions(node.task, node.options, implied);
   node.implied = { passive: implied.passive === true, neverReplaced: implied.replace === false };

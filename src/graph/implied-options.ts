@@ -1,17 +1,20 @@
 import type { ImpliedOptions } from '../model/scheduling.js';
-import { checkTaskOptions, type TaskOptions } from '../model/task-options.js';
+import { checkTaskOptions, listOf, type TaskOptions } from '../model/task-options.js';
 import type { Task } from '../model/task.js';
 
 /** The options of `stack.add` together with those that the task's fields ask for. */
 export function withImpliedOptions(
   task: Task,
   given: TaskOptions,
-  { protect, replace, ignore = [] }: ImpliedOptions,
+  { protect, replace, ignore = [], refreshOn = [] }: ImpliedOptions,
 ): TaskOptions {
   const options: TaskOptions = {
     ...given,
     ...(protect !== undefined && { protect: protect || (given.protect ?? false) }),
     ...(replace !== undefined && { replace: replace ? (given.replace ?? replace) : undefined }),
+    ...(refreshOn.length > 0 && {
+      refreshOn: [...listOf(given.refreshOn), ...(refreshOn as Task[])],
+    }),
     ...(ignore.length > 0 && { ignore: [...(given.ignore ?? []), ...ignore] }),
   };
   checkTaskOptions(task, options);

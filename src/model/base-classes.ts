@@ -121,7 +121,10 @@ export abstract class Task {
   [FIND_TRIGGERS]?(stack: TaskLookup): { runs: 'before' | 'after'; tasks: Iterable<Task> };
 
   /** Options that follow from its fields. It runs on the declared task. */
-  [IMPLY_OPTIONS]?(stack: TaskLookup): ImpliedOptions | undefined;
+  [IMPLY_OPTIONS]?(
+    stack: TaskLookup,
+    given: { readonly adopt?: boolean },
+  ): ImpliedOptions | undefined;
 
   /**
    * For work that is done once for each declaration. Once it is done, a missing object is not created

@@ -17,6 +17,8 @@ export interface ImpliedOptions {
   readonly protect?: boolean | undefined;
   /** False refuses a replacement that `stack.add` allows. */
   readonly replace?: 'deleteFirst' | 'createFirst' | false | undefined;
+  /** Tasks of the stack. They add to those that `stack.add` names. */
+  readonly refreshOn?: readonly object[] | undefined;
   readonly ignore?: readonly string[] | undefined;
   /**
    * Another task creates and deletes the object as it goes, with the stack's marker. This one is

@@ -30,6 +30,19 @@ export class InventoryObjects {
     return (this.knownNamespace ??= await this.cluster.defaultNamespace());
   }
 
+  /** Its namespace, if the user can see that it does not exist. */
+  async missingNamespaces(): Promise<string[]> {
+    const name = await this.namespace();
+    try {
+      return (await this.cluster.get(`/api/v1/namespaces/${encodeURIComponent(name)}`))
+        ? []
+        : [name];
+    } catch (error) {
+      if (hasStatus(error, 403)) return [];
+      throw error;
+    }
+  }
+
   async path(type: ObjectType, name?: string): Promise<string> {
     return pathOf(type, await this.namespace(), name);
   }

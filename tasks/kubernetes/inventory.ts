@@ -11,6 +11,7 @@ import {
 } from '../../src/index.js';
 import { ignoreStatus } from './client/api-error.js';
 import { pathOf } from './client/discovery.js';
+import { expectNamespaces } from './apply/new-namespaces.js';
 import { Kubernetes } from './client/kubernetes.js';
 import { checkName } from './client/names.js';
 import { textAt, valueAt, type Json } from './client/plain-data.js';
@@ -112,6 +113,7 @@ export class KubernetesInventory implements InventoryStore {
     const namespace =
       'namespace' in options ? checkName('namespace', options.namespace) : undefined;
     this.#objects = new InventoryObjects(this.#cluster, namespace, createNamespace);
+    if (createNamespace) expectNamespaces(this.#cluster, () => this.#objects.missingNamespaces());
   }
 
   describe(stack: string): string {

@@ -1,5 +1,14 @@
 import { expect } from 'chai';
-import { apply, destroy, forget, formatPlan, loadPlan, plan, Stack } from '../../src/index.js';
+import {
+  apply,
+  destroy,
+  forget,
+  formatPlan,
+  loadPlan,
+  plan,
+  Stack,
+  status,
+} from '../../src/index.js';
 import { MemoryInventory } from '../../src/testing/index.js';
 import { Hooks, manifests } from '../../tasks/kubernetes/index.js';
 import { actions, failure, messages } from '../support/expect.js';
@@ -89,7 +98,7 @@ describe('Kubernetes: Helm hooks', () => {
     expect(actions(await apply(chart('2')))).to.eql([]);
 
     expect(messages(await plan(stack([]), { destroy: true }))).to.include(
-      'Runs the pre-delete hook Job pre-delete',
+      'Runs pre-delete hook 1 of 1: Job pre-delete',
     );
     await destroy(stack([]));
     expect(ran()).to.eql(['pre-delete 2', 'post-delete none']);
@@ -143,7 +152,7 @@ describe('Kubernetes: Helm hooks', () => {
   });
 
   it('are owed after a change until they succeed, and an install is not begun twice', async () => {
-    const { of, ran, broken } = await setUp();
+    const { of, stack, ran, broken } = await setUp();
     const chart = (version) =>
       of([
         settings(version),
@@ -157,8 +166,10 @@ describe('Kubernetes: Helm hooks', () => {
     ]) {
       broken.add(name);
       await failure(apply(chart(version)), 'TASK_FAILED', `kubectl logs`);
+      expect((await status(stack([]))).healthy).to.equal(false);
       broken.clear();
       await apply(chart(version));
+      expect((await status(stack([]))).healthy).to.equal(true);
     }
     expect(actions(await apply(chart('2')))).to.eql([]);
     expect(ran()).to.eql(['init none', 'seed 1', 'seed 1', 'warm 2', 'warm 2']);
@@ -180,6 +191,7 @@ describe('Kubernetes: Helm hooks', () => {
     const hooks = [job('init', 'pre-install,post-install'), job('wipe', 'pre-delete,post-delete')];
     await apply(of([settings('1')]));
     await apply(of([settings('1'), ...hooks]));
+    expect(messages(await plan(of([settings('1')])))).to.include('a destroy still runs them');
     const dropped = await apply(of([settings('1')]), { prune: true });
     expect(messages(dropped)).to.include(
       'pre-delete hooks do not run, because ConfigMap settings stays',

@@ -169,6 +169,35 @@ describe('Kubernetes: policy by annotation', () => {
     expect(actions(await plan(stack([typed])))).to.eql([]);
   });
 
+  it('writes an ignored key that a Secret lacks, and restarts pods whose checksum is ignored', async () => {
+    const { stack, path } = await sandbox();
+    const annotations = { 'trueup/ignore': 'stringData.a, stringData.b' };
+    const login = (stringData) => ({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'login', annotations },
+      stringData,
+    });
+    const user: any = web({
+      'trueup/ignore': 'spec.template.metadata.annotations["checksum/secret"]',
+    });
+    user.spec.template.metadata.annotations = { 'checksum/secret': 'random' };
+    user.spec.template.spec.containers[0].envFrom = [{ secretRef: { name: 'login' } }];
+    await apply(stack([login({ a: 'first-a' }), user]), { wait: false });
+    const next = [login({ a: 'second-a', b: 'second-b' }), user];
+    expect(actions(await plan(stack(next, { adopt: true })))).to.eql([
+      'update kubernetes.Secret/login',
+    ]);
+    const result = await apply(stack(next), { wait: false });
+    expect(actions(result)).to.include('refresh kubernetes.Object/Deployment/web');
+    expect(JSON.stringify(result.steps)).not.to.match(/second-b|c2Vjb25kLWI/);
+    expect((await get(path('secrets/login'))).data).to.eql({
+      a: btoa('first-a'),
+      b: btoa('second-b'),
+    });
+    expect(actions(await plan(stack([login({ a: 'third-a', b: 'third-b' }), user])))).to.eql([]);
+  });
+
   it('orders an object after those that it names', async () => {
     const { stack } = await sandbox();
     const events: string[] = [];

@@ -70,6 +70,11 @@ export class InventoryView {
     return this.#inventory.pendingRefreshes.size > 0;
   }
 
+  /** The keys of the tasks that have yet to be refreshed. */
+  get owing(): string[] {
+    return Array.from(this.#inventory.pendingRefreshes.all(), ([key]) => key);
+  }
+
   /** The tasks whose change the task with this key has yet to be refreshed for. */
   pendingRefreshes(key: string): readonly string[] {
     return this.#inventory.pendingRefreshes.get(key);

@@ -38,7 +38,10 @@ export async function readStatus(run: Run, scope: PlanOptions): Promise<Status> 
   const declared = tasks
     .filter(hasRow)
     .map((one) => statusOfTask(run, one, findings, byKey.get(one.task.key)));
-  const objects = [...declared, ...recorded].map((object) => masked(run, object)).sort(byTask);
+  const isWhole = !compared && !isPartial(scope);
+  const objects = [...declared, ...(isWhole ? withUnfinished(run, recorded) : recorded)]
+    .map((object) => masked(run, object))
+    .sort(byTask);
   return {
     stack: stack.name,
     inventory: storeOf(stack).describe(stack.name),
@@ -49,6 +52,19 @@ export async function readStatus(run: Run, scope: PlanOptions): Promise<Status> 
     notices: noticesOf(run, tasks),
     targets: run.connections.targets,
   };
+}
+
+/** With nothing to compare, only the inventory can tell that a refresh or a hook has failed. */
+function withUnfinished({ inventory }: Run, objects: readonly ObjectStatus[]): ObjectStatus[] {
+  const owing = new Set(inventory.owing);
+  const reason = 'an earlier run did not finish what it has to do after a change';
+  const known = objects.map((object): ObjectStatus =>
+    owing.delete(object.task) && object.state === 'ok'
+      ? { ...object, state: 'drifted', reason }
+      : object,
+  );
+  const missing = { state: 'missing', reason, owned: false, protected: false } as const;
+  return [...known, ...Array.from(owing, (task) => ({ task, ...missing }))];
 }
 
 /** A cancellation or a wrong target is about the whole run, and leaves nothing to report. */

@@ -2,6 +2,7 @@ import { getKey } from '../../core/objects.js';
 import type { Connection } from '../../model/connection.js';
 import { declaredAt, labelOf, finishDeclaration, siteOfTask } from '../../model/declare.js';
 import { mappingsOf } from '../../model/field-mapping.js';
+import { sameDeclaration } from '../../model/same-declaration.js';
 import { keyFor, type Stack } from '../../model/stack.js';
 import { classOf, schemaOf, typeNameOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
@@ -32,6 +33,7 @@ interface PendingTask {
 /** Reads the `tasks` of a file. All are constructed before any fields are read, so a reference may point forwards. */
 export class TaskReader {
   readonly #pending: PendingTask[] = [];
+  readonly #fromSources = new Map<string, Task>();
   readonly #reader: ValueReader;
   readonly #index: TaskIndex;
   readonly #knowsAllTypes: boolean;
@@ -110,7 +112,13 @@ export class TaskReader {
     for (const task of tasks) {
       budget.spendOnData(node, Object.values(task).filter(isSet));
       const key = (errors.task = keyFor(typeNameOf(classOf(task)), task.name, connection));
-      if (this.#index.declare(key, siteOfTask(task)!, task))
+      // Two releases of a chart both bring its definitions.
+      const earlier = this.#fromSources.get(key);
+      if (!earlier) this.#fromSources.set(key, task);
+      if (
+        (earlier && sameDeclaration(earlier, task)) ||
+        this.#index.declare(key, siteOfTask(task)!, task)
+      )
         this.#pending.push({ node, options, key, task, fields: undefined });
     }
   }

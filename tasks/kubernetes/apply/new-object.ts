@@ -4,7 +4,7 @@ import { findKind, groupKind, pathOf, type Kind } from '../client/discovery.js';
 import { Kubernetes } from '../client/kubernetes.js';
 import { mergeAt, type Json } from '../client/plain-data.js';
 import { objectPath, type ObjectRef } from './read-object.js';
-import { classifyRefusal, mayBeFreed } from './refusals.js';
+import { classifyRefusal, mayBeFreed, UNDECODABLE } from './refusals.js';
 import { findFaults } from './schema-check.js';
 import { findSchema, isBuiltInGroup, pendingDefinition } from './schema.js';
 import { managerOf } from './write-object.js';
@@ -66,6 +66,18 @@ export async function checkProvisionalChange(
   if (ctx.phase !== 'plan' || !ctx.provisional || ctx.readOnly) return;
   const faults = await faultsIn(ctx, kind, object, true);
   if (faults.length > 0) throw misfit(kind, faults);
+}
+
+/** Throws the error of a dry run or, where that names no field, what the schema has against the object. */
+export async function blameField(
+  ctx: Context,
+  kind: Kind,
+  object: Json,
+  error: unknown,
+): Promise<never> {
+  const namesNoField = error instanceof ApiError && UNDECODABLE.test(error.message);
+  const faults = namesNoField ? await faultsIn(ctx, kind, object, true) : [];
+  throw faults.length > 0 ? misfit(kind, faults) : error;
 }
 
 async function checkSchema(ctx: Context, kind: Kind, object: Json): Promise<void> {

@@ -70,10 +70,21 @@ async function lookAtPods(ctx: Context, kind: string, live: Json): Promise<Look>
       (kind === JOB || valueAt(pod, 'status', 'phase') !== 'Failed'),
   );
   let trouble = pods.map(troubleOf).find(Boolean) ?? pods.map(unreadyIn).find(Boolean);
+  const stuck =
+    kind === 'StatefulSet.apps' && pods.find((pod) => isOutdated(pod, live) && troubleOf(pod));
+  if (stuck)
+    trouble = `${troubleOf(stuck)}. It is of an earlier revision, and Kubernetes does not replace a pod that is not ready: delete it`;
   // While a pod is starting, any refusal in the events is history.
   if (!trouble && SILENT.includes(kind) && !pods.some(isStarting))
     trouble = await lastRefusal(ctx, live);
   return { trouble, podCount: all.length };
+}
+
+function isOutdated(pod: Json, statefulSet: Json): boolean {
+  const wanted = textAt(statefulSet, 'status', 'updateRevision');
+  return (
+    wanted !== undefined && textAt(pod, 'metadata', 'labels', 'controller-revision-hash') !== wanted
+  );
 }
 
 async function listBeside(

@@ -3,6 +3,7 @@ import {
   joinPath,
   splitPath,
   TrueupError,
+  type ChangeSet,
   type Context,
   type ImpliedOptions,
 } from '../../../src/index.js';
@@ -76,6 +77,40 @@ export function noteUnmatchedIgnores(ctx: Context, object: Json, layout: Layout)
       ctx.notice(`${IGNORE} names ${text}, which the object does not declare.`);
   }
 }
+
+/**
+ * Lists as changes the ignored keys of a Secret or ConfigMap that it does not have yet, and returns
+ * them. A chart's new password has to be written once, also into a Secret that exists.
+ */
+export function addMissingKeys(
+  changes: ChangeSet<Json>,
+  layout: Layout,
+  declared: Json,
+  live: Json,
+): Json {
+  const ignored = 'data' in layout ? listOf(declared, IGNORE) : [];
+  if (ignored.length === 0) return {};
+  const paths = ignored.map((text) => pathInObject(declared, layout, text));
+  const isIgnored = (key: string): boolean =>
+    paths.some(([field, name = '*']) => field === 'data' && (name === '*' || name === key));
+  const missing = Object.entries(valueAt(declared, 'data') ?? {}).filter(
+    ([key, value]) =>
+      typeof value === 'string' && isIgnored(key) && valueAt(live, 'data', key) === undefined,
+  );
+  for (const [key, expected] of missing)
+    changes.add({
+      path: joinPath('data', key),
+      expected,
+      reason: 'written once, and then ignored',
+    });
+  return missing.length > 0 ? { data: Object.fromEntries(missing) } : {};
+}
+
+/** Whether it ignores a digest by which a chart has the pods replaced when their settings change. */
+export const ignoresChecksum = (object: Json): boolean =>
+  listOf(object, IGNORE).some((text) =>
+    /template\.metadata\.annotations.*(checksum|hash)/i.test(text),
+  );
 
 function pathInObject(object: Json, layout: Layout, text: string): Path {
   const [first = '', ...rest] = splitPath(text);

@@ -25,7 +25,7 @@ const BY_POLICY = /admission webhook ".*" denied|AdmissionPolicy '.*' .*denied/;
 const ALLOCATED = /is already allocated/;
 const HELD = /exceeded quota|status unknown for quota|\balready\b/;
 const MISSING = /" not found$|no PriorityClass with name/;
-const UNDECODABLE = /failed to convert new object/;
+export const UNDECODABLE = /failed to convert new object/;
 
 export function classifyRefusal(error: ApiError): Refusal {
   const { status, message, causes } = error;

@@ -23,6 +23,10 @@ const DISPENSABLE = new Set(
   `apiGroup audience drivers endpoints generation limits lun podSelector preference revision rules
    seconds served serviceName sources spec status storage strategy value`.split(/\s+/),
 );
+const QUANTITY = /^[+-]?[\d.]+([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
+const isQuantity = (node: unknown): boolean =>
+  /\.Quantity$/.test(textAt(node, '$ref') ?? textAt(node, 'allOf', 0, '$ref') ?? '');
+
 const TYPE_META = ['apiVersion', 'kind', 'metadata'];
 
 /**
@@ -60,7 +64,9 @@ class SchemaCheck {
       const nouns = types.map(([noun]) => noun).join(' or ');
       const cure = nouns === 'text' && typeof value !== 'object' ? ' Put it in quotes.' : '';
       this.faults.push(`${path} must be ${nouns}, but is ${describe(value)}.${cure}`);
-    } else if (Array.isArray(value)) this.#list(value, node, declared, path);
+    } else if (isQuantity(declared) && !QUANTITY.test(String(value as string).trim()))
+      this.faults.push(`${path} must be a quantity, such as 500m, 2, 1G or 1Gi.`);
+    else if (Array.isArray(value)) this.#list(value, node, declared, path);
     else if (isRecord(value)) this.#record(value, node, path);
     else if (!this.options.builtIn) this.#scalar(value, node, path);
   }

@@ -21,6 +21,7 @@ import {
 } from '../apply/hooks/release-record.js';
 import {
   dueHooks,
+  findDeclared,
   findRemaining,
   isInstalling,
   type DueHooks,
@@ -119,6 +120,18 @@ export class Hooks extends KubernetesTask {
     return { runs: this.#side === 'pre' ? 'before' : 'after', tasks };
   }
 
+  /** A task that is no longer declared has no revision. */
+  override async find(ctx: Context): Promise<Json | undefined> {
+    const found = await super.find(ctx);
+    if (!found || this.revision !== undefined || ctx.phase !== 'plan') return found;
+    const record = await readRecord(ctx, this.objectName(ctx));
+    if (record?.deleteHooks.length && (await findDeclared(ctx, record)))
+      ctx.notice(
+        `Its ${this.#deleteEvent} hooks have left the release. Until a prune deletes this task, a destroy still runs them.`,
+      );
+    return found;
+  }
+
   override async checkChanges(ctx: Context, changes: ChangeSet<Json>): Promise<void> {
     const [side, { hooks = [], revision = '' }] = [this.#side, this];
     const records = {
@@ -202,8 +215,14 @@ export class Hooks extends KubernetesTask {
       this.#onDelete = { ...record, deleteHooks: [] };
       return ctx.notice(`Its ${this.#deleteEvent} hooks do not run, because ${remaining} stays.`);
     }
-    for (const hook of record.deleteHooks)
-      ctx.notice(`Runs the ${this.#deleteEvent} hook ${describeHook(hook, record.hasSecrets)}.`);
+    const count = String(record.deleteHooks.length);
+    record.deleteHooks.forEach((hook, index) => {
+      // Notices are sorted.
+      const turn = `${String(index + 1).padStart(count.length, '0')} of ${count}`;
+      ctx.notice(
+        `Runs ${this.#deleteEvent} hook ${turn}: ${describeHook(hook, record.hasSecrets)}.`,
+      );
+    });
   }
 
   override async delete(ctx: Context, actual: Json): Promise<void> {

@@ -32,7 +32,7 @@ import { toObject, valueToSend, type Layout } from '../apply/layout.js';
 import { markerIn, markerOf, withMarker } from '../apply/marker.js';
 import { noteMaskedImages } from '../apply/masked-images.js';
 import { needsOf, noteOwners } from '../apply/needs.js';
-import { checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
+import { blameField, checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
 import { addNullChanges, nullsToSend, withNulls } from '../apply/nulls.js';
 import {
   resolveAddress,
@@ -43,7 +43,7 @@ import {
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
 import type { DeclaredObject } from '../apply/ordering.js';
 import { explainReadiness } from '../apply/pod-trouble.js';
-import { HOOK_OF, noteUnmatchedIgnores } from '../apply/policy.js';
+import { addMissingKeys, HOOK_OF, ignoresChecksum, noteUnmatchedIgnores } from '../apply/policy.js';
 import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
 import { readiness } from '../apply/readiness.js';
@@ -55,7 +55,7 @@ import { managerOf, remove, restart, rewriteMarker } from '../apply/write-object
 import { CRD, groupKind, pathOf, type Kind } from '../client/discovery.js';
 import type { WatchPaths } from '../client/feed.js';
 import { lastSegment, objectKey } from '../client/names.js';
-import { mapRecord, valueAt, type Json } from '../client/plain-data.js';
+import { mapRecord, mergeAt, valueAt, type Json } from '../client/plain-data.js';
 import { Declaration } from './declaration.js';
 import { repeatsIn } from './normalize.js';
 
@@ -112,8 +112,18 @@ export abstract class KubernetesTask extends Task {
     return this.annotations?.[HOOK_OF] ? [] : named;
   }
 
-  override [IMPLY_OPTIONS](): ImpliedOptions | undefined {
-    return this.#declaration.impliedOptions();
+  override [IMPLY_OPTIONS](
+    stack: TaskLookup,
+    { adopt }: { adopt?: boolean },
+  ): ImpliedOptions | undefined {
+    const options = this.#declaration.impliedOptions();
+    // A takeover writes every object, and has to leave the pods running.
+    const [object] = options && !adopt ? this.toDeclaredObjects() : [];
+    if (!object || !ROLLING.includes(object.kind) || !ignoresChecksum(object.content))
+      return options;
+    const isSettings = (one: KubernetesTask): boolean =>
+      ['ConfigMap', 'Secret'].includes(one.objectKind().kind);
+    return { ...options, refreshOn: this.namedIn(stack).filter(isSettings) };
   }
 
   override [DESCRIBE_ONE_OFF](actual: Json | undefined): OneOff | undefined {
@@ -173,9 +183,11 @@ export abstract class KubernetesTask extends Task {
       const sent = mapRecord(fields, (value, name) =>
         valueToSend(value, changes.merged[name], changes.actual?.[name]),
       );
-      object = await new ServerDiff(ctx, changes, layout, ref, live).run(
-        mark(withNulls(toObject(layout, sent), nulls, declared)),
-      );
+      const missing = addMissingKeys(changes, layout, declared, live);
+      const wanted = mark(withNulls(mergeAt(toObject(layout, sent), [], missing), nulls, declared));
+      object = await new ServerDiff(ctx, changes, layout, ref, live)
+        .run(wanted)
+        .catch((error) => blameField(ctx, kind, wanted, error));
       await addNullChanges(ctx, changes, nulls, { layout, ref, live, object });
       if (changes.changed) await checkProvisionalChange(ctx, kind, object);
     }

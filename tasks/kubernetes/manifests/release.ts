@@ -1,7 +1,14 @@
 import { createHash } from 'node:crypto';
 import { declaredAt, fingerprint, secret, type Site } from '../../../src/index.js';
 import { AfterIndex } from '../apply/after.js';
-import { eventsOf, kindOf, nameOf, type HookEvent, type Side } from '../apply/hooks/hook.js';
+import {
+  eventsOf,
+  kindOf,
+  nameOf,
+  runsToCompletion,
+  type HookEvent,
+  type Side,
+} from '../apply/hooks/hook.js';
 import { whyKept } from '../apply/keep-marks.js';
 import { Ordering } from '../apply/ordering.js';
 import { listOf } from '../apply/annotations.js';
@@ -138,7 +145,9 @@ function hookTasks(
       revision,
     };
     const scoped = `${namespace === undefined ? '' : `${namespace}/`}${name}.${one}-hooks`;
-    return declaredAt((own[0] ?? hooks[0]!).site, () => Hooks.of(scoped, props));
+    const { site } =
+      own.find(({ object }) => runsToCompletion(kindOf(object))) ?? own[0] ?? hooks[0]!;
+    return declaredAt(site, () => Hooks.of(scoped, props));
   };
   return [
     ...passive.values(),

@@ -84,6 +84,12 @@ describe('kubernetes: a value that the cluster fills in', () => {
       '/data/tls.crt',
       PEM,
     ],
+    "an account's token": () => [
+      object('v1', 'Secret', 's', { stringData: { token: '' } }),
+      box.path('secrets/s'),
+      '/data/token',
+      PEM,
+    ],
   };
   for (const [title, row] of Object.entries(rows)) {
     it(`is no change, and outlasts an update: ${title}`, async () => {

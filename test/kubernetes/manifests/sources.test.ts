@@ -45,6 +45,8 @@ describe('kustomization', () => {
   it('refuses what does not build, or builds nothing', async () => {
     const build = (text: string) => () => kustomization(folder({ 'kustomization.yaml': text }));
     await failure(build('resources: [gone.yaml]'), 'LOAD_FAILED', 'cannot build', 'gone.yaml');
+    const generator = build('secretGenerator: [{ name: s, literals: [pin=hunter2, hunter3] }]');
+    expect((await failure(generator, 'LOAD_FAILED', 'KEY=VALUE')).message).not.to.include('hunter');
     await failure(build('resources: []\nnamePrefix: a'), 'LOAD_FAILED', 'no objects');
     await failure(() => kustomization(folder({})), 'LOAD_FAILED', 'no kustomization.yaml');
     await failure(() => kustomization(''), 'LOAD_FAILED', 'No kustomization');

@@ -41,18 +41,28 @@ export function dueHooks(
   return { event, hooks: state.changes ? repeatable : [] };
 }
 
-/** One of the release's objects that is still declared, or outlasts the run without a mark to keep it. */
-export async function findRemaining(
+/** One of the release's objects that a task still declares or needs. */
+export async function findDeclared(
   ctx: Context,
-  { witnesses, members }: ReleaseRecord,
-  doomed: ReadonlySet<string>,
+  { members }: ReleaseRecord,
 ): Promise<string | undefined> {
   const fallback = await ctx.use(Kubernetes).defaultNamespace();
   for (const [kind = '', namespace, name = ''] of members.map((id) => id.split('/'))) {
     for (const scope of [namespace || fallback, undefined])
       if (ctx.neededBy(await addressOfGroupKind(ctx, kind, scope, name))) return `${kind} ${name}`;
   }
-  for (const witness of witnesses) {
+  return undefined;
+}
+
+/** One of the release's objects that is still declared, or outlasts the run without a mark to keep it. */
+export async function findRemaining(
+  ctx: Context,
+  record: ReleaseRecord,
+  doomed: ReadonlySet<string>,
+): Promise<string | undefined> {
+  const declared = await findDeclared(ctx, record);
+  if (declared) return declared;
+  for (const witness of record.witnesses) {
     const name = objectNameOf(witness);
     const live = doomed.has(await resolveAddress(ctx, name))
       ? undefined
