@@ -48,6 +48,10 @@ rules:
   - { apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch] }
   # To tell replicas that an autoscaler has set from drift.
   - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
+  # To recognize the cluster, whichever user recorded it.
+  - { apiGroups: [''], resources: [namespaces], resourceNames: [apps], verbs: [get] }
+  # To say why a workload is not ready.
+  - { apiGroups: [''], resources: [pods, events], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

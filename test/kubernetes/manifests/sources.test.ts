@@ -147,6 +147,8 @@ tasks:
 
   it('is in the JSON Schema', async () => {
     const accepts = new Ajv({
+      // Otherwise its code nests a level for each task type that any test has defined.
+      allErrors: true,
       inlineRefs: false,
       validateSchema: false,
       strict: false,
