@@ -64,7 +64,7 @@ class SchemaCheck {
       const nouns = types.map(([noun]) => noun).join(' or ');
       const cure = nouns === 'text' && typeof value !== 'object' ? ' Put it in quotes.' : '';
       this.faults.push(`${path} must be ${nouns}, but is ${describe(value)}.${cure}`);
-    } else if (isQuantity(declared) && !QUANTITY.test(String(value as string).trim()))
+    } else if (isQuantity(declared) && !QUANTITY.test(String(value).trim()))
       this.faults.push(`${path} must be a quantity, such as 500m, 2, 1G or 1Gi.`);
     else if (Array.isArray(value)) this.#list(value, node, declared, path);
     else if (isRecord(value)) this.#record(value, node, path);

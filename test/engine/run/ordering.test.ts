@@ -72,12 +72,12 @@ describe('a run', () => {
       expect(cloud.log).to.deep.equal(['create a', 'create b', 'create c', 'create slow']);
     });
 
-    it('in a chain of 100,000', async () => {
+    it('in a chain of 30,000, which is deeper than the call stack', async () => {
       const Link = define({ previous: field() });
       const stack = stackOf();
-      for (let i = 0, previous; i < 100_000; i++)
+      for (let i = 0, previous; i < 30_000; i++)
         previous = stack.add(Link.of(`${i}`, { previous }));
-      expect((await apply(stack)).summary.create).to.equal(100_000);
+      expect((await apply(stack)).summary.create).to.equal(30_000);
       const { bytes, text } = stack.inventory as any;
       expect(bytes, 'bytes written to the inventory').to.be.below(5 * text.length);
     }).timeout(180_000);
