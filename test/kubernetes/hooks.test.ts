@@ -157,7 +157,7 @@ describe('Kubernetes: Helm hooks', () => {
       of([
         settings(version),
         job('init', 'pre-install'),
-        job('seed', 'post-install'),
+        job('seed', 'post-install', { policy: 'hook-failed' }),
         job('warm', 'post-upgrade'),
       ]);
     for (const [version, name] of [
@@ -165,7 +165,11 @@ describe('Kubernetes: Helm hooks', () => {
       ['2', 'warm'],
     ]) {
       broken.add(name);
-      await failure(apply(chart(version)), 'TASK_FAILED', `kubectl logs`);
+      await failure(
+        apply(chart(version)),
+        'TASK_FAILED',
+        name === 'warm' ? 'kubectl logs' : 'again',
+      );
       expect((await status(stack([]))).healthy).to.equal(false);
       broken.clear();
       await apply(chart(version));
