@@ -94,8 +94,8 @@ export { holdsFor, waitFor, type HoldsForOptions, type WaitForOptions } from './
 export { milliseconds, type Duration } from './core/duration.js';
 
 // Reporting
-export { formatPlan } from './report/plan-text.js';
-export { formatPlanMarkdown, type MarkdownOptions } from './report/plan-markdown.js';
+export { formatPlan } from './report/plan/plan-text.js';
+export { formatPlanMarkdown, type MarkdownOptions } from './report/plan/plan-markdown.js';
 export { formatGraph, type GraphOptions } from './report/graph-text.js';
 export { formatExplanation } from './report/explanation-text.js';
 export { formatStatus } from './report/status-text.js';

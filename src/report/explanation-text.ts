@@ -5,7 +5,7 @@ import { specialOf } from '../diff/display/plain.js';
 import type { Cause, Explanation, FieldExplanation } from '../engine/explanation.js';
 import type { Action } from '../engine/types.js';
 import { formatError } from './error-text.js';
-import { MARKS, paragraphs, splitKey, valueLines } from './plan-text.js';
+import { MARKS, paragraphs, splitKey, valueLines } from './plan/plan-text.js';
 import { painter, type FormatOptions, type Paint } from './style.js';
 import { table } from './table.js';
 

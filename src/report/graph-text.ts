@@ -7,7 +7,7 @@ import { buildGraph } from '../graph/graph.js';
 import { selectNodes } from '../graph/select.js';
 import { isStack, type Stack } from '../model/stack.js';
 import { checkBooleans, checkChoice } from '../model/task-options.js';
-import { splitKey } from './plan-text.js';
+import { splitKey } from './plan/plan-text.js';
 
 /** The options of `formatGraph`. */
 export interface GraphOptions {

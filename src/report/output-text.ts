@@ -2,7 +2,7 @@ import { printable } from '../core/text.js';
 import { describeValue } from '../diff/display/describe.js';
 import { specialOf } from '../diff/display/plain.js';
 import type { Result } from '../engine/types.js';
-import { widest } from './plan-text.js';
+import { widest } from './plan/plan-text.js';
 import type { Paint } from './style.js';
 
 /** A result's named outputs. They are there to be copied, so none is cut short. */

@@ -2,8 +2,8 @@ import { plural, printable } from '../core/text.js';
 import { PAST } from '../engine/run/log-events.js';
 import type { Result, StepResult } from '../engine/types.js';
 import { outputLines } from './output-text.js';
-import { ACTIONS, countKinds, paragraphs, splitKey } from './plan-text.js';
-import { remarks } from './remarks.js';
+import { ACTIONS, countKinds, paragraphs, splitKey } from './plan/plan-text.js';
+import { remarks } from './plan/remarks.js';
 import { painter, type FormatOptions } from './style.js';
 
 const MAX_LEFT = 20;

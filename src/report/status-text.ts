@@ -4,10 +4,10 @@ import { causeOf } from '../engine/run/log-events.js';
 import type { ObjectState, ObjectStatus, Status } from '../engine/status/types.js';
 import type { PlannedChange } from '../engine/types.js';
 import { describeInstallation } from '../model/ownership.js';
-import { alignRows, changeRow, type Row } from './change-lines.js';
-import { MIN_GROUP } from './grouping.js';
-import { noticeLines } from './remarks.js';
-import { splitKey, widest, wrapNames } from './step-names.js';
+import { alignRows, changeRow, type Row } from './plan/change-lines.js';
+import { MIN_GROUP } from './plan/grouping.js';
+import { noticeLines } from './plan/remarks.js';
+import { splitKey, widest, wrapNames } from './plan/step-names.js';
 import { detailOf, painter, type FormatOptions, type Paint } from './style.js';
 
 type Section = readonly [title: string, mark: string, color: Parameters<Paint>[0], counted: string];

@@ -1,8 +1,8 @@
 import { printable } from '../core/text.js';
 import { describeValue } from '../diff/display/describe.js';
 import { PACK_DESCRIPTORS, packOf } from '../model/packs.js';
-import { codeSpan, codeTable } from './markdown.js';
-import { paragraphs } from './plan-text.js';
+import { codeSpan, codeTable } from './plan/markdown.js';
+import { paragraphs } from './plan/plan-text.js';
 import { painter, type FormatOptions } from './style.js';
 import { table } from './table.js';
 import type { FieldInfo, TypeInfo } from './type-catalog.js';

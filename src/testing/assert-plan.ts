@@ -1,6 +1,6 @@
 import { TrueupError } from '../core/errors.js';
 import type { Action, Plan } from '../engine/types.js';
-import { formatPlan } from '../report/plan-text.js';
+import { formatPlan } from '../report/plan/plan-text.js';
 
 /** By task key: the action, or the action with exactly the paths that change. */
 export type ExpectedSteps = Readonly<

@@ -11,7 +11,7 @@ import {
 } from '../../src/index.js';
 import { ignoreStatus } from './client/api-error.js';
 import { pathOf } from './client/discovery.js';
-import { expectNamespaces } from './apply/new-namespaces.js';
+import { expectNamespaces } from './apply/checks/new-namespaces.js';
 import { Kubernetes } from './client/kubernetes.js';
 import { checkName } from './client/names.js';
 import { textAt, valueAt, type Json } from './client/plain-data.js';

@@ -1,5 +1,5 @@
 import { TrueupError, type Context } from '../../src/index.js';
-import { expectNamespaces } from './apply/new-namespaces.js';
+import { expectNamespaces } from './apply/checks/new-namespaces.js';
 import { managerOf } from './apply/write-object.js';
 import { hasStatus, ignoreStatus } from './client/api-error.js';
 import type { Kubernetes } from './client/kubernetes.js';

@@ -4,7 +4,7 @@ import { apply, loadPlan, plan } from '../../engine/api.js';
 import type { Plan, Result, RunError, RunEvent } from '../../engine/types.js';
 import type { Stack } from '../../model/stack.js';
 import { outputLines } from '../../report/output-text.js';
-import { formatPlan } from '../../report/plan-text.js';
+import { formatPlan } from '../../report/plan/plan-text.js';
 import { formatResult } from '../../report/result-text.js';
 import { painter } from '../../report/style.js';
 import type { Invocation } from '../command.js';

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { TrueupError } from '../../core/errors.js';
 import { plan } from '../../engine/api.js';
-import { formatPlan } from '../../report/plan-text.js';
+import { formatPlan } from '../../report/plan/plan-text.js';
 import type { Invocation } from '../command.js';
 import { readOnlyRunOptions, loadStackOrManifests, withPlanFile } from '../run-setup.js';
 
@@ -16,7 +16,7 @@ export async function run(invocation: Invocation): Promise<number> {
   if (flags.out !== undefined)
     withPlanFile(flags.out, 'write', (path) => writeFileSync(path, preview.serialize()));
   if (flags.format === 'markdown') {
-    const { formatPlanMarkdown } = await import('../../report/plan-markdown.js');
+    const { formatPlanMarkdown } = await import('../../report/plan/plan-markdown.js');
     const { detail } = terminal.format;
     terminal.text(formatPlanMarkdown(preview, detail && { detail }));
   } else if (!flags.json) terminal.text(formatPlan(preview, terminal.format));

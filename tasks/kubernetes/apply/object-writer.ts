@@ -3,7 +3,7 @@ import { explainRefusal, hasStatus } from '../client/api-error.js';
 import { CRD, groupKind } from '../client/discovery.js';
 import type { Json } from '../client/plain-data.js';
 import { resolveRef, type ObjectName } from './object-name.js';
-import { notServed } from './prerequisites.js';
+import { notServed } from './checks/prerequisites.js';
 import { awaitEstablished, create, update } from './write-object.js';
 
 /** How long a write waits for a namespace or a kind that another task may be about to create. */

@@ -5,13 +5,13 @@ import { groupKind, pathOf } from '../client/discovery.js';
 import { Kubernetes } from '../client/kubernetes.js';
 import { listAt, mergeAt, textAt, valueAt, type Json } from '../client/plain-data.js';
 import type { ApiRequest } from '../client/transport.js';
-import { isBuiltIn } from './cascade.js';
-import { ManagedFields, managerOfStack } from './managed-fields.js';
+import { isBuiltIn } from './deletion/cascade.js';
+import { ManagedFields, managerOfStack } from './diff/managed-fields.js';
 import { MARKER, markerOf, PLACE_MARKER, withMarker } from './marker.js';
-import { withoutBlankBundle } from './placeholders.js';
-import { exceedsQuota } from './quota.js';
+import { withoutBlankBundle } from './diff/placeholders.js';
+import { exceedsQuota } from './checks/quota.js';
 import { objectPath, type ObjectRef } from './read-object.js';
-import { conditionOf, describeCondition, isTrue } from './readiness.js';
+import { conditionOf, describeCondition, isTrue } from './readiness/readiness.js';
 
 export const managerOf = (ctx: Context): string => managerOfStack(ctx.stack);
 

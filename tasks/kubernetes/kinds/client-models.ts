@@ -1,6 +1,6 @@
 // Values of the official client's types, as the API spells them. The client is not loaded for this.
 import { TrueupError } from '../../../src/index.js';
-import { mapParts } from '../apply/map-parts.js';
+import { mapParts } from '../apply/checks/map-parts.js';
 import { CRD } from '../client/discovery.js';
 import { isRecord } from '../client/plain-data.js';
 

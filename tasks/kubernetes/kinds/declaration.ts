@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { buildChanges, Task, type ImpliedOptions } from '../../../src/index.js';
-import { align } from '../apply/align.js';
+import { align } from '../apply/diff/align.js';
 import { toFields, toObject, type Layout } from '../apply/layout.js';
-import { LAST_APPLIED, ManagedFields } from '../apply/managed-fields.js';
+import { LAST_APPLIED, ManagedFields } from '../apply/diff/managed-fields.js';
 import type { ObjectName } from '../apply/object-name.js';
-import type { DeclaredObject } from '../apply/ordering.js';
-import { hasPolicy, impliedOptions } from '../apply/policy.js';
+import type { DeclaredObject } from '../apply/order/ordering.js';
+import { hasPolicy, impliedOptions } from '../apply/policy/policy.js';
 import { groupKind, type Kind } from '../client/discovery.js';
 import { lastSegment } from '../client/names.js';
 import { mapRecord, omit, textAt, valueAt, type Json } from '../client/plain-data.js';

@@ -30,9 +30,9 @@ import {
 import { findEarlier, hasOtherValues, objectNameOf } from '../apply/hooks/hook-object.js';
 import { HookRunner } from '../apply/hooks/run-hooks.js';
 import type { Layout } from '../apply/layout.js';
-import { checkNewObject } from '../apply/new-object.js';
+import { checkNewObject } from '../apply/checks/new-object.js';
 import { resolveNamespace, resolveRef, type ObjectName } from '../apply/object-name.js';
-import { checkNamespaceExists } from '../apply/prerequisites.js';
+import { checkNamespaceExists } from '../apply/checks/prerequisites.js';
 import type { Kind } from '../client/discovery.js';
 import { lastSegment, nameOf } from '../client/names.js';
 import { mergeAt, textAt, type Json } from '../client/plain-data.js';

@@ -1,6 +1,6 @@
 import { field, t, task } from '../../../src/index.js';
 import { fieldsUnder, type Layout } from '../apply/layout.js';
-import { AUTOSCALER } from '../apply/replicas.js';
+import { AUTOSCALER } from '../apply/diff/replicas.js';
 import type { Kind } from '../client/discovery.js';
 import { textAt, type Json } from '../client/plain-data.js';
 import { KubernetesTask } from './kubernetes-task.js';

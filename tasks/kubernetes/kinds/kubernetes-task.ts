@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import {
   DESCRIBE_ONE_OFF,
   field,
@@ -21,19 +20,16 @@ import {
   type OneOff,
   type TaskLookup,
 } from '../../../src/index.js';
-import { blockersOf } from '../apply/blockers.js';
-import { checkNothingIsLost } from '../apply/check-delete.js';
-import { warnOfDataLoss } from '../apply/data-loss.js';
-import { goesEarly } from '../apply/early-deletion.js';
-import { holdingsOf } from '../apply/holdings.js';
-import { describeJob, JOB, JobReader } from '../apply/jobs.js';
-import { checkNotKept } from '../apply/keep-marks.js';
-import { toObject, valueToSend, type Layout } from '../apply/layout.js';
-import { markerIn, markerOf, withMarker } from '../apply/marker.js';
-import { noteMaskedImages } from '../apply/masked-images.js';
-import { needsOf, noteOwners } from '../apply/needs.js';
-import { blameField, checkNewObject, checkProvisionalChange } from '../apply/new-object.js';
-import { addNullChanges, nullsToSend, withNulls } from '../apply/nulls.js';
+import { blockersOf } from '../apply/deletion/blockers.js';
+import { checkNothingIsLost } from '../apply/deletion/check-delete.js';
+import { warnOfDataLoss } from '../apply/deletion/data-loss.js';
+import { goesEarly } from '../apply/deletion/early-deletion.js';
+import { holdingsOf } from '../apply/deletion/holdings.js';
+import { describeJob, JOB, JobReader } from '../apply/readiness/jobs.js';
+import { checkNotKept } from '../apply/policy/keep-marks.js';
+import { type Layout } from '../apply/layout.js';
+import { markerIn } from '../apply/marker.js';
+import { needsOf } from '../apply/deletion/needs.js';
 import {
   resolveAddress,
   resolveNamespace,
@@ -41,23 +37,19 @@ import {
   type ObjectName,
 } from '../apply/object-name.js';
 import { ObjectWriter, type PreparedWrite } from '../apply/object-writer.js';
-import type { DeclaredObject } from '../apply/ordering.js';
-import { explainReadiness } from '../apply/pod-trouble.js';
-import { addMissingKeys, HOOK_OF, ignoresChecksum, noteUnmatchedIgnores } from '../apply/policy.js';
-import { checkNamespaceExists, checkServed } from '../apply/prerequisites.js';
+import type { DeclaredObject } from '../apply/order/ordering.js';
+import { explainReadiness } from '../apply/readiness/pod-trouble.js';
+import { HOOK_OF, ignoresChecksum } from '../apply/policy/policy.js';
 import { readObject, type ObjectRef } from '../apply/read-object.js';
-import { readiness } from '../apply/readiness.js';
-import { checkRepeats } from '../apply/repeats.js';
-import { noteDefinition } from '../apply/schema.js';
-import { ServerDiff } from '../apply/server-diff.js';
-import { orderOf } from '../apply/stack-order.js';
+import { readiness } from '../apply/readiness/readiness.js';
+import { orderOf } from '../apply/order/stack-order.js';
 import { managerOf, remove, restart, rewriteMarker } from '../apply/write-object.js';
-import { CRD, groupKind, pathOf, type Kind } from '../client/discovery.js';
+import { groupKind, pathOf, type Kind } from '../client/discovery.js';
 import type { WatchPaths } from '../client/feed.js';
 import { lastSegment, objectKey } from '../client/names.js';
-import { mapRecord, mergeAt, valueAt, type Json } from '../client/plain-data.js';
+import { valueAt, type Json } from '../client/plain-data.js';
 import { Declaration } from './declaration.js';
-import { repeatsIn } from './normalize.js';
+import { prepareWrite } from './prepare-write.js';
 
 const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
@@ -158,48 +150,9 @@ export abstract class KubernetesTask extends Task {
   }
 
   override async checkChanges(ctx: Context, changes: ChangeSet<Json>): Promise<void> {
-    const [{ layout, fields }, kind] = [this.#declaration, this.objectKind()];
-    if (!isKnown([kind, this.#declaration.namespace])) return;
-    const ref = await this.#resolveRef(ctx);
-    await checkServed(ctx, kind, ref?.served);
-    const nulls = await nullsToSend(ctx, kind, this);
-    const declared = withNulls(toObject(layout, fields), nulls);
-    if (changes.changed) checkRepeats(ctx, kind, declared, repeatsIn(this));
-    if (changes.changed) noteUnmatchedIgnores(ctx, declared, layout);
-    const live = changes.actual && this.#live;
-    await checkNamespaceExists(
-      ctx,
-      !live && this.#declaration.namespace ? ref?.namespace : undefined,
-    );
-    const marker = live ? markerOf(live) : ctx.installation;
-    const mark = (object: Json): Json => withMarker(object, marker);
-    let object = mark(declared);
-    if (live && ref) {
-      await noteOwners(ctx, declared, ref.namespace, () => this.locate(ctx));
-      if (this.#isJob() && !changes.changed && describeJob(live).state === 'failed')
-        ctx.notice('Warning: it has failed, and so will an apply. To run it again, delete it.');
-      if (valueAt(live, 'metadata', 'deletionTimestamp'))
-        ctx.notice('It is being deleted. Apply again once it is gone.');
-      const sent = mapRecord(fields, (value, name) =>
-        valueToSend(value, changes.merged[name], changes.actual?.[name]),
-      );
-      const missing = addMissingKeys(changes, layout, declared, live);
-      const wanted = mark(withNulls(mergeAt(toObject(layout, sent), [], missing), nulls, declared));
-      object = await new ServerDiff(ctx, changes, layout, ref, live)
-        .run(wanted)
-        .catch((error) => blameField(ctx, kind, wanted, error));
-      await addNullChanges(ctx, changes, nulls, { layout, ref, live, object });
-      if (changes.changed) await checkProvisionalChange(ctx, kind, object);
-    }
-    const name = lastSegment(this.name);
-    // The successor of a replacement has had its dry run.
-    if (!this.#live) await checkNewObject(ctx, kind, ref?.namespace, name, object, ctx.provisional);
-    noteMaskedImages(ctx, changes, layout, object, live);
-    if (groupKind(kind) === CRD) await noteDefinition(ctx, declared, !live || changes.has('spec'));
-    this.#toApply.set(changes, {
-      object,
-      repeatsLiveValues: !isDeepStrictEqual(object, mark(declared)),
-    });
+    if (!isKnown([this.objectKind(), this.#declaration.namespace])) return;
+    const subject = { task: this, declaration: this.#declaration, name: this.objectName(ctx) };
+    this.#toApply.set(changes, await prepareWrite(ctx, changes, subject, this.#live));
   }
 
   async apply(ctx: Context, changes: ChangeSet<Json>): Promise<Json> {

@@ -1,5 +1,5 @@
-import { withoutRepeats } from '../apply/repeats.js';
-import { isBuiltInGroup } from '../apply/schema.js';
+import { withoutRepeats } from '../apply/checks/repeats.js';
+import { isBuiltInGroup } from '../apply/checks/schema.js';
 import { groupKind, type Kind } from '../client/discovery.js';
 import type { Json } from '../client/plain-data.js';
 import { toPlain, withApiNames } from './client-models.js';

@@ -1,7 +1,7 @@
 // `randAlphaNum` and `genCA` give another value at each render, and `lookup` cannot find the last.
 import { splitPath, TrueupError, type Site } from '../../../src/index.js';
-import { listOf } from '../apply/annotations.js';
-import { IGNORE } from '../apply/policy.js';
+import { listOf } from '../apply/policy/annotations.js';
+import { IGNORE } from '../apply/policy/policy.js';
 import { isRecord, textAt, valueAt, type Json, type Path } from '../client/plain-data.js';
 import { counterparts, describeObject, differences, formatPath } from './compare-renders.js';
 import type { SourceObject } from './release.js';

@@ -1,7 +1,7 @@
 import { declaredAt, TrueupError } from '../../../src/index.js';
-import { LAST_APPLIED } from '../apply/managed-fields.js';
+import { LAST_APPLIED } from '../apply/diff/managed-fields.js';
 import { MARKER, PLACE_MARKER } from '../apply/marker.js';
-import { noteNulls } from '../apply/nulls.js';
+import { noteNulls } from '../apply/checks/nulls.js';
 import { groupKind, groupOf } from '../client/discovery.js';
 import { checkName } from '../client/names.js';
 import { isRecord, mapRecord, omit, textAt, valueAt, type Json } from '../client/plain-data.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { declaredAt, fingerprint, secret, type Site } from '../../../src/index.js';
-import { AfterIndex } from '../apply/after.js';
+import { AfterIndex } from '../apply/order/after.js';
 import {
   eventsOf,
   kindOf,
@@ -9,10 +9,10 @@ import {
   type HookEvent,
   type Side,
 } from '../apply/hooks/hook.js';
-import { whyKept } from '../apply/keep-marks.js';
-import { Ordering } from '../apply/ordering.js';
-import { listOf } from '../apply/annotations.js';
-import { HOOK_OF, IGNORE } from '../apply/policy.js';
+import { whyKept } from '../apply/policy/keep-marks.js';
+import { Ordering } from '../apply/order/ordering.js';
+import { listOf } from '../apply/policy/annotations.js';
+import { HOOK_OF, IGNORE } from '../apply/policy/policy.js';
 import { CRD } from '../client/discovery.js';
 import { isRecord, mapRecord, mergeAt, textAt, type Json } from '../client/plain-data.js';
 import { Hooks, idOf } from '../kinds/hooks.js';

@@ -1,9 +1,9 @@
 // The server decodes a built-in object into Go types. There a field that is null is left out, but a
 // null in a map or a list becomes the zero value: `matchLabels: { trusted: }` asks for an empty label.
 import { joinPath, TrueupError } from '../../../src/index.js';
-import { mapParts } from '../apply/map-parts.js';
-import { withoutRepeats } from '../apply/repeats.js';
-import { isBuiltInGroup } from '../apply/schema.js';
+import { mapParts } from '../apply/checks/map-parts.js';
+import { withoutRepeats } from '../apply/checks/repeats.js';
+import { isBuiltInGroup } from '../apply/checks/schema.js';
 import { groupOf, type Kind } from '../client/discovery.js';
 import type { Json } from '../client/plain-data.js';
 

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { apply, plan, secret } from '../../../src/index.js';
-import { checkNewObject } from '../../../tasks/kubernetes/apply/new-object.js';
+import { checkNewObject } from '../../../tasks/kubernetes/apply/checks/new-object.js';
 import { ConfigMap, manifest } from '../../../tasks/kubernetes/index.js';
 import { failure, messages } from '../../support/expect.js';
 import {

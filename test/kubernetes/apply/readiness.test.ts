@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { readiness } from '../../../tasks/kubernetes/apply/readiness.js';
+import { readiness } from '../../../tasks/kubernetes/apply/readiness/readiness.js';
 
 describe('readiness', () => {
   const rolled = { replicas: 2, updatedReplicas: 2, availableReplicas: 2, readyReplicas: 2 };

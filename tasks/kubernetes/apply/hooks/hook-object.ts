@@ -3,11 +3,11 @@ import { TrueupError, type Context } from '../../../../src/index.js';
 import type { Kind } from '../../client/discovery.js';
 import { Kubernetes } from '../../client/kubernetes.js';
 import { textAt, valueAt, type Json } from '../../client/plain-data.js';
-import { listOf } from '../annotations.js';
-import { isProtected, whyKept } from '../keep-marks.js';
+import { listOf } from '../policy/annotations.js';
+import { isProtected, whyKept } from '../policy/keep-marks.js';
 import { markerOf } from '../marker.js';
 import { resolveRef, type ObjectName } from '../object-name.js';
-import { IGNORE } from '../policy.js';
+import { IGNORE } from '../policy/policy.js';
 import { objectPath, readObject, type ObjectRef } from '../read-object.js';
 import {
   deletePoliciesOf,

@@ -2,7 +2,7 @@
 import { TrueupError } from '../../../../src/index.js';
 import { CRD, groupKind, type Kind } from '../../client/discovery.js';
 import { listAt, textAt, valueAt, type Json } from '../../client/plain-data.js';
-import { listOf } from '../annotations.js';
+import { listOf } from '../policy/annotations.js';
 
 export const HOOK = 'helm.sh/hook';
 const WEIGHT = 'helm.sh/hook-weight';

@@ -3,7 +3,7 @@ import type { Context } from '../../../../src/index.js';
 import { addressOfGroupKind } from '../../client/discovery.js';
 import { Kubernetes } from '../../client/kubernetes.js';
 import type { Json } from '../../client/plain-data.js';
-import { whyKept } from '../keep-marks.js';
+import { whyKept } from '../policy/keep-marks.js';
 import { resolveAddress } from '../object-name.js';
 import { objectNameOf } from './hook-object.js';
 import { eventsOf, hooksFor, kindOf, labelOf, type HookEvent, type Side } from './hook.js';

@@ -1,12 +1,12 @@
 import { TrueupError, TryAgainLater, waitFor, type Context } from '../../../../src/index.js';
 import { classifyError, explainRefusal } from '../../client/api-error.js';
 import { omit, textAt, valueAt, type Json } from '../../client/plain-data.js';
-import { JOB, JobReader } from '../jobs.js';
+import { JOB, JobReader } from '../readiness/jobs.js';
 import { markerOf, withMarker } from '../marker.js';
 import { resolveRef } from '../object-name.js';
 import { ObjectWriter } from '../object-writer.js';
-import { explainReadiness } from '../pod-trouble.js';
-import { notServed } from '../prerequisites.js';
+import { explainReadiness } from '../readiness/pod-trouble.js';
+import { notServed } from '../checks/prerequisites.js';
 import { readObject, type ObjectRef } from '../read-object.js';
 import { remove } from '../write-object.js';
 import { findEarlier, isHeld, objectNameOf } from './hook-object.js';
