@@ -7,8 +7,11 @@ export type { Lifecycle, TaskOptions } from './model/task-options.js';
 export type { Accepting, Default, FieldName, Found, Input, Props } from './model/props.js';
 export type { Context } from './model/base-classes.js';
 export {
+  CHECK_PLAN,
+  DESCRIBE_DELETION,
   FIND_BLOCKERS,
   FIND_HOLDINGS,
+  IS_SAME_OBJECT,
   READ_MARKER,
   WRITE_MARKER,
   type Blocker,
@@ -19,6 +22,7 @@ export {
   DESCRIBE_ONE_OFF,
   FIND_TRIGGERS,
   IMPLY_OPTIONS,
+  MAY_CREATE,
   PREFER_AFTER,
   PRUNE_EARLY,
   type ImpliedOptions,

@@ -3,16 +3,24 @@ import type { Data } from './objects.js';
 
 export type Constructor<T = object> = abstract new (...args: never[]) => T;
 
-/** What a field means to a run. All but `id` also work inside `t.object`, at any depth. */
+/** What a field means to a run. All but `id` and `once` also work inside `t.object`, at any depth. */
 export interface FieldOptions {
   /** Must be given. */
   readonly required?: boolean;
-  /** With the connection, these fields name the real object. The default is the task's name. */
-  readonly identity?: boolean;
+  /**
+   * With the connection, these fields name the real object. The default is the task's name. `ifSet` is
+   * for one last field that a type gains later: while it is nil, the identity is as it was stored.
+   */
+  readonly identity?: boolean | 'ifSet';
   /** Assigned by the system. Set it to point at an existing object, which then must exist. */
   readonly id?: boolean;
   /** Read from the system and never compared. */
   readonly output?: boolean;
+  /**
+   * An output that only the creation returns. The tasks that take it are written in that run, and
+   * left alone afterwards. It implies `output`.
+   */
+  readonly once?: boolean;
   /** A change needs replacement. */
   readonly immutable?: boolean;
   /** Applied at creation; don't care afterwards. */
@@ -58,6 +66,8 @@ export interface ScalarType<Canonical = unknown> extends Described<'scalar'> {
   check?(value: unknown): void;
   /** @internal Whether plans show the canonical form rather than the value as written. */
   readonly showCanonical?: boolean;
+  /** @internal What its text looks like in a stack file, if that is not what its name says. */
+  readonly pattern?: string;
   /** @internal Made by `t.custom`, so the errors of `canonical` are its author's. */
   readonly custom?: boolean;
   /** @internal The author of a `t.custom` says that no valid value is a secret. */

@@ -17,7 +17,9 @@ export function isPlainObject(value: unknown): value is Data & { readonly [PLAIN
 
 /** Reads a key as data: what every object inherits, such as `constructor`, does not count. */
 export function getKey(source: object, key: string): unknown {
-  return key in Object.prototype && !Object.hasOwn(source, key) ? undefined : (source as Data)[key];
+  const value = (source as Data)[key];
+  if (value === undefined) return undefined;
+  return key in Object.prototype && !Object.hasOwn(source, key) ? undefined : value;
 }
 
 /** Writes a key as data, `__proto__` included. */

@@ -1,14 +1,16 @@
 import { INSPECT, KIND } from '../core/brands.js';
 import type { FieldTable, ObjectType } from '../core/field-types.js';
 import { isAbsent, MASKED } from '../core/markers.js';
-import { getKey, isNil, type Data } from '../core/objects.js';
+import { addTo, getKey, isNil, type Data } from '../core/objects.js';
 import { ANY, isWithin, parsePath, PathTree, type Segment } from '../core/paths.js';
 import type { FieldChange } from '../model/changes.js';
 import { touchesSecret } from '../values/masking.js';
 import { differencesAt, type Difference } from './compare.js';
 import { overlay } from './overlay.js';
+import { withKind } from './reasons.js';
 import { DiffNode, type PathRules } from './diff-node.js';
 import { toPlain } from './display/plain.js';
+import { withholdLines } from './display/withheld-lines.js';
 import { present, toFieldChange } from './display/present.js';
 
 /** The resolved sides of a comparison. */
@@ -59,6 +61,8 @@ export class Changes {
   readonly #resolve: () => Sides;
   #sides: Sides | undefined;
   #records: ChangeRecord[];
+  /** The records by their segments. It is made on demand, since a hook may add thousands. */
+  #byPath: Map<string, ChangeRecord[]> | undefined;
   #dropped: string[] | undefined;
   #values: Data | undefined;
   #merged: Data | undefined;
@@ -173,7 +177,9 @@ export class Changes {
       secret && !isNil(value) && !isAbsent(value) ? MASKED : value;
     const shown = { path, actual: show(actual), expected: show(expected), reason };
     const removal = isAbsent(expected);
-    this.#records.push({ path, segments, removal, difference: undefined, shown, immutable: false });
+    const record = { path, segments, removal, difference: undefined, shown, immutable: false };
+    this.#records.push(record);
+    if (this.#byPath) addTo(this.#byPath, JSON.stringify(segments), record);
     this.#values = undefined;
   }
 
@@ -184,9 +190,20 @@ export class Changes {
       record.shown = { ...record.shown, reason, setBy: [...setBy] };
   }
 
+  withhold(path: string): void {
+    for (const record of this.#at(parsePath(path))) {
+      const { shown } = record;
+      const text = toPlain(shown.actual);
+      if (typeof text !== 'string') continue;
+      const actual = withholdLines(text, toPlain(shown.expected));
+      record.shown = shown.kind ? withKind({ ...shown, actual }, shown.kind) : { ...shown, actual };
+    }
+  }
+
   drop(path: string): void {
     const dropped = new Set(this.#within(parsePath(path)));
     this.#records = this.#records.filter((record) => !dropped.has(record));
+    this.#byPath = undefined;
     (this.#dropped ??= []).push(path);
     this.#values = this.#merged = undefined;
   }
@@ -210,7 +227,14 @@ export class Changes {
   }
 
   #at(segments: readonly Segment[]): ChangeRecord[] {
-    return this.#within(segments).filter((record) => record.segments.length === segments.length);
+    if (segments.includes(ANY))
+      return this.#within(segments).filter((record) => record.segments.length === segments.length);
+    if (!this.#byPath) {
+      this.#byPath = new Map();
+      for (const record of this.#records)
+        addTo(this.#byPath, JSON.stringify(record.segments), record);
+    }
+    return this.#byPath.get(JSON.stringify(segments)) ?? [];
   }
 
   #within(ancestor: readonly Segment[]): ChangeRecord[] {

@@ -33,7 +33,9 @@ export function differencesAt(node: DiffNode): Difference[] {
 /** Whether a write-only member of an object is due to be sent. */
 export function isSent({ node }: Pair, siblings: readonly Pair[]): boolean {
   const trigger = siblings.find((pair) => pair.part.key === node.field.writeOnly);
-  return node.isNew || (trigger !== undefined && !isSame(trigger.node));
+  return (
+    node.isNew || node.resent?.marked === true || (trigger !== undefined && !isSame(trigger.node))
+  );
 }
 
 /** The pairs of objects without IDs that `sameFields` is comparing. It stops a cyclic reference. */

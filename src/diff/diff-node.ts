@@ -12,6 +12,8 @@ export interface PathRules {
   /** The managed paths: the keys of merged maps and lists that the stack set earlier. */
   readonly managed?: PathTree | undefined;
   readonly secret?: PathTree | undefined;
+  /** Write-only members that are sent although their sibling is unchanged. */
+  readonly resent?: PathTree | undefined;
 }
 
 /** A position in the two values being compared, with all that it inherits from above. */
@@ -20,6 +22,7 @@ export class DiffNode implements PathRules {
   readonly dropped: PathTree | undefined;
   readonly managed: PathTree | undefined;
   readonly secret: PathTree | undefined;
+  readonly resent: PathTree | undefined;
   /** Whether the node lies in an object, item or map value that does not exist yet. */
   readonly isNew: boolean;
   /**
@@ -48,6 +51,7 @@ export class DiffNode implements PathRules {
     this.dropped = parent ? pathRules.dropped?.child(key) : pathRules.dropped;
     this.managed = parent ? pathRules.managed?.child(key) : pathRules.managed;
     this.secret = parent ? pathRules.secret?.child(key) : pathRules.secret;
+    this.resent = parent ? pathRules.resent?.child(key) : pathRules.resent;
     this.isNew = parent?.isNew || (container?.kind !== 'object' && isNil(actual));
     this.keepsActual =
       this.dropped?.marked === true ||

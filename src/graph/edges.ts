@@ -1,7 +1,16 @@
-import { addTo } from '../core/objects.js';
+import { addTo, getKey, isObject } from '../core/objects.js';
 import { listOf } from '../model/task-options.js';
 import { classOf, schemaOf } from '../model/task-type.js';
-import { visitField, type Graph, type Node } from './graph.js';
+import type { Task } from '../model/task.js';
+import { isOwnOutput } from '../values/output.js';
+import { visitTasks } from '../values/scan.js';
+import type { Graph, Node } from './node.js';
+
+/** Calls `visit` with each task that one field of a declared task refers to or reads from. */
+export function visitField(task: Task, name: string, visit: (other: object) => void): void {
+  const value = getKey(task, name);
+  if (isObject(value) && !isOwnOutput(value, task, name)) visitTasks(value, name, visit);
+}
 
 /** Why one task waits for another. */
 export type Link =
@@ -14,22 +23,22 @@ export type Link =
   | { readonly by: 'after' | 'refreshOn' | 'type' | 'absent' };
 
 /**
- * A task's prerequisites, each with its reasons. Only `explain` needs those, so the graph omits
- * them.
+ * What a task waits for, each with its reasons. Only `explain` and errors need those, so the graph
+ * omits them.
  */
-export function linksOf(graph: Graph, node: Node): [Node, Link[]][] {
+export function linksOf(graph: Graph, node: Node, others = node.prerequisites): [Node, Link[]][] {
   const declared = new Map<Node | undefined, Link[]>();
   for (const { name } of schemaOf(classOf(node.task)).table.fields) {
-    const others = new Set<Node | undefined>();
-    visitField(node.task, name, (task) => others.add(graph.nodeOf(task)));
-    for (const other of others) addTo(declared, other, { by: 'field', field: name });
+    const named = new Set<Node | undefined>();
+    visitField(node.task, name, (task) => named.add(graph.nodeOf(task)));
+    for (const other of named) addTo(declared, other, { by: 'field', field: name });
   }
   for (const by of ['after', 'refreshOn'] as const) {
-    const others = new Set(listOf(node.options[by]).map((task) => graph.nodeOf(task)));
-    for (const other of others) addTo(declared, other, { by });
+    const named = new Set(listOf(node.options[by]).map((task) => graph.nodeOf(task)));
+    for (const other of named) addTo(declared, other, { by });
   }
   const dependencies = new Set(node.dependencies);
-  return [...new Set(node.prerequisites)].map((other) => [
+  return [...new Set(others)].map((other) => [
     other,
     declared.get(other) ?? [{ by: dependencies.has(other) ? 'type' : 'absent' }],
   ]);

@@ -1,24 +1,20 @@
-import { combine, messageOf, TrueupError, type ErrorCode } from '../core/errors.js';
-import { addTo, getKey, isObject } from '../core/objects.js';
+import { combine, messageOf, TrueupError } from '../core/errors.js';
+import { addTo } from '../core/objects.js';
 import { isLookupOnly, labelOf, siteOfTask } from '../model/declare.js';
 import { IMPLY_OPTIONS } from '../model/scheduling.js';
 import { keyFor, type Declaration, type Stack } from '../model/stack.js';
 import { listOf } from '../model/task-options.js';
 import { classOf, declaredTypeName, schemaOf } from '../model/task-type.js';
 import type { Task, TaskLookup } from '../model/task.js';
-import { isOwnOutput } from '../values/output.js';
-import { visitTasks } from '../values/scan.js';
-import { findCycle } from './cycles.js';
+import { connect, type Edges } from './connect.js';
+import { visitField } from './edges.js';
 import { withImpliedOptions } from './implied-options.js';
 import { NONE, subscribe, type Graph, type Node } from './node.js';
 import { addPreferences, gatherPreferences, type Preferences } from './preferred-edges.js';
 import { strayOutputs } from './stray-outputs.js';
 
+export { visitField } from './edges.js';
 export type { Graph, Node } from './node.js';
-
-function errorAt(node: Declaration, code: ErrorCode, detail: string, hint?: string): TrueupError {
-  return new TrueupError(code, detail, { task: node.key, site: siteOfTask(node.task), hint });
-}
 
 /** Finds every dependency, and reports every task that has a faulty one. */
 export function buildGraph(stack: Stack): Graph {
@@ -31,9 +27,12 @@ export function buildGraph(stack: Stack): Graph {
     dependencies: NONE,
     prerequisites: NONE,
     preferred: undefined,
+    overruled: NONE,
+    overruledBy: NONE,
     subscribers: NONE,
     triggers: undefined,
     implied: undefined,
+    takesOnce: false,
   }));
   const byKey = new Map<string, Node>();
   for (const node of nodes) byKey.set(node.key, node);
@@ -43,7 +42,7 @@ export function buildGraph(stack: Stack): Graph {
   const byConnection = new Map<string | undefined, Node[]>();
   for (const node of nodes) addTo(byConnection, node.connection, node);
   const lookups = new Map<string | undefined, TaskLookup>();
-  const reversed: [Node, Node][] = [];
+  const edges = new Map<Node, Edges>();
   const preferences: Preferences = { ofTriggers: [], others: [] };
   const errors: TrueupError[] = [];
   for (const node of nodes) {
@@ -54,7 +53,7 @@ export function buildGraph(stack: Stack): Graph {
     }
     try {
       implyOptions(node, lookup);
-      link(graph, node, lookup, reversed);
+      link(graph, node, lookup, edges);
       gatherPreferences(graph, node, lookup, preferences);
     } catch (cause) {
       const { code, detail, hint } =
@@ -66,10 +65,7 @@ export function buildGraph(stack: Stack): Graph {
   }
   errors.push(...strayOutputs(stack));
   if (errors.length > 0) throw combine(errors);
-  for (const [node, first] of reversed) node.prerequisites = [...node.prerequisites, first];
-
-  refuseCycle(nodes, (node) => node.dependencies);
-  if (reversed.length > 0) refuseCycle(nodes, (node) => node.prerequisites);
+  connect(graph, edges);
   addPreferences(preferences);
   return graph;
 }
@@ -78,18 +74,21 @@ function implyOptions(node: Node, lookup: TaskLookup): void {
   const implied =
     node.task[IMPLY_OPTIONS]?.(lookup, node.options) ?? (isLookupOnly(node.task) ? {} : undefined);
   if (!implied) return;
-  node.options = withImpliedOptions(node.task, node.options, implied);
-  const { passive, shared, timeout, replace } = implied;
-  node.implied = { passive, shared, timeout, neverReplaced: replace === false };
+  const lookupOnly = isLookupOnly(node.task) || implied.lookupOnly;
+  node.options = withImpliedOptions(node.task, node.options, { ...implied, lookupOnly });
+  const { passive, optional, shared, timeout, replace } = implied;
+  node.implied = {
+    passive,
+    optional,
+    shared,
+    timeout,
+    lookupOnly,
+    neverReplaced: replace === false,
+  };
 }
 
-/** Calls `visit` with each task that one field of a declared task refers to or reads from. */
-export function visitField(task: Task, name: string, visit: (other: object) => void): void {
-  const value = getKey(task, name);
-  if (isObject(value) && !isOwnOutput(value, task, name)) visitTasks(value, name, visit);
-}
-
-function link(graph: Graph, node: Node, lookup: TaskLookup, reversed: [Node, Node][]): void {
+/** Adds the task's edges to `edges`, and subscribes it to its triggers. */
+function link(graph: Graph, node: Node, lookup: TaskLookup, edges: Map<Node, Edges>): void {
   const { task, options } = node;
   const find = (other: object, how: string): Node => {
     const found = graph.nodeOf(other);
@@ -102,12 +101,12 @@ function link(graph: Graph, node: Node, lookup: TaskLookup, reversed: [Node, Nod
       },
     );
   };
-  const needed: Node[] = [];
+  const [referred, implicit]: [Node[], Node[]] = [[], []];
   for (const { name } of schemaOf(classOf(task)).table.fields) {
-    visitField(task, name, (other) => needed.push(find(other, `${name} refers to`)));
+    visitField(task, name, (other) => referred.push(find(other, `${name} refers to`)));
   }
   for (const other of task.findDependencies?.(lookup) ?? []) {
-    if (other && other !== task) needed.push(find(other, 'findDependencies returned'));
+    if (other && other !== task) implicit.push(find(other, 'findDependencies returned'));
   }
   const ordered = listOf(options.after).map((other) => find(other, 'after names'));
   for (const other of listOf(options.refreshOn)) {
@@ -125,21 +124,18 @@ function link(graph: Graph, node: Node, lookup: TaskLookup, reversed: [Node, Nod
       },
     );
   }
-  if (needed.length + ordered.length === 0) return;
-  node.dependencies = node.prerequisites = [...new Set([...needed, ...ordered])];
-
-  for (const other of needed) {
-    if (!other.options.absent) continue;
-    if (!options.absent) {
-      throw new TrueupError('INVALID_OPTION', `It needs ${other.key}, which is declared absent.`, {
-        hint: 'Declare both absent, or neither.',
-      });
-    }
-    if (!node.prerequisites.includes(other)) continue;
-    node.prerequisites = node.prerequisites.filter((one) => one !== other);
-    reversed.push([other, node]);
+  if (referred.length + implicit.length + ordered.length === 0) return;
+  const absent = options.absent ? undefined : (referred.find(isAbsent) ?? implicit.find(isAbsent));
+  if (absent) {
+    throw new TrueupError('INVALID_OPTION', `It needs ${absent.key}, which is declared absent.`, {
+      hint: 'Declare both absent, or neither.',
+    });
   }
+  node.takesOnce = referred.some((other) => schemaOf(classOf(other.task)).once.length > 0);
+  edges.set(node, { referred, implicit, ordered });
 }
+
+const isAbsent = ({ options }: Node): boolean => options.absent === true;
 
 /** The key that `renamedFrom` stands for. */
 export function formerKey({ type, connection, options }: Declaration): string | undefined {
@@ -176,21 +172,6 @@ function lookupIn(
       subclassed.set(Class, (byName = new Map(all(Class).map((task) => [task.name, task]))));
     return byName.get(name) as T | undefined;
   };
-  return { get, all, isAbsent: (task) => graph.nodeOf(task)?.options.absent === true };
-}
-
-function refuseCycle(nodes: readonly Node[], edgesOf: (node: Node) => readonly Node[]): void {
-  const cycle = findCycle(nodes, edgesOf);
-  if (!cycle) return;
-  const keys = [...cycle, cycle[0]!].map((node) => node.key);
-  const shown =
-    keys.length > 24
-      ? [...keys.slice(0, 20), `(${keys.length - 22} more)`, ...keys.slice(-2)]
-      : keys;
-  throw errorAt(
-    cycle[0]!,
-    'CYCLE',
-    `Each of these waits for the next: ${shown.join(' → ')}.`,
-    'Remove one of the references, outputs or after options that join them.',
-  );
+  const hasAbsent = graph.nodes.some(isAbsent);
+  return { get, all, isAbsent: (task) => hasAbsent && graph.nodeOf(task)?.options.absent === true };
 }

@@ -1,4 +1,3 @@
-import { isLookupOnly } from '../model/declare.js';
 import type { ImpliedOptions } from '../model/scheduling.js';
 import { checkTaskOptions, listOf, mayWrite, type TaskOptions } from '../model/task-options.js';
 import type { Task } from '../model/task.js';
@@ -7,12 +6,11 @@ import type { Task } from '../model/task.js';
 export function withImpliedOptions(
   task: Task,
   given: TaskOptions,
-  { shared, protect, replace, ignore = [], refreshOn = [] }: ImpliedOptions,
+  { shared, lookupOnly, protect, replace, ignore = [], refreshOn = [] }: ImpliedOptions,
 ): TaskOptions {
   const options: TaskOptions = {
     ...given,
-    ...(isLookupOnly(task) &&
-      mayWrite(given.lifecycle ?? 'Sync') && { lifecycle: 'ExistsAndValidates' }),
+    ...(lookupOnly && mayWrite(given.lifecycle ?? 'Sync') && { lifecycle: 'ExistsAndValidates' }),
     ...(shared && { adopt: false }),
     ...(protect !== undefined && { protect: protect || (given.protect ?? false) }),
     ...(replace !== undefined && { replace: replace ? (given.replace ?? replace) : undefined }),

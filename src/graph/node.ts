@@ -8,10 +8,12 @@ export interface Node extends Declaration {
   options: TaskOptions;
   /** What its fields imply beyond options. `neverReplaced` holds even for an ended one-off. */
   implied:
-    | (Pick<ImpliedOptions, 'passive' | 'shared' | 'timeout'> & {
+    | (Pick<ImpliedOptions, 'passive' | 'optional' | 'shared' | 'timeout' | 'lookupOnly'> & {
         readonly neverReplaced: boolean;
       })
     | undefined;
+  /** Whether it uses a task that has `once` fields. */
+  takesOnce: boolean;
   /** What has to be read before this task is. */
   dependencies: readonly Node[];
   /**
@@ -21,10 +23,20 @@ export interface Node extends Declaration {
   prerequisites: readonly Node[];
   /** Those of `prerequisites` that it only prefers to come after, and does not need. */
   preferred: ReadonlySet<Node> | undefined;
+  /** What its `findDependencies` returned, and it does not wait for, since a declared order forbids it. */
+  overruled: readonly Node[];
+  /** The tasks that have this one in `overruled`. */
+  overruledBy: readonly Node[];
   /** The tasks that have work to do after a change to this one, as by `refreshOn`. */
   subscribers: readonly Node[];
   /** What its `FIND_TRIGGERS` returned. */
-  triggers: { readonly runs: 'before' | 'after'; readonly nodes: ReadonlySet<Node> } | undefined;
+  triggers: Triggers | undefined;
+}
+
+interface Triggers {
+  readonly runs: 'before' | 'after';
+  readonly nodes: ReadonlySet<Node>;
+  readonly Class: (abstract new () => object) | undefined;
 }
 
 export interface Graph {

@@ -1,6 +1,7 @@
 // The edges that `PREFER_AFTER` and `FIND_TRIGGERS` ask for.
 import { addTo } from '../core/objects.js';
 import { FIND_TRIGGERS, PREFER_AFTER } from '../model/scheduling.js';
+import { classOf } from '../model/task-type.js';
 import type { Task, TaskLookup } from '../model/task.js';
 import { subscribe, type Graph, type Node } from './node.js';
 import { acyclicPreferences, type Preference } from './preferences.js';
@@ -8,6 +9,15 @@ import { acyclicPreferences, type Preference } from './preferences.js';
 export interface Preferences {
   readonly ofTriggers: Preference<Node>[];
   readonly others: Preference<Node>[];
+}
+
+function nodesOf(graph: Graph, besides: Task, tasks: Iterable<Task | undefined>): Node[] {
+  const nodes: Node[] = [];
+  for (const task of tasks) {
+    const node = task && task !== besides && graph.nodeOf(task);
+    if (node) nodes.push(node);
+  }
+  return nodes;
 }
 
 export function gatherPreferences(
@@ -18,13 +28,12 @@ export function gatherPreferences(
 ): void {
   const { task } = node;
   if (!task[PREFER_AFTER] && !task[FIND_TRIGGERS]) return;
-  const nodesOf = (tasks: Iterable<Task | undefined>): Node[] =>
-    [...tasks].flatMap((other) => (other && other !== task && graph.nodeOf(other)) || []);
-  for (const other of nodesOf(task[PREFER_AFTER]?.(lookup) ?? [])) into.others.push([node, other]);
+  for (const other of nodesOf(graph, task, task[PREFER_AFTER]?.(lookup) ?? []))
+    into.others.push([node, other]);
   const triggers = task[FIND_TRIGGERS]?.(lookup);
   if (!triggers) return;
-  const { runs } = triggers;
-  node.triggers = { runs, nodes: new Set(nodesOf(triggers.tasks)) };
+  const { runs, Class } = triggers;
+  node.triggers = { runs, Class, nodes: new Set(nodesOf(graph, task, triggers.tasks)) };
   for (const other of node.triggers.nodes) {
     into.ofTriggers.push(runs === 'after' ? [node, other] : [other, node]);
     if (runs === 'after') subscribe(node, other);
@@ -33,7 +42,10 @@ export function gatherPreferences(
 
 /** Between two absent tasks a preference is reversed, as any edge is. With only one, it is dropped. */
 export function addPreferences({ ofTriggers, others }: Preferences): void {
-  const all = [...ofTriggers, ...others];
+  // Of two that contradict each other, one that leads to a task that may make anything gives way.
+  const isVague = ([, first]: Preference<Node>): boolean =>
+    (classOf(first.task) as typeof Task).sideEffects === true;
+  const all = [...ofTriggers, ...others.filter((one) => !isVague(one)), ...others.filter(isVague)];
   if (all.length === 0) return;
   const wanted = all.flatMap(([later, first]): Preference<Node>[] => {
     if (!later.options.absent !== !first.options.absent) return [];

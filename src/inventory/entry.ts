@@ -48,10 +48,16 @@ export interface InventoryEntry extends StoredTask {
   readonly protect?: true | undefined;
   /** The managed paths: the fields and map keys that the stack set. */
   readonly paths?: readonly string[] | undefined;
+  /** Those of `paths` that the stack may not have set in this object, since a write is unsettled. */
+  readonly doubtful?: readonly string[] | undefined;
   /** The paths at which the object holds a secret. */
   readonly secrets?: readonly string[] | undefined;
   /** For one-off work: a digest of the declaration that has been carried out. */
   readonly receipt?: string | undefined;
+  /** By `once` field: a random mark that tells the value which was last made from earlier ones. */
+  readonly generations?: Readonly<Record<string, string>> | undefined;
+  /** By path: a digest of the generations of the `once` outputs that the object was given there. */
+  readonly taken?: Readonly<Record<string, string>> | undefined;
   /** A write to the object was begun, and has not been verified. */
   readonly unsettled?: true | undefined;
   /** The idempotency token of a creation that may or may not have happened. */
@@ -117,8 +123,11 @@ const MEMBERS: Readonly<Record<keyof InventoryEntry, true>> = {
   released: true,
   protect: true,
   paths: true,
+  doubtful: true,
   secrets: true,
   receipt: true,
+  generations: true,
+  taken: true,
   unsettled: true,
   creating: true,
   expects: true,
@@ -137,6 +146,10 @@ export function laterMembers(entry: InventoryEntry): object | undefined {
 /** A creation that was announced, and of which the inventory cannot say that it happened. */
 export const isUnconfirmed = ({ creating, confirmed, id }: InventoryEntry): boolean =>
   creating !== undefined && !confirmed && id === undefined;
+
+/** The managed paths that the stack is known to have set. */
+export const settledPaths = ({ paths = [], doubtful }: InventoryEntry): readonly string[] =>
+  doubtful ? paths.filter((path) => !doubtful.includes(path)) : paths;
 
 /** Equal for two keys of one object. */
 export const textOfKey = ({ type, name, canonical, id }: ObjectKey): string =>

@@ -12,8 +12,11 @@ import { isOwnOutput } from '../values/output.js';
 import { declareTask, labelOf, resolvedOf } from './declare.js';
 import { idOf } from './identity.js';
 import {
+  CHECK_PLAN,
+  DESCRIBE_DELETION,
   FIND_BLOCKERS,
   FIND_HOLDINGS,
+  IS_SAME_OBJECT,
   READ_MARKER,
   WRITE_MARKER,
   type Blocker,
@@ -25,6 +28,7 @@ import {
   DESCRIBE_ONE_OFF,
   FIND_TRIGGERS,
   IMPLY_OPTIONS,
+  MAY_CREATE,
   PREFER_AFTER,
   PRUNE_EARLY,
   type ImpliedOptions,
@@ -63,6 +67,9 @@ export abstract class Task {
   /** The fields that a plan shows with a refresh, since they say what `onRefresh` does. */
   declare static readonly shownOnRefresh?: readonly string[];
 
+  /** The `once` fields that `onRefresh` returns anew. The tasks that take them are written again. */
+  declare static readonly renewedOnRefresh?: readonly string[];
+
   declare readonly name: string;
 
   /** Declares a task. A prop that is undefined keeps its default; null makes it don't care. */
@@ -85,7 +92,7 @@ export abstract class Task {
    */
   abstract find(ctx: Context): Promise<object | undefined>;
 
-  /** Creates the object if `changes.actual` is undefined, else updates it. May return its ID. */
+  /** Creates the object if `changes.actual` is undefined, else updates it. May return its ID and outputs. */
   abstract apply(ctx: Context, changes: object): Promise<object | void>;
 
   /** Deletes the object. Once a task is no longer declared, only its identity and ID are set. */
@@ -102,6 +109,7 @@ export abstract class Task {
 
   /**
    * Dependencies that no field shows. It runs on the declared task, whose fields may be outputs.
+   * One that contradicts the declared order (references, outputs, `after`, `refreshOn`) is dropped.
    */
   findDependencies?(stack: TaskLookup): Iterable<Task | undefined>;
 
@@ -112,6 +120,12 @@ export abstract class Task {
   [PREFER_AFTER]?(stack: TaskLookup): Iterable<Task | undefined>;
 
   /**
+   * For a type with `sideEffects`, after `checkChanges`: whether the planned update may make the object
+   * of an absent task. If not, the plan lists no deletion of that as a follow-up.
+   */
+  [MAY_CREATE]?(other: Task, address: string): boolean;
+
+  /**
    * For an object whose deletion may need any other. A prune or a destroy deletes it, and what has
    * to go before it, first. If one of those fails, the rest stay.
    */
@@ -120,13 +134,22 @@ export abstract class Task {
   /**
    * Tasks that this one comes before or after, where their dependencies allow it. If one of them is
    * written, this one's hooks see `ctx.triggered`, and `checkChanges` can add the work to do.
+   * Work that is still owed to a task which is no longer among them counts too, if that is of `Class`.
    */
-  [FIND_TRIGGERS]?(stack: TaskLookup): { runs: 'before' | 'after'; tasks: Iterable<Task> };
+  [FIND_TRIGGERS]?(stack: TaskLookup): {
+    runs: 'before' | 'after';
+    tasks: Iterable<Task>;
+    Class?: abstract new () => Task;
+  };
 
   /** Options that follow from its fields. It runs on the declared task. */
   [IMPLY_OPTIONS]?(
     stack: TaskLookup,
-    given: { readonly adopt?: boolean },
+    given: {
+      readonly adopt?: boolean;
+      readonly ignore?: readonly string[];
+      readonly refreshOn?: Task | readonly Task[];
+    },
   ): ImpliedOptions | undefined;
 
   /**
@@ -150,6 +173,9 @@ export abstract class Task {
   /** The objects that have to be deleted, or stop using this one, before it can be deleted. */
   [FIND_BLOCKERS]?(ctx: Context, actual: object): Promise<Iterable<Blocker>>;
 
+  /** After `find`: what goes with the object, as a name and a description each. A plan shows and binds it. */
+  [DESCRIBE_DELETION]?(): Iterable<readonly [name: string, description: string]>;
+
   /**
    * The scarce things that an object with these values holds. It is asked about found data, and
    * about `changes.merged` for what an object will hold once it is written.
@@ -157,16 +183,31 @@ export abstract class Task {
   [FIND_HOLDINGS]?(ctx: Context, values: object): Promise<Iterable<Holding>>;
 
   /**
+   * For an object that is to be written: runs once every task is planned, so that one query can
+   * check them all. It may throw. `doomed` holds the addresses of what is deleted before the prune.
+   */
+  [CHECK_PLAN]?(ctx: Context, doomed: ReadonlySet<string>): Promise<void>;
+
+  /**
    * An address for the object that is the same under every name, type and connection that can
    * reach it. Needed only if several can reach one object. `ADDRESS#part` is a part of `ADDRESS`.
    */
   locate?(ctx: Context): Promise<string>;
 
+  /**
+   * For a type with `locate`, where several addresses can lead to one object. `former` is this task
+   * as it was recorded, under another address. If true, its ownership and protection carry over.
+   */
+  [IS_SAME_OBJECT]?(ctx: Context, former: Task): Promise<boolean>;
+
   /** The addresses of other objects that this task's object needs. A prune keeps them. */
   findNeeds?(ctx: Context): Promise<Iterable<string>>;
 
-  /** Called once when tasks in `refreshOn` have changed, unless this one was just created. */
-  onRefresh?(ctx: Context): Promise<void>;
+  /**
+   * Called once when tasks in `refreshOn` have changed, unless this one was just created. It returns
+   * the fields in `renewedOnRefresh`, if there are any.
+   */
+  onRefresh?(ctx: Context): Promise<object | void>;
 
   /** The ID that references to this task compare by: its `id` field, else its identity. */
   compareWithId(): unknown {
@@ -221,6 +262,11 @@ export interface Context {
   readonly triggered?: boolean;
   /** In `checkChanges`: whether the stack owns the object, or adopts it in this run. */
   readonly owned?: boolean;
+  /**
+   * In a prune or a destroy, for an object that the stack created: the field paths that the stack has
+   * set, and still managed when it last applied the task. Undefined for one that is adopted or absent.
+   */
+  readonly managedPaths?: readonly string[] | undefined;
   /** In `checkChanges`: the task's `replace` option. */
   readonly replace?: 'createFirst' | 'deleteFirst' | undefined;
   /**
@@ -268,11 +314,24 @@ export interface Context {
    */
   neededBy(address: string): string | undefined;
 
+  /**
+   * Before deleting what has no task of its own: those of these addresses that `neededBy` cannot
+   * speak for, each with a clause such as `it belongs to the stack db`. They are what another stack of
+   * the store owns or protects, and what this stack keeps although no task of the run names it. A
+   * function is called only if there is any such object.
+   */
+  keptByOthers(
+    addresses: Iterable<string> | (() => Promise<Iterable<string>>),
+  ): Promise<ReadonlyMap<string, string>>;
+
   /** Adds a notice to the plan and the log. It does not count as a change. */
   notice(message: string): void;
 
   /** For a secret that no field holds: masks it in this run's errors, notices and log from now on. */
   mask(value: string | Uint8Array): void;
+
+  /** Whether a stack of the store has recorded a secret in the object at this address, or in a part of it. */
+  holdsSecret(address: string): Promise<boolean>;
 
   /**
    * Throws unless this is a hook that may write and the run may still do so. A connection calls

@@ -62,6 +62,8 @@ export interface ChangeSet<T> {
   add(change: { path: string; reason: string; actual?: unknown; expected?: unknown }): void;
   /** For `checkChanges`: says who set the actual value of the change at this path. */
   attribute(path: FieldPath<T>, setBy: readonly string[]): void;
+  /** For `checkChanges`: of the found text at this path, shows only the lines that are declared too. */
+  withhold(path: FieldPath<T>): void;
   /** For `checkChanges`: leaves all at and below this path as it is. */
   drop(path: FieldPath<T>): void;
   /** For `checkChanges`: treats the changes at and below this path as those of an immutable field. */

@@ -30,6 +30,7 @@ export function identityOf(task: Named): string[] | undefined {
     const given = valueAt(task, path);
     const value = isReference(given) ? (given.compareWithId() ?? UNKNOWN) : given;
     if (isUnknown(value) || isOutput(value)) return undefined;
+    if (field.identity === 'ifSet' && isNil(value)) continue;
     texts.push(isNil(value) || isAbsent(value) ? '' : keyText(field, value));
   }
   return texts;

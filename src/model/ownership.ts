@@ -6,8 +6,14 @@ export const READ_MARKER: unique symbol = Symbol.for('trueup.readMarker');
 export const WRITE_MARKER: unique symbol = Symbol.for('trueup.writeMarker');
 /** The key of the hook that says what keeps an object from being deleted. */
 export const FIND_BLOCKERS: unique symbol = Symbol.for('trueup.findBlockers');
+/** The key of the hook that says what else the deletion of an object removes. */
+export const DESCRIBE_DELETION: unique symbol = Symbol.for('trueup.describeDeletion');
 /** The key of the hook that says which scarce things an object holds. */
 export const FIND_HOLDINGS: unique symbol = Symbol.for('trueup.findHoldings');
+/** The key of the hook that checks a write once all the tasks of a run are planned. */
+export const CHECK_PLAN: unique symbol = Symbol.for('trueup.checkPlan');
+/** The key of the hook that says whether a task whose identity has changed still has the same object. */
+export const IS_SAME_OBJECT: unique symbol = Symbol.for('trueup.isSameObject');
 
 /** One copy of a stack: its name, and where its inventory is. */
 export interface Installation {
@@ -34,6 +40,8 @@ export interface Blocker {
    * this, any update may.
    */
   readonly releasedBy?: readonly string[] | undefined;
+  /** Unless the run knows it as one of the stack's, it is deleted with the object, and blocks nothing. */
+  readonly goesAlong?: boolean | undefined;
 }
 
 /** Something that two objects on one system cannot both have: a name, a path, a port, a range. */

@@ -10,6 +10,8 @@ export const PRUNE_EARLY: unique symbol = Symbol.for('trueup.pruneEarly');
 export const FIND_TRIGGERS: unique symbol = Symbol.for('trueup.findTriggers');
 /** The key of the hook that derives a task's options from its fields. */
 export const IMPLY_OPTIONS: unique symbol = Symbol.for('trueup.implyOptions');
+/** The key of the hook that says whether a planned update may make another task's object. */
+export const MAY_CREATE: unique symbol = Symbol.for('trueup.mayCreate');
 /** The key of the hook for an object that does its work once, and may then go. */
 export const DESCRIBE_ONE_OFF: unique symbol = Symbol.for('trueup.describeOneOff');
 
@@ -28,6 +30,10 @@ export interface ImpliedOptions {
    * never compared, written or awaited, and only lets a prune delete what is left.
    */
   readonly passive?: boolean | undefined;
+  /** The object is never created. While it is missing, there is nothing to do and nothing wrong. */
+  readonly optional?: boolean | undefined;
+  /** As the static `lookupOnly`, for this task alone. A destroy keeps nothing for its sake. */
+  readonly lookupOnly?: boolean | undefined;
   /** Replaces the default, where neither the task nor the run has a `timeout`. */
   readonly timeout?: Duration | undefined;
 }

@@ -20,6 +20,8 @@ export interface Schema {
   readonly uniqueName: boolean;
   /** The `id` and `output` fields. */
   readonly assigned: readonly NamedField[];
+  /** The names of the `once` fields. */
+  readonly once: readonly string[];
 }
 
 export interface TaskType {
@@ -125,6 +127,7 @@ function describe(Class: Constructor): Schema {
     identity,
     uniqueName,
     assigned: table.fields.filter((field) => field.id || field.output),
+    once: table.fields.filter((field) => field.once).map(({ name }) => name),
   };
 }
 

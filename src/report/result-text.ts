@@ -18,6 +18,13 @@ function howFar({ written, notReady }: StepResult): string {
     : `; it was written, and is not ready: ${notReady}`;
 }
 
+const PRUNE_HELD_UP =
+  'Nothing is pruned after a failure. If what it would delete is the cause, declare that absent for one run.';
+
+const isPruneHeldUp = (left: readonly StepResult[]): boolean =>
+  left.some(({ action, status }) => action !== 'delete' && status === 'failed') &&
+  left.some(({ status, reason }) => status === 'skipped' && reason === 'no longer declared');
+
 /** What an apply did, and what it left undone, as text for people. */
 export function formatResult(result: Result, options: FormatOptions = {}): string {
   const paint = painter(options);
@@ -56,6 +63,7 @@ export function formatResult(result: Result, options: FormatOptions = {}): strin
   );
   return paragraphs(
     lines.length > 0 ? ['Not done:', ...lines] : [],
+    isPruneHeldUp(left) ? [PRUNE_HELD_UP] : [],
     ...remarks(result, paint, full),
     [paint('bold', summary)],
     outputLines(result, paint),

@@ -70,8 +70,10 @@ function source({ key, settings }: TaskSource): Data {
   );
 }
 
-const scalar = ({ choices, name }: ScalarType): Data =>
-  choices ? { enum: choices } : ((getKey(SCALARS, name) as Data | undefined) ?? {});
+const scalar = ({ choices, name, pattern }: ScalarType): Data =>
+  choices
+    ? { enum: choices }
+    : { ...(getKey(SCALARS, name) as Data | undefined), ...(pattern && { pattern }) };
 
 function directives(): Data {
   const special: Data = {

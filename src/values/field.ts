@@ -25,6 +25,7 @@ const OPTIONS = [
   'identity',
   'id',
   'output',
+  'once',
   'immutable',
   'createOnly',
   'writeOnly',
@@ -37,6 +38,7 @@ const CONFLICTS: readonly (readonly [keyof FieldOptions, keyof FieldOptions, str
   ['identity', 'secret', 'an identity is stored in the inventory'],
   ['id', 'secret', 'an ID is stored in the inventory'],
   ['identity', 'output', 'an object is found by its identity before anything is read'],
+  ['id', 'once', 'an ID is stored in the inventory'],
   ['required', 'output', 'an output cannot be given'],
 ];
 
@@ -55,8 +57,9 @@ export function field(first?: FieldType | FieldOptions, second?: FieldOptions): 
       'Write @field(), @field(t.string) or @field(t.list(t.string), { required: true }).',
     );
   }
-  const options = (typed ? second : (first as FieldOptions | undefined)) ?? {};
-  checkOptionNames('field()', options, OPTIONS);
+  const given = (typed ? second : (first as FieldOptions | undefined)) ?? {};
+  checkOptionNames('field()', given, OPTIONS);
+  const options = given.once ? { ...given, output: true } : given;
   for (const [one, other, reason] of CONFLICTS) {
     if (options[one] && options[other]) {
       throw invalid(`A field cannot be both ${one} and ${other}: ${reason}.`);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, constants, createReadStream, fstatSync, openSync, readSync } from 'node:fs';
 import { messageOf, TrueupError } from '../core/errors.js';
+import { download } from './download.js';
 import { Content, INLINE_LIMIT, Measure, type ContentSource } from './resource.js';
 
 const CHUNK = 1024 * 1024;
@@ -204,24 +205,14 @@ export class UrlContent extends StreamedContent {
   }
 
   protected async *open(signal?: AbortSignal): AsyncIterable<Uint8Array> {
-    // fetch refuses a URL that holds credentials, and quotes it in the error.
-    const { username, password, search } = this.#url;
-    const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
-    const headers: Record<string, string> = { 'accept-encoding': 'identity' };
-    if (username || password) headers.authorization = `Basic ${login}`;
-    const response = await fetch(this.label + search, { headers, signal: signal ?? null });
-    if (!response.ok) {
-      await response.body?.cancel();
-      throw new Error(`the server answered ${response.status} ${response.statusText}`);
-    }
     const { limit = 0, take } = this.#listener ?? {};
-    this.#listener = undefined;
     const start: Uint8Array[] = [];
     let size = 0;
-    for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    for await (const chunk of download(this.#url, this.#sha256, signal)) {
       if ((size += chunk.length) <= limit) start.push(chunk);
       yield chunk;
     }
+    this.#listener = undefined;
     take?.(Buffer.concat(start));
   }
 

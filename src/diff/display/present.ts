@@ -59,7 +59,10 @@ export function toFieldChange({ node: leaf, kind, removal }: Difference): FieldC
     path,
     actual: masked ? MASKED : present(node, actual),
     expected: pending ? UNKNOWN : facesSecret ? MASKED : present(node, expected),
-    reason: kind === 'writeOnly' ? `sent because ${leaf.field.writeOnly} changes` : REASONS[kind],
+    reason:
+      kind === 'writeOnly'
+        ? `sent because ${leaf.resent?.marked ? 'its value' : leaf.field.writeOnly} changes`
+        : REASONS[kind],
   };
   return withKind(change, kind);
 }

@@ -1,4 +1,7 @@
 import { mayWrite } from '../../model/task-options.js';
+import { classOf } from '../../model/task-type.js';
+import type { Task } from '../../model/task.js';
+import type { Resolved } from '../../values/resolve.js';
 import { diff } from '../observe/diff.js';
 import { markerOn } from '../observe/marker.js';
 import { isSkipped, type Observation } from '../observe/observation.js';
@@ -10,11 +13,12 @@ import { isTriggered } from '../plan/refreshes.js';
 import { adopt, needsMarking } from './adopt.js';
 import { deleteObject } from './delete.js';
 import type { ApplyRun, Execution } from './execution.js';
+import { announceValues, recordTaken } from './once.js';
 import { clearRefreshes, refresh, requestRefreshes } from './refresh.js';
 import { deleteOldObject, retireOldObject } from './replace.js';
 import { isOutdated, replan } from './replan.js';
 import { awaitReady, verify } from './verify.js';
-import { write } from './write.js';
+import { readReturned, write } from './write.js';
 import type { WritingContext } from './writing-context.js';
 
 /** Makes one planned task true. All its prerequisites have been applied or deferred. */
@@ -98,8 +102,10 @@ function recordUnchanged(run: ApplyRun, observation: Observation): void {
   if (node.options.absent) {
     const slot = inventory.slotOf(key);
     if (slot !== undefined && !actual) recorder.release(slot);
-  } else if (mayWrite(lifecycle)) recorder.settle(recordOf(run, observation));
-  else if (isHandedOver(observation)) recorder.handOver(recordOf(run, observation));
+  } else if (mayWrite(lifecycle)) {
+    recorder.settle(recordOf(run, observation));
+    if (observation.taken || !node.takesOnce) recordTaken(recorder, observation);
+  } else if (isHandedOver(observation)) recorder.handOver(recordOf(run, observation));
   if (mayWrite(lifecycle) || isHandedOver(observation)) clearRefreshes(recorder, node);
 }
 
@@ -128,9 +134,13 @@ async function perform(
   const outcome =
     decision.action === 'refresh' ? {} : await write(run, execution, changes, ctx, replaces);
   if (outcome === 'overtaken') return false;
-  const { returned } = outcome;
+  const returned = outcome.returned ? [outcome.returned] : [];
+  // A value that is gone cannot be compared, so this must outlast a crash or a failure to get ready.
+  recordTaken(recorder, execution.observation);
+  if (execution.observation.taken) await recorder.commit();
   // A new object starts from the current state of its triggers, so it needs no refresh.
-  if (changes.actual && decision.refreshedBy.length > 0) await refresh(recorder, execution, ctx);
+  if (changes.actual && decision.refreshedBy.length > 0)
+    returned.unshift(...(await refreshAndRenew(run, execution, ctx)));
   else clearRefreshes(recorder, node);
 
   execution.unverified = !(await verify(run, execution, changes, ctx, returned));
@@ -148,6 +158,20 @@ async function perform(
   });
   recorder.settle(recordOf(run, execution.observation));
   return true;
+}
+
+/** Resolves to the outputs that the refresh has made anew, if it makes any. */
+async function refreshAndRenew(
+  run: ApplyRun,
+  execution: Execution<Observation>,
+  ctx: WritingContext,
+): Promise<Resolved[]> {
+  const { renewedOnRefresh = [] } = classOf(execution.node.task) as typeof Task;
+  announceValues(run.recorder, execution.observation, renewedOnRefresh);
+  const answer = await refresh(run.recorder, execution, ctx);
+  if (renewedOnRefresh.length === 0) return [];
+  const returned = readReturned(run, execution.observation, answer, renewedOnRefresh);
+  return returned ? [returned] : [];
 }
 
 /** Deletes the object of a task that is declared absent. */

@@ -79,7 +79,8 @@ function refuseIfTakenOver(
 /** A deletion that cannot finish must not begin, since it may take parts of the object. */
 async function refuseIfBlocked(target: DeleteTarget, ctx: WritingContext): Promise<void> {
   if (!(FIND_BLOCKERS in target.instance)) return;
-  const ask = (): Promise<Blocker[]> => findBlockers(target, ctx);
+  const ask = async (): Promise<Blocker[]> =>
+    (await findBlockers(target, ctx)).filter(({ goesAlong }) => !goesAlong);
   let blockers = await ask();
   // A shared or lagging read may still show what this run has just deleted.
   if (blockers.length > 0) {

@@ -2,9 +2,8 @@ import type { TrueupError } from '../../core/errors.js';
 import type { Changes } from '../../diff/change-set.js';
 import type { Node } from '../../graph/graph.js';
 import type { Connection } from '../../model/connection.js';
-import type { TaskResolver } from '../../values/resolve.js';
 import type { AnyObservation, Observation } from '../observe/observation.js';
-import type { OutputSource } from '../observe/task-resolver.js';
+import type { OutputResolver, OutputSource } from '../observe/task-resolver.js';
 import type { ExecutionPlan } from '../plan/execution-plan.js';
 import type { Needs } from '../plan/orphans/needs.js';
 import type { PlannedTask } from '../plan/planned-task.js';
@@ -29,7 +28,7 @@ export interface ApplyOptions {
 export interface ApplyRun extends WritingRun, ApplyOptions {
   readonly plan: ExecutionPlan;
   readonly executions: ReadonlyMap<Node, Execution>;
-  readonly resolver: TaskResolver;
+  readonly resolver: OutputResolver;
   readonly needs: Needs;
   /** By the clock of the shared work: when planning ended. */
   readonly startedAt: number;

@@ -20,18 +20,22 @@ export function clearRefreshes(recorder: Recorder, node: Node): void {
     if (key !== undefined) recorder.clearRefreshes(key);
 }
 
-/** Calls `onRefresh` until it succeeds, and then records at once that it need not be repeated. */
+/**
+ * Calls `onRefresh` until it succeeds, and then records at once that it need not be repeated.
+ * Resolves to what it returned.
+ */
 export async function refresh(
   recorder: Recorder,
   execution: Execution<Observation>,
   ctx: WritingContext,
-): Promise<void> {
+): Promise<unknown> {
   const { node, instance } = execution.observation;
   requestRefreshes(recorder, node);
+  let answer: unknown;
   for (;;) {
     await recorder.commit();
     try {
-      await writeAndTrack(ctx, execution, async () => instance.onRefresh?.(ctx));
+      answer = await writeAndTrack(ctx, execution, async () => instance.onRefresh?.(ctx));
       break;
     } catch (error) {
       await ctx.backOff(error);
@@ -39,4 +43,5 @@ export async function refresh(
   }
   clearRefreshes(recorder, node);
   await recorder.commit();
+  return answer;
 }

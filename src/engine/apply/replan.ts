@@ -3,6 +3,7 @@ import { isKnown } from '../../values/scan.js';
 import { diff, isCompared } from '../observe/diff.js';
 import { exists } from '../observe/observation.js';
 import { observe } from '../observe/observe.js';
+import { takenBy } from '../observe/once/taken.js';
 import { loadDeclared, resolveTask } from '../observe/resolve-task.js';
 import { decide } from '../plan/decide.js';
 import { maskOthersSecrets, refuseIfAnotherOwns } from '../plan/other-owners.js';
@@ -36,6 +37,8 @@ export async function replan(
     // There is nothing left to read, and the replacement has to be finished.
     const values = resolveTask(redactor, resolver, previous);
     execution.update(values);
+    if (previous.instance && previous.taken)
+      execution.update({ taken: takenBy(run, resolver, previous) });
     await loadDeclared(redactor, values.expected, ctx);
     return execution.planned;
   }
@@ -47,6 +50,10 @@ export async function replan(
     [observation, changes] = await maskOthersSecrets(run, observation, changes, ctx);
   execution.observation = observation;
   execution.changes = changes;
+  const refreshedBy = pendingRefreshes(run.inventory, observation);
+  // A value that is gone is unknown too, and `decide` says more about that.
+  const lacksValue = observation.taken?.some(({ gone }) => gone.length > 0);
+  if (lacksValue) decide(redactor, { observation, changes, refreshedBy }, ctx);
   const unknown = changes?.fields.find(({ expected }) => !isKnown(expected));
   if (unknown) {
     throw new TrueupError(
@@ -57,7 +64,6 @@ export async function replan(
       },
     );
   }
-  const refreshedBy = pendingRefreshes(run.inventory, observation);
   const decision = decide(redactor, { observation, changes, refreshedBy }, ctx);
   execution.action = decision.action;
   const step = stepOf(redactor, decision);

@@ -13,6 +13,7 @@ import { describeDifferences } from '../plan/decide.js';
 import type { TaskContext } from '../run/task-context.js';
 import { confirmCreation } from './creation.js';
 import type { ApplyRun, Execution } from './execution.js';
+import { recordTaken } from './once.js';
 import { write } from './write.js';
 import type { WritingContext } from './writing-context.js';
 
@@ -21,6 +22,7 @@ export async function awaitReady(
   run: ApplyRun,
   execution: Execution<Observation>,
   ctx: TaskContext,
+  hasFreshValues = false,
 ): Promise<boolean> {
   const { instance, key: task } = execution.observation;
   let { actual } = execution.observation;
@@ -34,7 +36,8 @@ export async function awaitReady(
     const reason = answer === true ? undefined : run.redactor.text(answer || 'it is not ready');
     execution.lastNotReady = reason;
     if (reason === undefined || run.readiness === 'ignore') return reason === undefined;
-    if (run.readiness === 'defer') {
+    // No later run would have the values that this one has just been given.
+    if (run.readiness === 'defer' && !hasFreshValues) {
       execution.notReady = reason;
       return false;
     }
@@ -51,23 +54,25 @@ export async function awaitReady(
 
 /**
  * Reads a task again after a write, until it is ready and as declared. Resolves to false if it is
- * neither yet, and the run does not wait. `returned` is what `apply` returned.
+ * neither yet, and the run does not wait. `returned` is what its hooks returned.
  */
 export async function verify(
   run: ApplyRun,
   execution: Execution<Observation>,
   written: Changes,
   ctx: WritingContext,
-  returned?: Resolved,
+  returned: readonly Resolved[],
 ): Promise<boolean> {
   ctx.phase = 'verify';
   const created = !written.actual;
+  const { once } = execution.observation.schema;
+  const hasFreshValues = returned.some(({ values }) => once.some((name) => name in values));
   const read = async (): Promise<{ ready: boolean; changes: Changes } | undefined> => {
     const actual = await findObject(run, execution.observation, ctx);
     execution.update({ actual });
     if (!actual) return undefined;
     if (created) confirmCreation(run, execution.observation, actual);
-    const ready = await awaitReady(run, execution, ctx);
+    const ready = await awaitReady(run, execution, ctx, hasFreshValues);
     return { ready, changes: await diff(run.redactor, execution.observation, ctx) };
   };
   const needsFollowUp = (changes: Changes): boolean => created && onlyRemovesAbsent(changes);
@@ -84,7 +89,10 @@ export async function verify(
       hint: "Have find look for the identity or marker that apply gives it. If reads lag behind writes, raise the connection's consistencyWindow.",
     });
   }
-  if (returned) execution.update({ actual: withReturnedOutputs(schema, actual, returned) });
+  if (returned.length > 0) {
+    const merge = (all: Resolved, one: Resolved): Resolved => withReturnedOutputs(schema, all, one);
+    execution.update({ actual: returned.reduce(merge, actual) });
+  }
   const { ready, changes } = seen;
   if (!changes.changed) return true;
   if (!ready) return false;
@@ -94,6 +102,7 @@ export async function verify(
     await write(run, execution, changes, ctx);
     return verify(run, execution, changes, ctx, returned);
   }
+  recordTaken(run.recorder, execution.observation, ({ path }) => changes.has(path));
   throw new TrueupError(
     'NOT_CONVERGED',
     `After apply, ${describeDifferences(run.redactor, changes.fields)}.`,

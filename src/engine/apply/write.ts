@@ -12,6 +12,7 @@ import type { Observation } from '../observe/observation.js';
 import { recordOf } from '../plan/bookkeeping.js';
 import { confirmCreation, Creation } from './creation.js';
 import type { ApplyRun, Execution } from './execution.js';
+import { announceValues, isOverwritten, recordTaken, withOnly } from './once.js';
 import { requestRefreshes } from './refresh.js';
 import type { WritingContext, WritingRun } from './writing-context.js';
 import { writeAndTrack } from './written.js';
@@ -32,7 +33,7 @@ export async function write(
   replaces?: number,
 ): Promise<WriteOutcome> {
   const { recorder, redactor } = run;
-  const { instance, node } = execution.observation;
+  const { instance, node, schema } = execution.observation;
   const creation = execution.observation.actual
     ? undefined
     : new Creation(run, execution, ctx, replaces);
@@ -41,10 +42,13 @@ export async function write(
   for (let changes = initial; ;) {
     const creating = execution.observation.actual ? undefined : creation;
     requestRefreshes(recorder, node);
-    if (creating) creating.announce();
-    else {
+    if (creating) {
+      creating.announce();
+      announceValues(recorder, execution.observation, schema.once);
+    } else {
       hideIgnoredValues(instance, changes);
       recorder.announce(recordOf(run, execution.observation));
+      recordTaken(recorder, execution.observation, isOverwritten);
     }
     let failure: unknown;
     try {
@@ -60,6 +64,7 @@ export async function write(
         run,
         execution.observation,
         await writeAndTrack(ctx, execution, call),
+        creating ? schema.once : [],
       );
       if (creating) confirmCreation(run, execution.observation, returned);
       return { returned };
@@ -101,13 +106,15 @@ function hideIgnoredValues(instance: Task, changes: Changes): void {
   }
 }
 
-function readReturned(
+/** `made` names the `once` fields that the hook is there to make. */
+export function readReturned(
   run: WritingRun,
   observation: Observation,
   returned: unknown,
+  made: readonly string[],
 ): Resolved | undefined {
   if (!isObject(returned)) return undefined;
   const result = resolveFound(observation.schema.table, returned);
   for (const value of result.secrets) run.redactor.learn(value);
-  return result;
+  return withOnly(made, observation, result);
 }

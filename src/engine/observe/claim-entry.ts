@@ -1,6 +1,7 @@
 import { isNil } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
+import { IS_SAME_OBJECT } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
 import { identityOfTask, needsMarker } from '../ownership/entry-matcher.js';
 import type { TaskContext } from '../run/task-context.js';
@@ -28,10 +29,18 @@ export const NO_OWNERSHIP: Ownership = {
   maybeSecret: NONE,
 };
 
-/** Claims the inventory entry of a task's object, and works out whether the stack owns the object. */
-export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskContext): Ownership {
+/**
+ * Claims the inventory entry of a task's object, and works out whether the stack owns the object.
+ * `former` is an entry that is known to be for it, under another address.
+ */
+export function claimEntry(
+  services: FindServices,
+  read: Unmatched,
+  ctx: TaskContext,
+  former?: InventoryEntry,
+): Ownership {
   const { key, node, instance, actual, address } = read;
-  const entry = chooseEntry(services, read);
+  const entry = chooseEntry(services, read) ?? former;
   services.inventory.claim(key, entry?.slot);
   const others = services.matcher.overlapping(read);
   const protectedOthers = others.filter(({ protect }) => protect);
@@ -58,7 +67,7 @@ export function claimEntry(services: FindServices, read: Unmatched, ctx: TaskCon
     wasSecret: entry?.secrets ?? NONE,
     maybeSecret: !actual
       ? NONE
-      : others.some(({ secrets }) => secrets)
+      : others.some((other) => other.secrets && !isSeparatePart(read, other))
         ? textFieldsOf(read)
         : services.matcher.secretsOfOthers(read, rawIdIn(read, actual) as InventoryEntry['id']),
   };
@@ -86,6 +95,19 @@ function ownershipBy(
     task !== key && !!instance && !!actual && isMarkedFor(task, instance, actual, ctx);
   const disproved = isOwn === false && entry && needsMarker(entry) && !hasFormerMarker(entry);
   return (disproved ? undefined : entry?.owned) ?? (isOwn ? 'created' : undefined);
+}
+
+/**
+ * For an entry within the same whole as the task's object: whether the two share nothing, as two users
+ * of one file do. A type whose addresses may cover the same thing says so by having `IS_SAME_OBJECT`.
+ */
+export function isSeparatePart(
+  { node, address }: Pick<Unmatched, 'node' | 'address'>,
+  entry: InventoryEntry,
+): boolean {
+  if (entry.type !== node.type || IS_SAME_OBJECT in node.task) return false;
+  const [own, theirs] = [address, entry.address].map((one) => /#[^#/]*$/.exec(one ?? '')?.[0]);
+  return own !== undefined && theirs !== undefined && own !== theirs;
 }
 
 /** The fields that could show a secret. */

@@ -12,13 +12,13 @@ import { hasMarkers } from './marker.js';
 import type { Existing, Observation } from './observation.js';
 import { loadContent, loadDeclared } from './resolve-task.js';
 
-/** What to store with the announcement of a creation. There is nothing for one with a secret. */
+/** What to store with the announcement of a creation. Nothing, if it has a secret or a `once` value. */
 export function expectationsOf(
   redactor: Redactor,
-  { instance, schema, expected }: Observation,
+  { instance, schema, expected, taken }: Observation,
 ): InventoryEntry['expects'] {
   const { values, secrets, contents } = expected;
-  if (hasMarkers(instance) || secrets.length > 0) return undefined;
+  if (hasMarkers(instance) || secrets.length > 0 || taken?.length) return undefined;
   if (contents.some(([, { secret }]) => secret) || redactor.occursIn(toPlain(values)))
     return undefined;
   return digestValues(schema.table, values);

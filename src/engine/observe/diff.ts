@@ -1,11 +1,12 @@
 import { isNil } from '../../core/objects.js';
+import { PathTree } from '../../core/paths.js';
 import { sidesOf } from '../../diff/build-changes.js';
 import { Changes } from '../../diff/change-set.js';
 import { fastEqual } from '../../diff/fast-equal.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { Redactor } from '../run/redactor.js';
 import type { TaskContext } from '../run/task-context.js';
-import { isSkipped, type AnyObservation, type Observation } from './observation.js';
+import { isExcused, isSkipped, type AnyObservation, type Observation } from './observation.js';
 import { hasRunAndGone } from './one-off.js';
 import { loadContent } from './resolve-task.js';
 
@@ -14,6 +15,7 @@ export const isCompared = (observation: AnyObservation): observation is Observat
   !isSkipped(observation) &&
   !observation.node.options.absent &&
   !observation.node.implied?.passive &&
+  !isExcused(observation) &&
   !hasRunAndGone(observation);
 
 /** Compares a task with its observed object, and passes the changes to its `checkChanges`. */
@@ -41,24 +43,36 @@ function compareAndCheck(
   ctx: TaskContext,
 ): Promise<Changes> {
   const { instance } = observation;
-  if (!instance.checkChanges) return Promise.resolve(compare(redactor, observation));
+  if (!instance.checkChanges) return Promise.resolve(compare(redactor, observation, ctx));
   ctx.owned = observation.owned !== undefined;
   ctx.replace = observation.node.options.replace;
   // The hook may edit the changes, so each try gets a new set.
   let changes: Changes;
   return ctx.read(
-    () => instance.checkChanges?.(ctx, (changes = compare(redactor, observation))),
+    () => instance.checkChanges?.(ctx, (changes = compare(redactor, observation, ctx))),
     () => changes,
   );
 }
 
-function compare(redactor: Redactor, observation: Observation): Changes {
+/** The write-only members that take a `once` value which the object has yet to be given. */
+function dueToBeSent({ taken }: Observation): PathTree | undefined {
+  const due = taken?.filter(({ gone, standing }) => gone.length === 0 && standing !== 'held');
+  return PathTree.of(
+    due?.flatMap(({ trail }) => trail.find(({ field }) => field.writeOnly)?.path ?? []),
+  );
+}
+
+function compare(redactor: Redactor, observation: Observation, ctx: TaskContext): Changes {
   const { actual, expected, entry, wasSecret, maybeSecret, schema, node } = observation;
   const { table } = schema;
   const options = { owned: entry?.paths, ignore: node.options.ignore };
+  const resent = ctx.phase === 'verify' ? undefined : dueToBeSent(observation);
   const changes = new Changes(
     actual?.values,
-    () => sidesOf(table, actual, expected, options, [...wasSecret, ...maybeSecret]),
+    () => {
+      const sides = sidesOf(table, actual, expected, options, [...wasSecret, ...maybeSecret]);
+      return resent ? { ...sides, pathRules: { ...sides.pathRules, resent } } : sides;
+    },
     actual && fastEqual(table, actual.values, expected.values, true),
   );
   for (const { difference } of changes.records) {

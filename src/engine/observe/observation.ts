@@ -7,6 +7,20 @@ import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { SelectedTask } from '../run/selected-task.js';
 import type { Marker } from './marker.js';
+import type { Place, Source } from './once/places.js';
+
+/** A place that takes `once` outputs, and how the object stands there. */
+export interface Taken extends Place {
+  /** Those of `sources` whose value this run does not have, and will not get. */
+  readonly gone: readonly Source[];
+  /** What to record once the object has the value. Undefined while that is unknown. */
+  readonly receipt: string | undefined;
+  /**
+   * `held`: it was given this value. `outdated`: another. `missing`: none. `assumed`: there is no
+   * record of the value or of its taking. `ignored`: an object that exists is not written there.
+   */
+  readonly standing: 'held' | 'outdated' | 'missing' | 'assumed' | 'ignored';
+}
 
 /** A task's declared values, with outputs and references resolved. */
 export interface ResolvedValues {
@@ -54,6 +68,7 @@ export interface Lookup extends SelectedTask, ResolvedValues {
   readonly unread: Unread | undefined;
   /** The ID of an object that is being replaced, which `find` may still report. */
   readonly outgoingId: string | undefined;
+  readonly taken?: readonly Taken[] | undefined;
 }
 
 /** What one read found out about a task's object. */
@@ -79,6 +94,10 @@ export const exists = (observation: AnyObservation): observation is Existing =>
 /** Whether the run leaves the task as it is, whatever it declares. */
 export const isSkipped = ({ unread }: AnyObservation): boolean =>
   unread === 'ignored' || unread === 'denied';
+
+/** Whether the object is missing, and its task applies only if it exists. */
+export const isExcused = ({ node, actual, unread }: AnyObservation): boolean =>
+  node.implied?.optional === true && !actual && !unread;
 
 /** The ID in found data, as text in canonical form. */
 export const idIn = ({ node }: SelectedTask, { values }: Resolved): string | undefined =>

@@ -1,9 +1,10 @@
 import { codeOf, messageOf } from '../../core/errors.js';
 import { isUnknown } from '../../core/markers.js';
-import { isUnconfirmed } from '../../inventory/entry.js';
+import { isUnconfirmed, type InventoryEntry } from '../../inventory/entry.js';
 import { identityOf } from '../../model/identity.js';
+import { IS_SAME_OBJECT } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
-import type { Resolved, TaskResolver } from '../../values/resolve.js';
+import type { Resolved } from '../../values/resolve.js';
 import type { Run } from '../run/run.js';
 import type { SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
@@ -18,7 +19,9 @@ import {
   setInstanceId,
   type FindServices,
 } from './find.js';
+import { findFormerEntry } from './former-entry.js';
 import {
+  isSkipped,
   rawIdIn,
   type AnyObservation,
   type Existing,
@@ -27,12 +30,21 @@ import {
   type ResolvedValues,
   type Unread,
 } from './observation.js';
+import {
+  refuseIfAlwaysNeeded,
+  toleratingGone,
+  withoutGoneEntries,
+  withTaken,
+} from './once/taken.js';
 import { loadDeclared, resolveTask } from './resolve-task.js';
+import type { OutputResolver } from './task-resolver.js';
 
-export type ObserveServices = FindServices & Pick<Run, 'confirmReadsSince'>;
+export type ObserveServices = FindServices & Pick<Run, 'confirmReadsSince' | 'types'>;
 
 export interface ObserveOptions {
-  readonly resolver: TaskResolver;
+  readonly resolver: OutputResolver;
+  /** Stands for the task's declared fields. */
+  readonly declared?: object;
   /** What this run saw of the task before, if it has. */
   readonly previous?: AnyObservation;
   /** The object will not be compared, so declared resources need not be loaded. */
@@ -46,10 +58,29 @@ export interface ObserveOptions {
 /**
  * Resolves a task, finds its object, and claims its inventory entry. A read that fails throws, and
  * is never taken for a missing object.
- *
- * This runs for every task, so it awaits the hooks itself and calls out only for the rare cases.
  */
-export async function observe(
+export function observe(
+  services: ObserveServices,
+  task: SelectedTask,
+  ctx: TaskContext,
+  options: ObserveOptions,
+): Promise<AnyObservation> {
+  return (task.node.takesOnce ? observeTaker : observeTask)(services, task, ctx, options);
+}
+
+const observeTaker: typeof observe = async (services, task, ctx, options) => {
+  const { resolver, existenceOnly } = options;
+  if (!existenceOnly) refuseIfAlwaysNeeded(services, task);
+  const declared = withoutGoneEntries(services, resolver, task);
+  const tolerant = { ...options, declared, resolver: toleratingGone(resolver) };
+  const observation = await observeTask(services, task, ctx, tolerant);
+  if (existenceOnly || task.node.options.absent || !observation.instance || isSkipped(observation))
+    return observation;
+  return withTaken(services, resolver, observation, ctx);
+};
+
+/** This runs for every task, so it awaits the hooks itself and calls out only for the rare cases. */
+async function observeTask(
   services: ObserveServices,
   task: SelectedTask,
   ctx: TaskContext,
@@ -57,7 +88,7 @@ export async function observe(
 ): Promise<AnyObservation> {
   if (task.lifecycle === 'Ignore') return observeIgnored(services, task, ctx, options);
   const { redactor, confirmReadsSince } = services;
-  const values = resolveTask(redactor, options.resolver, task);
+  const values = resolveTask(redactor, options.resolver, task, options.declared);
   const { instance, expected, givenId } = values;
   const idIsAssigned = task.schema.id !== undefined && givenId === undefined;
   const existed = options.previous?.actual !== undefined;
@@ -96,7 +127,9 @@ export async function observe(
     if (options.requireAccess || !tolerateDenial(task, ctx, error)) throw error;
     return observed(services, lookup, ctx, 'denied');
   }
-  const observation = observed(services, lookup, ctx, undefined, actual);
+  const former =
+    actual && IS_SAME_OBJECT in instance ? await findFormerEntry(services, lookup, ctx) : undefined;
+  const observation = observed(services, lookup, ctx, undefined, actual, former);
   if (!restsOnAnnouncement(observation) || (await isAsDeclared(redactor, observation, ctx)))
     return observation;
   const adopts = mayAdopt(observation);
@@ -168,9 +201,10 @@ function observed(
   ctx: TaskContext,
   unread: Unread | undefined,
   actual?: Resolved,
+  former?: InventoryEntry,
 ): Observation {
   const { node, key, schema, lifecycle, expected, instance, givenId } = lookup;
-  const { address, connections, outgoingId } = lookup;
+  const { address, connections, outgoingId, taken } = lookup;
   const read = {
     node,
     key,
@@ -182,10 +216,11 @@ function observed(
     address,
     connections,
     outgoingId,
+    taken,
     unread,
     actual,
   };
-  return Object.assign(read, claimEntry(services, read, ctx));
+  return Object.assign(read, claimEntry(services, read, ctx, former));
 }
 
 /** Whether enough of what names the object is known to look for it. */

@@ -11,9 +11,13 @@ function declarationOf(
   observation: AnyObservation,
   oneOff: OneOff | undefined,
 ): string | undefined {
-  const { schema, expected, node } = observation;
+  const { schema, expected, node, taken = [] } = observation;
   if (!oneOff || !expected) return undefined;
-  const paths = [...(oneOff.incidental ?? []), ...(node.options.ignore ?? [])];
+  const paths = [
+    ...(oneOff.incidental ?? []),
+    ...(node.options.ignore ?? []),
+    ...taken.map(({ path }) => path),
+  ];
   try {
     return fingerprintWithout(schema.table, expected, paths);
   } catch (error) {

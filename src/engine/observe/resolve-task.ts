@@ -21,13 +21,17 @@ import { selectTasks, type SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { ResolvedValues } from './observation.js';
 
-/** Resolves a task's outputs and references, and makes the copy that its hooks run on. */
+/**
+ * Resolves a task's outputs and references, and makes the copy that its hooks run on. `given` stands
+ * for its declared fields.
+ */
 export function resolveTask(
   redactor: Redactor,
   resolver: TaskResolver,
   { node: { task: declared }, schema }: SelectedTask,
+  given: object = declared,
 ): ResolvedValues {
-  const expected = resolveExpected(schema.table, declared, resolver);
+  const expected = resolveExpected(schema.table, given, resolver);
   redactor.learnResolved(expected);
   refuseSecretIdentity(schema, expected);
   const { values } = expected;

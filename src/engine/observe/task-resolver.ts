@@ -1,17 +1,19 @@
 import { TrueupError } from '../../core/errors.js';
-import { isAbsent, UNKNOWN } from '../../core/markers.js';
+import { isAbsent, isUnknown, UNKNOWN } from '../../core/markers.js';
 import { isNil, type Data } from '../../core/objects.js';
-import { PathTree } from '../../core/paths.js';
+import { joinPath, PathTree } from '../../core/paths.js';
 import type { Node } from '../../graph/graph.js';
 import { labelOf } from '../../model/declare.js';
+import { classOf } from '../../model/task-type.js';
 import { isTask, type Task } from '../../model/task.js';
 import { touchesSecret } from '../../values/masking.js';
 import { secret } from '../../values/output.js';
 import type { TaskResolver } from '../../values/resolve.js';
-import { contains } from '../../values/scan.js';
+import { contains, isKnown } from '../../values/scan.js';
 import type { Run } from '../run/run.js';
 import type { Action } from '../types.js';
 import { secretPathsIn, type AnyObservation } from './observation.js';
+import { isOnce } from './once/places.js';
 import { copyTask } from './resolve-task.js';
 
 /** A task as the tasks that depend on it see it. */
@@ -20,13 +22,20 @@ export interface OutputSource {
   readonly action: Action | undefined;
   /** Its outputs are not final until it has been applied. */
   readonly outputsPending: boolean;
+  /** Of a task that is only planned. */
+  readonly refreshedBy?: readonly string[];
+}
+
+export interface OutputResolver extends TaskResolver {
+  /** Of a `once` field: whether the run has its value, will get it, or neither. */
+  availability(task: object, field: string): 'known' | 'pending' | 'gone' | undefined;
 }
 
 /** Resolves outputs and references from `sourceOf`, which has nothing for a task that is not done. */
 export function createResolver(
   { graph, pinned }: Pick<Run, 'graph' | 'pinned'>,
   sourceOf: (node: Node) => OutputSource | undefined,
-): TaskResolver {
+): OutputResolver {
   const references = new Map<OutputSource, Task>();
   const find = (task: object): OutputSource => {
     const node = graph.nodeOf(task);
@@ -42,6 +51,13 @@ export function createResolver(
   };
   return {
     read: (task, field) => readField(find(task), field),
+    availability: (task, field) => {
+      const node = graph.nodeOf(task);
+      const source = node && isOnce(node, field) && sourceOf(node);
+      if (!source) return undefined;
+      const value = finalValue(source, field);
+      return isNil(value) ? 'gone' : isUnknown(value) ? 'pending' : 'known';
+    },
     refer: (task) => {
       const source = find(task);
       const reference = references.get(source) ?? referenceTo(source);
@@ -59,22 +75,34 @@ export function createResolver(
 }
 
 /** A field's value once the task is applied: UNKNOWN if that is yet to be seen, undefined if it has none. */
-function finalValue({ observation, action, outputsPending }: OutputSource, name: string): unknown {
-  const { schema, expected, actual } = observation;
+function finalValue(source: OutputSource, name: string): unknown {
+  const { observation, action, outputsPending } = source;
+  const { schema, expected, actual, node } = observation;
   const { id, identity, immutable, setting } = schema.table.byName.get(name) ?? {};
   const given = expected?.values[name];
   const declared = isAbsent(given) ? undefined : given;
   if (!isNil(declared) && (identity || setting)) return declared;
   const keepsObject = action === 'update' || action === 'refresh';
-  if (outputsPending && !(keepsObject && (id || identity || immutable))) return UNKNOWN;
+  const isFixed = id || identity || immutable || (isOnce(node, name) && !isRenewed(source, name));
+  if (outputsPending && !(keepsObject && isFixed)) return UNKNOWN;
   // Found data has only IDs where the field holds references, so the declared tasks are used.
   return contains(declared, isTask) ? declared : (actual?.values[name] ?? declared);
 }
 
+const isRenewed = ({ observation, refreshedBy = [] }: OutputSource, name: string): boolean =>
+  refreshedBy.length > 0 &&
+  (classOf(observation.node.task) as typeof Task).renewedOnRefresh?.includes(name) === true;
+
 function readField(source: OutputSource, name: string): unknown {
   const { observation } = source;
   const value = finalValue(source, name);
+  if (isNil(value) && isOnce(observation.node, name)) throw outputGone(observation, name);
   if (isNil(value)) throw outputMissing(observation, name);
+  // The task has only a stand-in for a value that is gone, and that it cannot read back.
+  const isStandIn = observation.taken?.some(
+    ({ gone, trail }) => gone.length > 0 && trail[0]?.path === joinPath('', name),
+  );
+  if (isStandIn && !source.outputsPending && !isKnown(value)) throw outputGone(observation, name);
   const secrets = PathTree.of(secretPathsIn(observation));
   return touchesSecret(observation.schema.table, secrets, [name]) ? secret(value) : value;
 }
@@ -101,3 +129,10 @@ function outputMissing({ key, unread }: AnyObservation, field: string): TrueupEr
     },
   );
 }
+
+const outputGone = ({ key }: AnyObservation, field: string): TrueupError =>
+  new TrueupError(
+    'OUTPUT_MISSING',
+    `The ${field} of ${key} is known only in the run that makes it, and is not stored.`,
+    { hint: 'Take it in that run, directly from the task that returns it.' },
+  );

@@ -3,7 +3,15 @@ import type { InventoryEntry, StoredTarget } from '../../inventory/entry.js';
 /** What an inventory entry says about an object, apart from its number and how far a write got. */
 export type EntryContents = Omit<
   InventoryEntry,
-  'slot' | 'unsettled' | 'creating' | 'expects' | 'confirmed' | 'deleting' | 'replaces' | 'replaced'
+  | 'slot'
+  | 'doubtful'
+  | 'unsettled'
+  | 'creating'
+  | 'expects'
+  | 'confirmed'
+  | 'deleting'
+  | 'replaces'
+  | 'replaced'
 >;
 
 /** All that has to be stored so that a later run can find one object again. */

@@ -37,7 +37,8 @@ interface Indexed extends Pick<RecordedObject, 'targets'> {
 
 const nameKey = (object: ObjectKey): string => textOfKey({ ...object, id: undefined });
 
-const PART = /#[^#/]*$/;
+/** The end of the address of a part, such as a line of a file. */
+export const PART = /#[^#/]*$/;
 
 /** The objects that the other installations in a store have entries for. */
 export class OtherInventories {
@@ -70,10 +71,20 @@ export class OtherInventories {
     ];
   }
 
-  /** The entries that have secrets, and are for this object, a part of it, or what it is a part of. */
+  /** The same for an object of which only the address is known. */
+  claimsAt(place: Omit<RecordedObject, keyof ObjectKey>): OtherClaim[] {
+    return this.claimsOn({ type: '', name: '', ...place });
+  }
+
+  get isEmpty(): boolean {
+    return this.#index.size === 0;
+  }
+
+  /** The entries that have secrets, and are for this object, a part of it, its whole, or another part of that. */
   secretsIn(object: RecordedObject): InventoryEntry[] {
-    const whole = this.#index.get(`address ${object.address?.replace(PART, '')}`) ?? [];
-    const overlapping: Omit<Indexed, 'targets'>[] = [...this.claimsOn(object), ...whole];
+    const whole = object.address?.replace(PART, '');
+    const around = ['address', 'part'].flatMap((kind) => this.#index.get(`${kind} ${whole}`) ?? []);
+    const overlapping: Omit<Indexed, 'targets'>[] = [...this.claimsOn(object), ...around];
     return overlapping.flatMap(({ entry, container }) =>
       entry.secrets && !container ? entry : [],
     );

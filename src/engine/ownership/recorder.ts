@@ -1,5 +1,5 @@
 import type { InventoryStore } from '../../core/store.js';
-import { laterMembers, type InventoryEntry } from '../../inventory/entry.js';
+import { laterMembers, settledPaths, type InventoryEntry } from '../../inventory/entry.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { installationOf } from '../../inventory/installation.js';
 import { Journal, readInventory } from '../../inventory/journal.js';
@@ -62,11 +62,15 @@ export class Recorder {
   announce(record: ObjectRecord, creation?: Creation): InventoryEntry {
     const { task, dependsOn, within, refersTo, paths } = record.contents;
     const before = this.view.entryOf(task);
+    const managed = union(paths, before?.paths);
+    const settled = new Set(creation ? paths : before && settledPaths(before));
+    const doubtful = managed.filter((path) => !settled.has(path));
     return this.#put(record, {
       dependsOn: union(dependsOn, before?.dependsOn),
       within: union(within, creation ? [] : before?.within),
       refersTo: union(refersTo, creation ? [] : before?.refersTo),
-      paths: union(paths, before?.paths),
+      paths: managed,
+      doubtful: doubtful.length > 0 ? doubtful : undefined,
       // The object that was found may be of an earlier declaration.
       receipt: creation ? undefined : before?.receipt,
       unsettled: true,
@@ -85,6 +89,19 @@ export class Recorder {
   confirm(slot: number, id: string | number | undefined): void {
     const confirmed = { confirmed: true, expects: undefined } as const;
     this.#inventory.amend(slot, id === undefined ? confirmed : { ...confirmed, id });
+  }
+
+  /** Says that the task is about to make new values for these `once` fields. */
+  renew(key: string, generations: InventoryEntry['generations']): void {
+    const entry = this.view.entryOf(key);
+    if (entry)
+      this.#inventory.amend(entry.slot, { generations: { ...entry.generations, ...generations } });
+  }
+
+  /** Says which values of `once` outputs the task's object has been given. */
+  take(key: string, taken: InventoryEntry['taken']): void {
+    const slot = this.view.slotOf(key);
+    if (slot !== undefined) this.#inventory.amend(slot, { taken });
   }
 
   /** Says that the entry has no object, so that one which turns up under its name is not owned. */
@@ -185,11 +202,12 @@ export class Recorder {
     });
   }
 
-  /** Ends the stack's ownership. The entry stays only to remember protection or where secrets are. */
+  /** Ends the stack's ownership. The entry stays only for protection, secret paths or generations. */
   handOver({ contents, targets }: ObjectRecord): void {
     const unowned = { ...contents, owned: undefined, paths: undefined };
-    const { slot, protect, secrets, released } = this.settle({ contents: unowned, targets });
-    if (!protect && !secrets?.length && !released) this.release(slot);
+    const { slot, ...entry } = this.settle({ contents: unowned, targets });
+    if (!entry.protect && !entry.secrets?.length && !entry.released && !entry.generations)
+      this.release(slot);
   }
 
   /** Enters an object that the stack created, and whose entry was lost. */
@@ -236,6 +254,8 @@ export class Recorder {
       slot: extra?.slot ?? before?.slot ?? this.view.reserveSlot(),
       ...contents,
       uses: union(uses, before?.connection === connection ? before?.uses : []),
+      generations: before?.generations,
+      taken: extra?.creating ? undefined : before?.taken,
       ...extra,
       ...(before && !extra?.creating && laterMembers(before)),
     };

@@ -86,6 +86,7 @@ export class BlockerIndex {
       const { label, releasedBy } = blocker;
       const key = keysOfBlocker(blocker, connection).find((one) => this.#index.has(one));
       const matches = this.#index.get(key ?? '')?.filter(({ id }) => mayBe(blocker, id)) ?? [];
+      if (matches.length === 0 && blocker.goesAlong) return [];
       return matches.length > 0 ? matches.map((one) => ({ ...one, label, releasedBy })) : { label };
     });
   }

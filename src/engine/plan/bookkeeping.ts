@@ -11,7 +11,12 @@ import { describeInstallation } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
 import { isTask } from '../../model/task.js';
 import { isKnown } from '../../values/scan.js';
-import { exists, type AnyObservation, type Observation } from '../observe/observation.js';
+import {
+  exists,
+  isExcused,
+  type AnyObservation,
+  type Observation,
+} from '../observe/observation.js';
 import { hasRunAndGone, receiptOf } from '../observe/one-off.js';
 import type { ObjectRecord } from '../ownership/object-record.js';
 import type { Run } from '../run/run.js';
@@ -45,7 +50,7 @@ export function recordOf(
     connection: node.connection,
     uses: targets.map(([name]) => name),
     ...dependenciesOf(run, observation),
-    owned: hasRunAndGone(observation) ? undefined : owned,
+    owned: hasRunAndGone(observation) || isExcused(observation) ? undefined : owned,
     marked: (owned && observation.marker.isProof) || undefined,
     released: observation.forgotten ? ('forgotten' as const) : undefined,
     protect: observation.isProtected || undefined,

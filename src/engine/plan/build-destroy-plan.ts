@@ -1,3 +1,4 @@
+import { isLookupOnly } from '../../model/declare.js';
 import { mayWrite } from '../../model/task-options.js';
 import { exists, type AnyObservation } from '../observe/observation.js';
 import { observe } from '../observe/observe.js';
@@ -27,7 +28,9 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
     const tasks = builder.planned;
     const observations = tasks.map(({ observation }) => observation);
     const recovered = recoverMarked(run, [...builder.tasks.values()]);
-    const staying = observations.filter((one) => !mayWrite(one.lifecycle) || one.isProtected);
+    const staying = observations.filter(
+      (one) => (!mayWrite(one.lifecycle) || one.isProtected) && !isMereQuestion(one),
+    );
     const { orphans: judged, needs } = await judgeOrphans(
       run,
       candidatesIn(run, observations, recovered),
@@ -47,6 +50,10 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
     return { tasks, steps, summary, orphans, deletions, needs, recovered, ...nothingElse };
   });
 }
+
+/** Such a task, like a command that only reads, has no object whose needs outlast a destroy. */
+const isMereQuestion = ({ node }: AnyObservation): boolean =>
+  node.implied?.lookupOnly === true && !isLookupOnly(node.task);
 
 /** An object with the stack's marker is deleted even if the inventory was lost, so it needs an entry. */
 function recoverMarked(run: Run, tasks: readonly PlannedTask[]): RecoveredRecord[] {

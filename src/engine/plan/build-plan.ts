@@ -1,13 +1,15 @@
+import { listSome } from '../../core/text.js';
 import type { Run } from '../run/run.js';
 import { ownershipChangesOf } from './bookkeeping.js';
 import { planDeletions } from './deletions/plan-deletions.js';
 import type { Planning } from './execution-plan.js';
+import { noteLeftOutTakers } from './gone-values.js';
 import { keepWhatIsNeeded } from './orphans/keep.js';
 import { keepForOldObjects } from './orphans/old-objects.js';
 import { planPrune } from './orphans/plan-prune.js';
 import { PlanBuilder } from './plan-builder.js';
 import { planTask } from './plan-task.js';
-import { isTriggered } from './refreshes.js';
+import { isTriggered, noteUnrefreshed } from './refreshes.js';
 import { byTask, summarize } from './steps.js';
 
 /** Plans to make the stack true. It reads everything, and reports every error that can be known. */
@@ -25,10 +27,13 @@ export function buildPlan(run: Run): Promise<Planning> {
     run.failures.throwIfAny();
 
     const decided = builder.planned;
+    noteOverruled(run, builder);
+    noteLeftOutTakers(run, builder.resolver);
     const { orphans: judged, needs } = await planPrune(run, decided);
     const needed = await keepWhatIsNeeded(run, decided, judged, needs);
     const guarded = await keepForOldObjects(run, decided, needed, needs);
     const { deletions, orphans } = await planDeletions(run, builder, guarded, needs);
+    noteUnrefreshed(run, orphans);
 
     const { steps, followUps } = builder.finishSteps(orphans);
     const tasks = builder.planned;
@@ -51,4 +56,18 @@ export function buildPlan(run: Run): Promise<Planning> {
       recovered: [],
     };
   });
+}
+
+/** The engine cannot tell a usual order from a true need, so it says where one is not kept. */
+function noteOverruled({ tasks, reporter }: Run, builder: PlanBuilder): void {
+  for (const { node } of tasks) {
+    if (node.overruled.length === 0) continue;
+    const written = node.overruled.filter((other) => builder.tasks.get(other)?.action);
+    if (written.length === 0) continue;
+    const keys = listSome(written.map(({ key }) => key));
+    reporter.notice(
+      `Does not wait for ${keys}, as its type would, since the declared order forbids that.`,
+      node.key,
+    );
+  }
 }

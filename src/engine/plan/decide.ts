@@ -11,6 +11,7 @@ import { classOf, schemaOf } from '../../model/task-type.js';
 import { isKnown } from '../../values/scan.js';
 import {
   exists,
+  isExcused,
   isSkipped,
   rawIdIn,
   type AnyObservation,
@@ -18,6 +19,7 @@ import {
 } from '../observe/observation.js';
 import { hasEnded } from '../observe/one-off.js';
 import type { Redactor } from '../run/redactor.js';
+import { refuseIfValueIsGone } from './gone-values.js';
 import { noAction, type Decision, type Replacement } from './planned-task.js';
 import { plannedChange } from './steps.js';
 
@@ -30,13 +32,19 @@ export type DecisionInput = Pick<Decision, 'observation' | 'changes' | 'refreshe
 type DecisionContext = Pick<Context, 'provisional' | 'notice'>;
 
 /** What to do about an observed task. Throws if that is not allowed. It reads and writes nothing. */
-export function decide(
+export function decide(redactor: Redactor, input: DecisionInput, ctx: DecisionContext): Decision {
+  const decision = chooseAction(redactor, input, ctx);
+  if (input.observation.taken) refuseIfValueIsGone(decision);
+  return decision;
+}
+
+function chooseAction(
   redactor: Redactor,
   { observation, changes, refreshedBy, lostWith = [] }: DecisionInput,
   ctx: DecisionContext,
 ): Decision {
   const nothing = noAction(observation, changes, refreshedBy);
-  if (isSkipped(observation) || !observation.instance) return nothing;
+  if (isSkipped(observation) || isExcused(observation) || !observation.instance) return nothing;
   if (!mayWrite(observation.lifecycle)) {
     validate(redactor, observation, changes, ctx);
     return nothing;

@@ -1,9 +1,10 @@
 import { reachable } from '../../graph/cycles.js';
 import type { Node } from '../../graph/graph.js';
 import { mayWrite } from '../../model/task-options.js';
+import { MAY_CREATE } from '../../model/scheduling.js';
 import { classOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
-import { isSkipped } from '../observe/observation.js';
+import { isSkipped, type AnyObservation } from '../observe/observation.js';
 import type { Redactor } from '../run/redactor.js';
 import type { FollowUp } from '../types.js';
 import type { Decision, PlannedTask } from './planned-task.js';
@@ -22,13 +23,54 @@ const altersOthers = ({ action, observation }: Decision): boolean =>
   action !== undefined &&
   (sideEffectsOf(observation.node.task) === true || observation.occupied !== undefined);
 
+const merge = (a: readonly string[], b: readonly string[]): string[] =>
+  [...new Set([...a, ...b])].sort().slice(0, MAX_CAUSES);
+
+/** Absent tasks that nothing before them can make. They keep their causes, to pass those on. */
+const stayMissing = new WeakSet<AnyObservation>();
+
+/** Whether the object of an absent task may be there once the tasks before it are written. */
+function mayBeCreated(
+  { node, address, unread }: AnyObservation,
+  planned: ReadonlyMap<Node, PlannedTask>,
+): boolean {
+  const hasOtherCauses = ({ task, overruledBy }: Node): boolean =>
+    overruledBy.length > 0 || (classOf(task) as typeof Task).readsDependencies === true;
+  if (address === undefined || unread || hasOtherCauses(node)) return true;
+  const mayCreate = (task: PlannedTask): boolean => {
+    const { action, refreshedBy, observation } = task;
+    // Such a task, like a command, may be written although the plan has no step for it.
+    if (hasOtherCauses(observation.node)) return true;
+    if (!altersOthers(task)) return false;
+    if (action !== 'update' || refreshedBy.length > 0) return true;
+    return observation.instance?.[MAY_CREATE]?.(node.task, address) ?? true;
+  };
+  const before = new Set(node.dependencies);
+  for (const other of before) {
+    const task = planned.get(other);
+    if (!task || (!task.action && task.follows.length === 0)) continue;
+    if (mayCreate(task)) return true;
+    if (task.follows.length > 0) for (const next of other.dependencies) before.add(next);
+  }
+  return false;
+}
+
 /** The nearest tasks before this one whose writing may change its object, or show which it is. */
 export function causesOf(
-  { observation: { node, unread } }: Decision,
+  { observation }: Decision,
   planned: ReadonlyMap<Node, PlannedTask>,
 ): readonly string[] {
+  const { node, unread } = observation;
   const { readsDependencies } = classOf(node.task) as typeof Task;
   let causes = readsDependencies ? writtenBefore(node, planned) : NONE;
+  // A task that goes before what it needs may make that on the way, as a file makes its directory.
+  if (node.overruledBy.length > 0) {
+    const written = node.overruledBy.filter((other) => planned.get(other)?.action);
+    causes = merge(
+      causes,
+      written.map(({ key }) => key),
+    );
+  }
   for (const other of node.dependencies) {
     const task = planned.get(other);
     if (!task) continue;
@@ -36,8 +78,10 @@ export function causesOf(
     const own = altersOthers(task) || namesIt ? [other.key] : task.follows;
     if (causes.length === 0) causes = own;
     else if (own.length > 0 && own !== causes && causes.length < MAX_CAUSES)
-      causes = [...new Set([...causes, ...own])].sort().slice(0, MAX_CAUSES);
+      causes = merge(causes, own);
   }
+  if (node.options.absent && causes.length > 0 && !mayBeCreated(observation, planned))
+    stayMissing.add(observation);
   return causes;
 }
 
@@ -53,6 +97,7 @@ function writtenBefore(node: Node, planned: ReadonlyMap<Node, PlannedTask>): str
 export const isFollowUp = ({ follows, action, observation }: PlannedTask): boolean =>
   follows.length > 0 &&
   action !== 'delete' &&
+  !stayMissing.has(observation) &&
   mayWrite(observation.lifecycle) &&
   !isSkipped(observation);
 

@@ -4,26 +4,15 @@ import { isUnconfirmed } from '../../inventory/entry.js';
 import { objectKeyOf } from '../../inventory/stored-tasks.js';
 import type { Connection } from '../../model/connection.js';
 import { describeInstallation } from '../../model/ownership.js';
-import { textFieldsOf } from '../observe/claim-entry.js';
+import { isSeparatePart, textFieldsOf } from '../observe/claim-entry.js';
 import { diff } from '../observe/diff.js';
 import type { Marker } from '../observe/marker.js';
 import type { Existing } from '../observe/observation.js';
-import {
-  haveOtherIds,
-  type OtherClaim,
-  type RecordedObject,
-} from '../ownership/other-inventories.js';
+import { haveOtherIds, type RecordedObject } from '../ownership/other-inventories.js';
+import { strongestClaim, systemsOf, type OtherOwner } from '../run/other-claims.js';
 import type { Run } from '../run/run.js';
 import type { TaskContext } from '../run/task-context.js';
 import type { DeleteTarget } from './delete-target.js';
-
-/** Why another installation keeps an object from being deleted. */
-export interface OtherOwner {
-  /** It owns the object, protects it, owns a part of it, or only declares it. */
-  readonly kind: 'owns' | 'protects' | 'shares' | 'declares';
-  /** A clause for people. */
-  readonly reason: string;
-}
 
 interface Found extends DeleteTarget {
   readonly marker: Marker;
@@ -35,15 +24,7 @@ function recordedAs(
   { connections }: Pick<Run, 'connections'>,
   { instance, actual, address, connections: used }: Found,
 ): RecordedObject {
-  const targets = used
-    .map((one) => connections.keyOf(one))
-    .map((key) => [key, connections.targetOf(key)] as const);
-  return {
-    ...objectKeyOf(instance, actual.values),
-    address,
-    targets,
-    reaches: (key, target) => connections.reaches(key, target),
-  };
+  return { ...objectKeyOf(instance, actual.values), address, ...systemsOf(connections, used) };
 }
 
 /** Compares again if another stack has left a secret in the object, so that the changes hide it. */
@@ -55,7 +36,8 @@ export async function maskOthersSecrets(
 ): Promise<[Existing, Changes]> {
   // An inventory that cannot be read stops deletions, and not every change of every other stack.
   const others = await run.inventory.others().catch(() => undefined);
-  const entries = others?.secretsIn(recordedAs(run, observation)) ?? [];
+  const holders = others?.secretsIn(recordedAs(run, observation)) ?? [];
+  const entries = holders.filter((entry) => !isSeparatePart(observation, entry));
   if (entries.length === 0) return [observation, changes];
   const { node, address, maybeSecret } = observation;
   const paths = entries.flatMap((entry) =>
@@ -76,32 +58,15 @@ export async function findOtherOwner(
   if (marker.other)
     return { kind: 'owns', reason: `it belongs to ${describeInstallation(marker.other)}` };
   const object = recordedAs(run, found);
-  const claims = (await run.inventory.others())
-    .claimsOn(object)
-    .filter(({ entry }) => !entry.released || entry.protect);
-  const owns = ({ entry, isPart, installation }: OtherClaim): boolean => {
-    if (isPart || !entry.owned || haveOtherIds(object, entry)) return false;
+  const claims = (await run.inventory.others()).claimsOn(object);
+  return strongestClaim(claims, ({ entry, installation }) => {
+    if (haveOtherIds(object, entry)) return false;
     // One who has seen their own marker on it has lost it by adoption, if the marker is now ours.
     if (marker.isProof && entry.marked) return false;
     // A creation of theirs would have left their marker, where that differs from this stack's.
     const differs = marker.isProof || installation.stack !== run.inventory.installation.stack;
     return !(marker.isOwn && differs && isUnconfirmed(entry));
-  };
-  const first = (
-    kind: OtherOwner['kind'],
-    words: string,
-    test: (claim: OtherClaim) => unknown,
-  ): OtherOwner | undefined => {
-    const claim = claims.find(test);
-    return claim && { kind, reason: `${words} ${describeInstallation(claim.installation)}` };
-  };
-  return (
-    first('owns', 'it belongs to', owns) ??
-    first('protects', 'it is protected by', ({ entry }) => entry.protect) ??
-    first('shares', 'something in it belongs to', ({ entry, isPart }) => isPart && entry.owned) ??
-    // An entry without an owner that is not settled may be for a creation that never happened.
-    first('declares', 'it is also declared by', ({ entry }) => !entry.owned && !entry.unsettled)
-  );
+  });
 }
 
 /** Says which other stack owns an object that has no marker, if an inventory of the store tells. */

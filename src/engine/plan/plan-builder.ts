@@ -1,10 +1,9 @@
 import { toTrueupError, TrueupError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
 import type { Node } from '../../graph/graph.js';
-import type { TaskResolver } from '../../values/resolve.js';
 import { isKnown } from '../../values/scan.js';
 import { isSkipped } from '../observe/observation.js';
-import { createResolver } from '../observe/task-resolver.js';
+import { createResolver, type OutputResolver } from '../observe/task-resolver.js';
 import { type Failure } from '../run/failures.js';
 import type { Run } from '../run/run.js';
 import { pick, type SelectedTask } from '../run/selected-task.js';
@@ -20,7 +19,7 @@ import { byTask, stepOf } from './steps.js';
 
 /** Collects the planned tasks of one run. It lives only while the plan is being made. */
 export class PlanBuilder {
-  readonly resolver: TaskResolver;
+  readonly resolver: OutputResolver;
   readonly #tasks = new Map<Node, PlannedTask>();
   readonly blocked = new BlockedReplacements(this.#tasks);
   readonly #failures = new Map<Node, Failure>();

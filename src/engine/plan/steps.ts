@@ -1,4 +1,4 @@
-import { isAbsent } from '../../core/markers.js';
+import { ABSENT, isAbsent } from '../../core/markers.js';
 import { byText, hide, isNil } from '../../core/objects.js';
 import { listSome } from '../../core/text.js';
 import type { Changes } from '../../diff/change-set.js';
@@ -9,11 +9,13 @@ import { REASONS, withKind } from '../../diff/reasons.js';
 import type { FieldChange } from '../../model/changes.js';
 import { siteOfTask } from '../../model/declare.js';
 import { valueAt } from '../../model/identity.js';
+import { DESCRIBE_DELETION } from '../../model/ownership.js';
 import { classOf, schemaOf, type Schema } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { Redactor } from '../run/redactor.js';
 import type { Action, PlannedChange, Step, StepJson, Summary } from '../types.js';
+import type { DeleteTarget } from './delete-target.js';
 import type { Decision } from './planned-task.js';
 
 const SECRET: Plain = Object.freeze({ $: 'secret' });
@@ -71,11 +73,23 @@ export function withSite<T extends object>(
 }
 
 /** The ID of an object that is to be deleted, so that a reviewed plan cannot delete another. */
-export function deletionOf({ id: field }: Schema, { values }: Resolved): PlannedChange[] {
+function deletionOf({ id: field }: Schema, { values }: Resolved): PlannedChange[] {
   const id = field && values[field.name];
   if (!field || id === undefined) return [];
   const sides = { actual: toPlain(id), expected: { $: 'absent' } };
   return [withKind({ path: field.name, ...sides, reason: REASONS.deleted }, 'deleted')];
+}
+
+/** The ID of an object that is to be deleted, and what its type says goes with it. */
+export function deletionShown(
+  redactor: Redactor,
+  { instance, actual }: DeleteTarget,
+): PlannedChange[] {
+  const along = Array.from(instance[DESCRIBE_DELETION]?.() ?? [], ([path, description]) => {
+    const change = { path, actual: description, expected: ABSENT, reason: REASONS.deleted };
+    return plannedChange(redactor, withKind(change, 'deleted'));
+  });
+  return [...deletionOf(schemaOf(classOf(instance)), actual), ...along];
 }
 
 /** The identity fields of an object that goes, where the task's name does not say which it is. */
@@ -123,7 +137,7 @@ function stepJson(redactor: Redactor, decision: Decision): StepJson | undefined 
   if (action === 'delete') {
     const reason = 'declared absent';
     const identity = identityShown(redactor, observation.instance);
-    return { task, action, changes: deletionOf(schema, observation.actual), reason, ...identity };
+    return { task, action, changes: deletionShown(redactor, observation), reason, ...identity };
   }
   if (action !== 'replace') {
     const listed = sortChanges(plannedChanges(redactor, changes));

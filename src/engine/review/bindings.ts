@@ -29,9 +29,10 @@ const UNTYPED: Field = { type: ANY_TYPE };
 const SECRET = { $: 'secret' };
 
 /**
- * For each task that may be written, a digest of each option and each declared field. A field that
- * is worked out in the run has two, as `FORM:VALUE`, and the second is empty while it is unknown.
- * Secrets are masked first, so no digest says anything of one.
+ * For each task that may be written, and each lookup that has yet to be made, a digest of each
+ * option and each declared field. A field that is worked out in the run has two, as `FORM:VALUE`.
+ * The second is empty while it is unknown, or if it takes a `once` value. Secrets are masked first,
+ * so no digest says anything of one.
  */
 export function bindingsOf(
   { graph, redactor }: Pick<Run, 'graph' | 'redactor'>,
@@ -41,8 +42,9 @@ export function bindingsOf(
     digestOf(JSON.stringify(redactor.occursIn(data) ? redactor.data(data, Infinity) : data));
   const bindings = new Map<string, Record<string, string>>();
   for (const task of tasks) {
-    if (!task.action && !isFollowUp(task)) continue;
-    const { node, key, schema, expected } = task.observation;
+    const isReadLater = task.observation.node.implied?.lookupOnly && task.outputsPending;
+    if (!task.action && !isFollowUp(task) && !isReadLater) continue;
+    const { node, key, schema, expected, taken } = task.observation;
     // Without the found side, since a plain value is no secret for taking the place of one.
     const declaration =
       task.changes &&
@@ -56,8 +58,11 @@ export function bindingsOf(
       const declared = getKey(node.task, name);
       if (isNil(declared) || isOwnOutput(declared, node.task, name)) continue;
       const isPending = contains(one.expected, (found) => isContent(found) && !found.measure());
+      const isTaken = taken?.some(({ trail }) => trail[0]?.path === one.path);
       const value =
-        isKnown(one.expected) && !isPending ? digest(toPlain(present(one, one.expected))) : '';
+        isKnown(one.expected) && !isPending && !isTaken
+          ? digest(toPlain(present(one, one.expected)))
+          : '';
       const isWorkedOut = contains(
         declared,
         (found) => isOutput(found) || isTask(found) || (isContent(found) && found.once),

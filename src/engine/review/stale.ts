@@ -4,6 +4,7 @@ import { isWithin, parsePath } from '../../core/paths.js';
 import { listSome } from '../../core/text.js';
 import { describeValue } from '../../diff/display/describe.js';
 import { specialOf, type Plain } from '../../diff/display/plain.js';
+import { hasWithheldLines, withholdLines } from '../../diff/display/withheld-lines.js';
 import type {
   Action,
   FollowUp,
@@ -38,6 +39,15 @@ function matches(reviewed: Plain | undefined, now: Plain | undefined, midRun: bo
     keys.length === Object.keys(after).length &&
     keys.every((key) => matches(before[key], after[key], midRun))
   );
+}
+
+/** Whether two changes found the same. One may withhold lines and the other not, as 0.1 never did. */
+function startsAlike(reviewed: PlannedChange, now: PlannedChange, midRun: boolean): boolean {
+  const [was, is] = [reviewed.actual, now.actual];
+  if (matches(was, is, midRun)) return true;
+  if (typeof was !== 'string' || typeof is !== 'string' || ![was, is].some(hasWithheldLines))
+    return false;
+  return withholdLines(was, reviewed.expected) === withholdLines(is, reviewed.expected);
 }
 
 const isUnknownChange = ({ expected }: PlannedChange): boolean => specialOf(expected) === 'unknown';
@@ -84,7 +94,7 @@ export function differencesFromReviewed(
   for (const change of step.changes) {
     if (exact.has(text(change))) continue;
     const here = byPath.get(change.path) ?? [];
-    const sameStart = here.filter(({ actual }) => matches(actual, change.actual, midRun));
+    const sameStart = here.filter((one) => startsAlike(one, change, midRun));
     if (sameStart.some(({ expected }) => matches(expected, change.expected, midRun))) continue;
     const segments = parsePath(change.path);
     const covering = unknowns.filter(({ path }) => isWithin(segments, parsePath(path)));

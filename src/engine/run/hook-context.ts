@@ -9,6 +9,8 @@ import type { Connection, ConnectionClass } from '../../model/connection.js';
 import type { Context } from '../../model/base-classes.js';
 import type { Installation } from '../../model/ownership.js';
 import type { Task } from '../../model/task.js';
+import type { InventoryView } from '../ownership/inventory-view.js';
+import { findKeptByOthers, holdsSecret, type Addresses } from './recorded-addresses.js';
 import type { Connections } from './connections.js';
 import type { Reporter } from './reporter.js';
 import type { SharedRead, SharedWork } from './shared-work.js';
@@ -19,8 +21,13 @@ export interface ContextServices {
   readonly installation: Installation;
   readonly reporter: Reporter;
   readonly connections: Connections;
+  readonly inventory: InventoryView;
   readonly shared: SharedWork;
   readonly narrow: boolean;
+  /** Whether the run leaves out any of the stack's tasks. */
+  readonly partial: boolean;
+  /** Whether it deletes what is no longer declared. */
+  readonly prunes: boolean;
   /** How often one visit tries again, if its deadline allows. */
   readonly maxRetries: number;
   /** For a subject that has no timeout of its own. */
@@ -36,6 +43,8 @@ export interface Subject {
   readonly timeout: Duration | undefined;
   /** What its type asks for, where neither it nor the run has a timeout. */
   readonly defaultTimeout?: Duration | undefined;
+  /** See `Context.managedPaths`. */
+  readonly managedPaths?: readonly string[] | undefined;
   /** The connections that its hooks have asked for. The visit adds to it. */
   readonly connections: Connection[];
 }
@@ -92,6 +101,10 @@ export class HookContext extends Visit implements Context {
 
   get task(): string {
     return this.subject.key;
+  }
+
+  get managedPaths(): readonly string[] | undefined {
+    return this.subject.managedPaths;
   }
 
   get narrow(): boolean {
@@ -165,6 +178,14 @@ export class HookContext extends Visit implements Context {
 
   neededBy(address: string): string | undefined {
     return this.#needs?.neededBy(address);
+  }
+
+  keptByOthers(addresses: Addresses): Promise<ReadonlyMap<string, string>> {
+    return findKeptByOthers(this.services, this.subject.connections, addresses);
+  }
+
+  holdsSecret(address: string): Promise<boolean> {
+    return holdsSecret(this.services, this.subject.connections, address);
   }
 
   mask(value: string | Uint8Array): void {

@@ -86,13 +86,17 @@ function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup 
   });
   const shared = new SharedWork();
   const failures = new Failures(reporter);
-  const narrow = tasks.length < graph.nodes.length && tasks.length <= FEW_TASKS;
+  const partial = tasks.length < graph.nodes.length;
+  const narrow = partial && tasks.length <= FEW_TASKS;
   const services = {
     installation: inventory.installation,
     reporter,
     connections,
+    inventory,
     shared,
     narrow,
+    partial,
+    prunes: planOptions.prune || planOptions.destroy,
     maxRetries,
     timeout: options.timeout,
   };

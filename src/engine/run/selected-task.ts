@@ -1,6 +1,5 @@
 import type { Graph, Node } from '../../graph/graph.js';
 import { matchNodes } from '../../graph/select.js';
-import { isLookupOnly } from '../../model/declare.js';
 import { mayWrite, type Lifecycle } from '../../model/task-options.js';
 import { classOf, schemaOf, type Schema } from '../../model/task-type.js';
 
@@ -22,7 +21,7 @@ export function selectTasks(
   const overrides = new Map<Node, Lifecycle>();
   for (const [pattern, lifecycle] of Object.entries(lifecycles)) {
     for (const node of matchNodes(graph, pattern, 'lifecycles'))
-      if (!isLookupOnly(node.task) || !mayWrite(lifecycle)) overrides.set(node, lifecycle);
+      if (!node.implied?.lookupOnly || !mayWrite(lifecycle)) overrides.set(node, lifecycle);
   }
   return nodes.map((node) => ({
     node,

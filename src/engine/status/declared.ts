@@ -4,7 +4,7 @@ import { listSome } from '../../core/text.js';
 import type { Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
 import { mayWrite } from '../../model/task-options.js';
-import { exists, isSkipped } from '../observe/observation.js';
+import { exists, isExcused, isSkipped } from '../observe/observation.js';
 import { hasRunAndGone } from '../observe/one-off.js';
 import { PlanBuilder } from '../plan/plan-builder.js';
 import { planTask } from '../plan/plan-task.js';
@@ -112,7 +112,9 @@ function verdictOn(
   if (task.node.implied?.passive)
     return { state: 'skipped', reason: 'another task creates and deletes it as it runs' };
   if (hasRunAndGone(observation)) return { state: 'ok', reason: HAS_RUN };
-  if (observation.unread === 'unknown' && recorded) return undecided() ?? { state: 'unknown' };
+  if (isExcused(observation)) return { state: 'ok', reason: 'it does not exist, and need not' };
+  if (observation.unread === 'unknown' && (recorded || task.node.implied?.lookupOnly))
+    return undecided() ?? { state: 'unknown' };
   if (task.node.options.absent) {
     return exists(observation)
       ? { state: 'drifted', reason: 'it exists, but is declared absent', ...refusal }

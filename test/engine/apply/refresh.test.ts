@@ -34,6 +34,20 @@ describe('runs that go wrong', () => {
       expect(refreshes()).to.deep.equal(['refresh service']);
     });
 
+    it('does not follow a prune, and the plan says so to the task that would have had it', async () => {
+      const sites = (name) =>
+        cloud.stack((s) => {
+          const site = s.add(Thing, name);
+          s.add(Thing, 'service', {}, { refreshOn: site });
+          s.add(Thing, 'later', {}, { after: site });
+        });
+      await apply(sites('old'));
+      expect((await plan(sites('new'))).notices).to.deep.equal([]);
+      const { notices } = await plan(sites('new'), { prune: true });
+      expect(notices.map(({ task }) => task)).to.deep.equal(['test.Thing/service']);
+      expect(notices[0].message).to.include('not refreshed after the prune of test.Thing/old');
+    });
+
     it('is still owed after a later task fails, shows in the next plan, and happens once', async () => {
       await apply(stack('1'));
       failOn('update later', cloudError('Broken'), 1);

@@ -81,6 +81,11 @@ describe('a secret that a failing command prints', () => {
     expect(await printed('echo user${S}_1', 'hunter2')).to.equal('user(secret)_1');
   });
 
+  it('is left if it is one punctuation mark, which any text may hold', async () => {
+    expect(await printed('echo "Host * in /etc/*.conf"', '*')).to.equal('Host * in /etc/*.conf');
+    for (const value of ['7', '*!']) expect(await printed('echo "$S"', value)).to.equal('(secret)');
+  });
+
   it('is masked when only its start, its end or its middle is left', async () => {
     for (const cut of [
       'head -c 7',

@@ -39,7 +39,7 @@ function clash(a: Holding, b: Holding): boolean {
     : a.name === b.name;
 }
 
-const isWritten = ({ action }: PlannedTask): boolean =>
+export const isWritten = ({ action }: PlannedTask): boolean =>
   action === 'create' || action === 'update' || action === 'replace';
 
 /**

@@ -2,6 +2,7 @@ import { toTrueupError, TrueupError, type ErrorCode } from '../../../core/errors
 import { addTo } from '../../../core/objects.js';
 import { listSome } from '../../../core/text.js';
 import type { Node } from '../../../graph/graph.js';
+import { CHECK_PLAN } from '../../../model/ownership.js';
 import type { Run } from '../../run/run.js';
 import { subjectOf } from '../../run/task-context.js';
 import { BlockerIndex, findBlockers } from '../blockers.js';
@@ -11,7 +12,7 @@ import type { Needs } from '../orphans/needs.js';
 import { addressesToDelete, isDeleted, subjectOfOrphan, type Orphan } from '../orphans/orphan.js';
 import type { PlanBuilder } from '../plan-builder.js';
 import { destroys, replacesInPlace, type PlannedTask } from '../planned-task.js';
-import { findClashes, stillHeld, stillServes, type Clash } from './holdings.js';
+import { findClashes, isWritten, stillHeld, stillServes, type Clash } from './holdings.js';
 import { findInService } from './in-service.js';
 import { Obstacles } from './obstacles.js';
 import { DeletionOrder, type Requirement } from './order.js';
@@ -91,6 +92,15 @@ export async function planDeletions(
     needs,
     work: (task, ctx) =>
       checkDelete(task.observation, ctx, deletesEarly(task) ? addresses : inTheEnd),
+    onFailure: ({ observation }, failure) => builder.addFailure(observation.node, failure),
+  });
+  run.failures.throwIfAny();
+  await run.runner.read({
+    items: tasks.filter((task) => isWritten(task) && CHECK_PLAN in task.observation.node.task),
+    subjectOf: subjectOfTask,
+    needs,
+    work: ({ observation }, ctx) =>
+      ctx.read(() => observation.instance?.[CHECK_PLAN]?.(ctx, addresses)),
     onFailure: ({ observation }, failure) => builder.addFailure(observation.node, failure),
   });
   run.failures.throwIfAny();

@@ -1,11 +1,13 @@
 import { TrueupError } from '../../../core/errors.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
 import { reviveTask } from '../../../inventory/stored-tasks.js';
+import { IS_SAME_OBJECT } from '../../../model/ownership.js';
 import { classOf, schemaOf } from '../../../model/task-type.js';
 import type { Resolved } from '../../../values/resolve.js';
 import { readUntil } from '../../observe/consistency.js';
 import { findAll, setInstanceId, soleMatch } from '../../observe/find.js';
-import { exists, rawIdIn } from '../../observe/observation.js';
+import { exists, rawIdIn, type Existing } from '../../observe/observation.js';
+import { identityOfEntry, identityOfTask } from '../../ownership/entry-matcher.js';
 import type { Run } from '../../run/run.js';
 import type { TaskContext } from '../../run/task-context.js';
 import type { DeleteTarget } from '../delete-target.js';
@@ -41,11 +43,11 @@ export async function findRecorded(
       },
     );
   }
-  const instance =
-    declaredAs && exists(declaredAs) ? declaredAs.instance : await reviveTask(entry, run.types);
+  const declared = declaredAs && exists(declaredAs) && !isEdited(declaredAs, entry) && declaredAs;
+  const instance = declared ? declared.instance : await reviveTask(entry, run.types);
   // The hooks run under the entry's key, whose marker may lead to another object.
-  if (declaredAs && exists(declaredAs) && declaredAs.key !== entry.task)
-    setInstanceId(declaredAs, rawIdIn(declaredAs, declaredAs.actual));
+  if (declared && declared.key !== entry.task)
+    setInstanceId(declared, rawIdIn(declared, declared.actual));
   if (instance.locate && entry.address !== undefined) {
     const address = await ctx.readAndVerifyTarget(() => instance.locate?.(ctx));
     if (address !== entry.address) return 'moved';
@@ -64,3 +66,7 @@ export async function findRecorded(
   const actual = await (since === undefined ? find() : readUntil(ctx, since, find, Boolean));
   return actual ? { instance, actual } : 'missing';
 }
+
+/** A task whose identity has changed and was never applied has the object, but does not describe it. */
+const isEdited = ({ instance }: Existing, entry: InventoryEntry): boolean =>
+  IS_SAME_OBJECT in instance && identityOfTask(instance) !== identityOfEntry(entry);

@@ -1,8 +1,7 @@
 import { addTo } from '../../../core/objects.js';
-import type { InventoryEntry } from '../../../inventory/entry.js';
+import { settledPaths, type InventoryEntry } from '../../../inventory/entry.js';
 import type { Connection } from '../../../model/connection.js';
 import type { Blocker } from '../../../model/ownership.js';
-import { classOf, schemaOf } from '../../../model/task-type.js';
 import type { AnyObservation } from '../../observe/observation.js';
 import type { InventoryView } from '../../ownership/inventory-view.js';
 import type { Redactor } from '../../run/redactor.js';
@@ -10,7 +9,7 @@ import { subjectOf, type Subject } from '../../run/task-context.js';
 import type { Step, Undeclared } from '../../types.js';
 import type { DeleteTarget } from '../delete-target.js';
 import { destroys, type Decision } from '../planned-task.js';
-import { byTask, deletionOf, identityShown, withSite } from '../steps.js';
+import { byTask, deletionShown, identityShown, withSite } from '../steps.js';
 
 /** An inventory entry whose object may have to go: no task claims it, or the stack is destroyed. */
 export interface Candidate {
@@ -108,15 +107,22 @@ export function undeclaredEntries(
 export function subjectOfOrphan(orphan: Candidate | Orphan): Subject {
   const { entry, declaredAs } = orphan;
   const connections = 'connections' in orphan ? [...orphan.connections] : [];
-  const key = entry.task;
+  const isOwnWork = entry.owned === 'created' && !declaredAs?.node.options.absent;
+  const recorded = { key: entry.task, managedPaths: isOwnWork ? settledPaths(entry) : undefined };
   return declaredAs
-    ? { ...subjectOf(declaredAs.node, connections), key }
-    : { key, declared: undefined, connection: entry.connection, timeout: undefined, connections };
+    ? { ...subjectOf(declaredAs.node, connections), ...recorded }
+    : {
+        ...recorded,
+        declared: undefined,
+        connection: entry.connection,
+        timeout: undefined,
+        connections,
+      };
 }
 
 export function stepOfOrphan(redactor: Redactor, orphan: OrphanToDelete): Step {
   const { entry, target, reason, declaredAs, before } = orphan;
-  const changes = deletionOf(schemaOf(classOf(target.instance)), target.actual);
+  const changes = deletionShown(redactor, target);
   const more = { ...identityShown(redactor, target.instance), ...(before && { before }) };
   const step = { task: entry.task, action: 'delete', changes, reason, ...more } as const;
   return withSite(step, declaredAs?.node.task);

@@ -4,6 +4,9 @@ import { WindowSet } from './window-set.js';
 /** A shorter secret occurs by chance inside words, so it is masked only as a word of its own. */
 export const SHORTEST = 4;
 
+/** Such a secret, as `*` for a password, is not sought: a mask in known wording would only give it away. */
+const PUNCTUATION_MARK = /^\s*[!-/:-@[-`{-~]\s*$/;
+
 /** A shorter secret is masked in messages, but does not hide a value of a plan. */
 export const DISTINCTIVE = 8;
 
@@ -80,6 +83,7 @@ export class SecretIndex {
   }
 
   #addPhrase(phrase: Bytes, kind: number): void {
+    if (PUNCTUATION_MARK.test(phrase)) return;
     if (phrase.length < SHORTEST) return void this.#tiny.add(phrase);
     this.#phrases.set(phrase, (this.#phrases.get(phrase) ?? 0) | kind);
     const key = keyAt(phrase, 0);
