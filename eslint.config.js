@@ -30,7 +30,7 @@ const sublayers = {
     ...['ownership', 'run', 'observe', 'plan', 'review', 'apply', 'prune', 'result', 'explain'],
   ],
   'src/stackfile': ['yaml', 'format', 'read', 'write'],
-  'tasks/host': ['system', 'accounts', 'files', 'packages', 'services', 'pki'],
+  'tasks/host': ['system', 'accounts', 'files', 'lines', 'trees', 'packages', 'services', 'pki'],
   'tasks/kubernetes': ['client', 'apply', 'kinds', 'manifests'],
   'tasks/aws': ['client', 'base', 'lookups', 'iam', 'ec2', 'autoscaling', 'route53', 's3', 'sqs'],
 };
@@ -75,6 +75,8 @@ const zones = [
   },
 ];
 
+const onlyMachine = 'A host may be another machine: use the operations of machineOf(ctx).';
+
 export default defineConfig(
   { ignores: ['dist', 'coverage'] },
   js.configs.recommended,
@@ -97,6 +99,17 @@ export default defineConfig(
       // Hooks are async by contract, also where the fastest system call is a synchronous one.
       '@typescript-eslint/require-await': 'off',
       'no-console': 'error',
+    },
+  },
+  {
+    files: ['tasks/host/**/*.ts'],
+    ignores: ['tasks/host/system/local/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^(node:)?(fs|child_process|os)(/|$)', message: onlyMachine }] },
+      ],
+      'no-restricted-globals': ['error', { name: 'process', message: onlyMachine }],
     },
   },
   {

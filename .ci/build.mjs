@@ -15,6 +15,7 @@ const entries = [
   ...packs.map(({ name }) => `tasks/${name}/index`),
 ];
 const fileOf = (entry) => resolve('dist', `${entry}.js`);
+const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 rmSync('dist', { recursive: true, force: true });
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
@@ -42,6 +43,8 @@ const bundle = await rollup({
         sourcemap
           ? { code: readFileSync(id, 'utf8'), map: readFileSync(`${id}.map`, 'utf8') }
           : null,
+      // One character beyond ASCII makes V8 decode and scan the whole file at two bytes each.
+      renderChunk: (code) => (sourcemap ? null : code.replace(/[\u0080-\uffff]/g, escaped)),
       // Each module keeps its own URL, so that paths relative to it hold wherever it ends up.
       resolveImportMeta(_, { chunkId, moduleId }) {
         const path = relative(dirname(resolve('dist', chunkId)), moduleId).replaceAll('\\', '/');

@@ -44,34 +44,57 @@ function send(id: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-/** A program and its descendants, also those that have left its group or lost their parent. */
+/**
+ * A program and its descendants, also those that have left its group or lost their parent.
+ *
+ * The number of a process, group or session is given out again once nothing has it, so none is
+ * remembered beyond that.
+ */
 class ProcessTree {
   readonly #seen = new Map<number, Status['started']>();
   readonly #sessions = new Set<number>();
-  /** What reaches the most of it with one signal: its group, if it leads one. */
-  readonly id: number;
+  #id: number | undefined;
 
   constructor(
     private readonly child: ChildProcess,
     pid: number,
     detached: boolean,
   ) {
-    this.id = detached ? -pid : pid;
+    this.#id = detached ? -pid : pid;
     if (detached) this.#sessions.add(pid);
+  }
+
+  /** Until it is reaped, its ID cannot be another's. */
+  get #isRunning(): boolean {
+    return this.child.exitCode === null && this.child.signalCode === null;
+  }
+
+  /** What reaches the most of it with one signal: its group, if it leads one. Undefined once that is gone. */
+  get id(): number | undefined {
+    const id = this.#id;
+    if (id === undefined || this.#isRunning) return id;
+    // The leader has ended, so a process with its ID is a stranger, and the group is the stranger's.
+    if (id > 0 || !send(id, 0) || send(-id, 0)) this.#id = undefined;
+    return this.#id;
   }
 
   /** The IDs to send a signal to. It is empty once all have ended. */
   members(): number[] {
-    const { pid: root, exitCode, signalCode } = this.child;
-    const isRunning = exitCode === null && signalCode === null;
     const all = process.platform === 'linux' && existsSync('/proc/self') && listProcesses();
-    if (!all) return (isRunning || this.id < 0) && send(this.id, 0) ? [this.id] : [];
+    if (!all) return [this.id ?? []].flat();
+    const isKnown = ({ pid, started }: Status): boolean =>
+      (this.#isRunning && pid === this.child.pid) || this.#seen.get(pid) === started;
+    for (const session of this.#sessions) {
+      const leader = all.find(({ pid }) => pid === session);
+      const isOurs = leader ? isKnown(leader) : all.some((one) => one.session === session);
+      if (!isOurs) this.#sessions.delete(session);
+    }
     const found = new Set<number>();
     for (let known = -1; known < found.size;) {
       known = found.size;
-      for (const { pid, parent, session, started } of all) {
-        const isKnown = (isRunning && pid === root) || this.#seen.get(pid) === started;
-        if (!isKnown && !found.has(parent) && !this.#sessions.has(session)) continue;
+      for (const one of all) {
+        const { pid, parent, session, started } = one;
+        if (!isKnown(one) && !found.has(parent) && !this.#sessions.has(session)) continue;
         found.add(pid);
         this.#seen.set(pid, started);
         if (session === pid) this.#sessions.add(session);
@@ -130,7 +153,13 @@ function setRunning(tree: ProcessTree, isRunning: boolean): void {
   else running.delete(tree);
   process.off('exit', killAll);
   if (running.size > 0) process.on('exit', killAll);
-  (watchdog ??= startWatchdog())?.write(`${Array.from(running, ({ id }) => id).join(' ')}\n`);
+  tellWatchdog();
+}
+
+function tellWatchdog(): void {
+  (watchdog ??= startWatchdog())?.write(
+    `${[...running].flatMap(({ id }) => id ?? []).join(' ')}\n`,
+  );
 }
 
 /**
@@ -160,6 +189,8 @@ export function supervise(
   };
   setRunning(tree, true);
   child.once('close', release);
+  // A daemon may hold its pipes open for long after its ID is free.
+  child.once('exit', () => running.has(tree) && tellWatchdog());
   signal.addEventListener('abort', stop, { once: true });
 }
 

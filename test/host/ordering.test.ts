@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { buildGraph } from '../../src/graph/graph.js';
 import { explain } from '../../src/index.js';
 import {
   Archive,
@@ -8,6 +9,7 @@ import {
   Group,
   Line,
   Package,
+  Repository,
   Service,
   Symlink,
   User,
@@ -20,9 +22,10 @@ const unit = '[Service]\nExecStart=/bin/true\n';
 const archive = (path: string, props = {}) =>
   Archive.of(path, { source: 'http://127.0.0.1/a.tar.gz', sha256: '0'.repeat(64), ...props });
 const line = (path: string) => Line.of('l', { path, line: 'a' });
+const tool = () => Package.of('tool', { update: true });
 const service = (name = 'app') => Service.of(name, { unit });
 
-/** No task refers to the other, so only `findDependencies` can order them. */
+/** No task refers to the other, so only their types can order them. */
 const pairs = {
   'a file after its directory': [File.of('/d/e/f'), Directory.of('/d')],
   'a file after the archive around it': [File.of('/opt/f'), archive('/opt')],
@@ -36,13 +39,19 @@ const pairs = {
   'an archive after its owner': [archive('/opt', { owner: 'u' }), User.of('u')],
   'a line after its file': [line('/f'), File.of('/f')],
   'a line after the archive around its file': [line('/opt/f'), archive('/opt')],
+  'a line after a package': [line('/etc/ssh/sshd_config'), tool()],
+  'a line after a package, which may add to the settings of apt': [
+    line('/etc/apt/apt.conf.d/50unattended-upgrades'),
+    tool(),
+  ],
+  'a file without contents after a package': [File.of('/etc/sudoers', { mode: '0440' }), tool()],
   'a command after its directory': [
     Command.of('c', { argv: ['true'], cwd: '/d', refreshOnly: true }),
     Directory.of('/d'),
   ],
   'a user after its primary group': [User.of('u', { group: 'g' }), Group.of('g')],
   'a user after its other groups': [User.of('u', { groups: ['g'] }), Group.of('g')],
-  'a service after a package': [service(), Package.of('tool', { update: true })],
+  'a service after a package': [service(), tool()],
   'a service after a user': [service(), User.of('u')],
   'a service after its unit file': [
     Service.of('app'),
@@ -50,6 +59,15 @@ const pairs = {
   ],
   'a service after its drop-in': [service(), File.of(`${UNITS}/app.service.d/x.conf`)],
   'a service after its template': [Service.of('app@a'), service('app@')],
+};
+
+const beforePackages = {
+  'a file with contents': File.of('/f', { contents: '' }),
+  'a directory': Directory.of('/d'),
+  'a line for apt': line('/etc/apt/sources.list'),
+  'a line for dnf': line('/etc/dnf//dnf.conf'),
+  'a line that may name the mirror': line('/etc/hosts'),
+  'the mode of policy-rc.d': File.of('/usr/sbin/policy-rc.d', { mode: '0755' }),
 };
 
 describe('host tasks are ordered', () => {
@@ -64,6 +82,34 @@ describe('host tasks are ordered', () => {
       expect(waitsFor.map(({ task }) => task)).to.deep.equal([(await explain(stack, first)).task]);
     });
   }
+
+  for (const [name, one] of Object.entries(beforePackages)) {
+    it(`${name} not after a package`, async () => {
+      const stack = scratchHost().stack((s) => s.addAll([one, tool()]));
+      expect((await explain(stack, one)).waitsFor).to.eql([]);
+    });
+  }
+
+  it('a line after the packages that are not declared after it', async () => {
+    const first = line('/f');
+    const stack = scratchHost().stack((s) => {
+      s.add(Package, 'later', { update: true }, { after: s.add(first) });
+      s.add(tool());
+    });
+    const { waitsFor } = await explain(stack, first);
+    expect(waitsFor.map(({ task }) => task)).to.eql(['host.Package/tool']);
+  });
+
+  it('a package after a repository that is declared after a line', () => {
+    const installed = tool();
+    const stack = scratchHost().stack((s) => {
+      const props = { url: 'file:/repo', suites: ['./'] };
+      s.add(Repository, 'own', props, { after: s.add(line('/f')) });
+      s.add(installed);
+    });
+    const { dependencies } = buildGraph(stack).nodeOf(installed)!;
+    expect(dependencies.map(({ key }) => key)).to.eql(['host.Repository/own']);
+  });
 
   it('a service not after a user that is declared absent', async () => {
     const app = service();

@@ -14,6 +14,7 @@ export function scratchHost() {
   const at = (path: string) => join(root, path);
   return {
     root,
+    inventory,
     /** For `checkTask`. */
     options: { connections: [new Host({ root })] },
     at,

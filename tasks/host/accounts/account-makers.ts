@@ -13,12 +13,31 @@ function mayMakeAccounts(task: Task): boolean {
   return typeof path !== 'string' || /^\/etc(\/(passwd|group|nsswitch\.conf))?\/?$/.test(path);
 }
 
-/** For `findDependencies`: notes whether another task of the stack could create an account. */
-export function noteAccountMakers(stack: TaskLookup, task: Task): void {
+/** The tasks that could create an account. Every caller gets the same array. */
+export function accountMakersOf(stack: TaskLookup): readonly Task[] {
   const all = stack.all(Task);
   let makers = makersByStack.get(all);
   if (!makers) makersByStack.set(all, (makers = all.filter(mayMakeAccounts)));
-  Object.assign(task, { [ACCOUNTS_ARE_FIXED]: makers.every((one) => one === task) });
+  return makers;
+}
+
+const packagesByStack = new WeakMap<readonly Task[], readonly Task[]>();
+
+/** The `Package` tasks that are not absent. Their class lies in a later folder, so a mark tells them. */
+export function packagesOf(stack: TaskLookup): readonly Task[] {
+  const all = stack.all(Task);
+  let packages = packagesByStack.get(all);
+  if (!packages) {
+    packages = all.filter((one) => 'makesAccounts' in one.constructor && !stack.isAbsent(one));
+    packagesByStack.set(all, packages);
+  }
+  return packages;
+}
+
+/** For `findDependencies`: notes whether another task of the stack could create an account. */
+export function noteAccountMakers(stack: TaskLookup, task: Task): void {
+  const areFixed = accountMakersOf(stack).every((one) => one === task);
+  Object.assign(task, { [ACCOUNTS_ARE_FIXED]: areFixed });
 }
 
 /** Whether an account that is missing now may exist when the task is written. */

@@ -1,8 +1,6 @@
-import { TrueupError, TryAgainLater, type Context } from '../../../src/index.js';
-import { replaceFile } from '../system/disk.js';
-import { addressOf, Host } from '../system/host.js';
-import { statOf } from '../system/paths.js';
-import { programFailed, requireRoot, runTool } from '../system/programs.js';
+import { TrueupError, type Context, type Holding } from '../../../src/index.js';
+import { addressOf, realPathOf } from '../system/host.js';
+import { accounts, type Database } from './database.js';
 
 export function checkAccountName(name: string): void {
   if (/^[A-Za-z_][\w.-]{0,31}\$?$/.test(name)) return;
@@ -15,32 +13,47 @@ export const accountAddress = async (
   ctx: Context,
   database: string,
   name: string,
-): Promise<string> => `${addressOf(await ctx.use(Host).resolve(ctx, `/etc/${database}`))}#${name}`;
+): Promise<string> => `${addressOf(ctx, await realPathOf(ctx, `/etc/${database}`))}#${name}`;
 
-/** `[flag, value]` for each value that is set. */
-export const flags = (values: Record<string, string | number | undefined>): string[] =>
-  Object.entries(values).flatMap(([flag, value]) =>
-    value === undefined ? [] : [flag, String(value)],
-  );
+/** Stands for the list of a user's groups. A user that declares all of them needs it. */
+export const groupListAddress = (ctx: Context, user: string): Promise<string> =>
+  accountAddress(ctx, 'group', `:${user}`);
 
-/**
- * Runs an account tool such as useradd. The tools lock the same files, so they run one at a time.
- * Under a root they get --root, since with --prefix they would write this machine's login records.
- */
-export function changeAccounts(ctx: Context, tool: string, args: readonly string[]): Promise<void> {
-  const host = ctx.use(Host);
-  requireRoot(ctx, `run ${tool}`);
-  return ctx.exclusive('host accounts', async () => {
-    for (const file of host.root === '/' ? [] : ['/etc/passwd', '/etc/group']) {
-      const path = await host.resolve(ctx, file, { follow: true });
-      if (!statOf(path)) await replaceFile(ctx, path, [], { mode: 0o644 });
-    }
-    const result = await runTool(
-      [tool, ...(host.root === '/' ? [] : ['--root', host.root]), ...args],
-      ctx.signal,
-    );
-    if (result.stderr.includes('try again later'))
-      throw new TryAgainLater('Another program is changing accounts.');
-    if (result.status !== 0) throw programFailed(tool, result);
+/** For `checkDelete`. The tools would delete root wherever it has no process, as under a root. */
+export function refuseIfRoot(name: string): void {
+  if (name !== 'root') return;
+  throw new TrueupError('DELETE_REFUSED', 'It is root, which no system works without.', {
+    hint: 'Give it up with trueup forget.',
   });
+}
+
+const describeNumber = (database: Database, id: number): string =>
+  `${database === 'passwd' ? 'uid' : 'gid'} ${id}`;
+
+/** The uid or gid of an account. Accounts that exist may share one, but the tools make no more such. */
+export async function holdingsOfNumber(
+  ctx: Context,
+  database: Database,
+  name: string,
+  id: unknown,
+): Promise<Holding[]> {
+  if (typeof id !== 'number') return [];
+  const shared = (await accounts(ctx, database)).get(name)?.[2] === String(id);
+  return [{ pool: database, name: describeNumber(database, id), shared }];
+}
+
+/** For `CHECK_PLAN`: refuses a new account whose uid or gid is that of one that stays. */
+export async function refuseTakenNumber(
+  ctx: Context,
+  database: Database,
+  id: unknown,
+  doomed: ReadonlySet<string>,
+): Promise<void> {
+  if (typeof id !== 'number') return;
+  for (const [name, row] of await accounts(ctx, database)) {
+    if (Number(row[2]) !== id || doomed.has(await accountAddress(ctx, database, name))) continue;
+    throw new TrueupError('OCCUPIED', `${name} has ${describeNumber(database, id)} already.`, {
+      hint: `Choose another number, or declare ${name} with { absent: true }.`,
+    });
+  }
 }

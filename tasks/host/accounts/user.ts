@@ -1,24 +1,32 @@
 import {
+  CHECK_PLAN,
   field,
-  isKnown,
+  MAY_CREATE,
+  FIND_HOLDINGS,
+  PREFER_AFTER,
   t,
   Task,
   task,
   type ChangeSet,
   type Context,
   type Found,
+  type Holding,
   type TaskLookup,
 } from '../../../src/index.js';
-import { accountAddress, changeAccounts, checkAccountName, flags } from './account-tools.js';
-import { account, accounts, idOf, isNumeric, membersIn, nameOf, type Account } from './database.js';
+import { lazily } from '../system/lazily.js';
+import {
+  accountAddress,
+  holdingsOfNumber,
+  refuseIfRoot,
+  refuseTakenNumber,
+} from './account-tools.js';
+import { account, findLogin, type Account } from './database.js';
 import { Group } from './group.js';
-import { addressOf, Host } from '../system/host.js';
-import { invalid, refuseRemovals } from '../system/errors.js';
+import { groupTasksOf, likelyGroupMakers, noteGroupsToCome } from './memberships.js';
 
-/** usermod drops a final slash, and useradd keeps it. */
-const withoutFinalSlash = (path = ''): string => path.replace(/(?<=.)\/+$/, '');
+const hooks = lazily(() => import('./user-hooks.js'));
 
-/** A local user. Deleting it leaves its home directory, its files and its groups. */
+/** A local user. Deleting it removes the stack's keys, and leaves its home, its files and its groups. */
 @task('host.User')
 export class User extends Task {
   static override readonly sideEffects: boolean = true;
@@ -32,25 +40,44 @@ export class User extends Task {
   @field(account) group?: Account;
   /** All of its supplementary groups, by name. */
   @field(t.set(t.string)) groups?: string[];
+  /** In place of `groups`: groups to add to those it has. It stays in one that leaves the list. */
+  @field(t.set(t.string)) extraGroups?: string[];
   /** Changing it moves no files. */
   @field(t.string) home?: string;
   /** The absolute path of its login shell. */
   @field(t.string) shell?: string;
   /** Usually the full name. */
   @field(t.string) comment?: string;
+  /** A crypt(3) hash, or `*` so that no password is valid. Setting it does not unlock the account. */
+  @field(t.string, { secret: true }) passwordHash?: string;
+  /** Whether its password is locked, as by `usermod -L`. Its SSH keys still work. */
+  @field(t.boolean) locked?: boolean;
+  /** Days that must pass between two changes of its password. -1 is no limit. */
+  @field(t.integer) passwordMinDays?: number;
+  /** Days after which its password has to be changed. -1 is no limit. */
+  @field(t.integer) passwordMaxDays?: number;
+  /** Days of warning before its password expires. -1 is none. */
+  @field(t.integer) passwordWarnDays?: number;
+  /** Lines for `~/.ssh/authorized_keys`. One that leaves the list is removed, and others' keys stay. */
+  @field(t.set(t.string)) authorizedKeys?: string[];
+  /** Removes every key that is not in `authorizedKeys`. */
+  @field(t.boolean, { setting: true }) exclusiveKeys?: boolean;
   /** Takes its number from the range for system accounts. */
   @field(t.boolean, { createOnly: true }) system?: boolean;
   /** By default, a home directory is made for all but system users. */
   @field(t.boolean, { createOnly: true }) createHome?: boolean;
 
+  /** Whether it is to be created, with no task before it that could free its number. */
+  #needsFreeNumber = false;
+  #reaches: ((address: string) => boolean) | undefined;
+
   override findDependencies(stack: TaskLookup): Task[] {
-    const wanted: unknown[] = [
-      this.group ?? this.name,
-      ...(Array.isArray(this.groups) ? this.groups : []),
-    ];
-    return stack
-      .all(Group)
-      .filter(({ name, gid }) => wanted.includes(name) || wanted.includes(gid ?? name));
+    noteGroupsToCome(stack, this, User);
+    return groupTasksOf(stack, this);
+  }
+
+  override [PREFER_AFTER](stack: TaskLookup): Task[] {
+    return likelyGroupMakers(stack, this, User);
   }
 
   override locate(ctx: Context): Promise<string> {
@@ -58,103 +85,47 @@ export class User extends Task {
   }
 
   override async findNeeds(ctx: Context): Promise<string[]> {
-    const groups = [this.group, ...(isKnown(this.groups) ? (this.groups ?? []) : [])].filter(
-      (name) => typeof name === 'string',
-    );
-    const home =
-      typeof this.home === 'string' ? [addressOf(await ctx.use(Host).resolve(ctx, this.home))] : [];
-    return [
-      ...home,
-      ...(await Promise.all(groups.map((name) => accountAddress(ctx, 'group', name)))),
-    ];
+    return (await hooks()).needsOfUser(ctx, this);
+  }
+
+  override [FIND_HOLDINGS](ctx: Context, { uid }: Found<User>): Promise<Holding[]> {
+    return holdingsOfNumber(ctx, 'passwd', this.name, uid);
   }
 
   async find(ctx: Context): Promise<Found<User> | undefined> {
-    checkAccountName(this.name);
-    const row = (await accounts(ctx, 'passwd')).get(this.name);
-    if (!row) return undefined;
-    const [, , uid, gid, comment, home, shell] = row;
-    const memberships = [...(await accounts(ctx, 'group'))].filter(([, line]) =>
-      membersIn(line).includes(this.name),
-    );
-    const group = await nameOf(ctx, 'group', Number(gid), this.group);
-    return {
-      uid: Number(uid),
-      group,
-      groups: memberships.map(([name]) => name),
-      comment,
-      home:
-        typeof this.home === 'string' && withoutFinalSlash(this.home) === withoutFinalSlash(home)
-          ? this.home
-          : home,
-      shell,
-    };
+    return (await hooks()).findUser(ctx, this);
   }
 
   override async checkChanges(ctx: Context, changes: ChangeSet<User>): Promise<void> {
-    const { values } = changes;
-    refuseRemovals(changes);
-    for (const [name, value] of Object.entries(values)) {
-      if (typeof value === 'string' && /[:\n]/.test(value))
-        throw invalid(`${name} cannot hold a colon or a line break.`);
-      if (typeof value === 'number' && value < 0) throw invalid(`${name} cannot be negative.`);
-      if (name === 'home' && typeof value === 'string' && !value.startsWith('/'))
-        throw invalid('home must be an absolute path.');
-      if (name === 'shell' && typeof value === 'string' && /^[^/*]/.test(value))
-        throw invalid('shell must be an absolute path.');
-    }
-    if (!isKnown(values)) return;
-    const notAName = [...(values.groups ?? [])].find(
-      (name) => isNumeric(name) || /^-|^$|,/.test(name),
-    );
-    if (notAName !== undefined)
-      throw invalid(
-        `groups cannot hold ${JSON.stringify(notAName)}.`,
-        'List each group by its name.',
-      );
-    if (ctx.provisional) return;
-    for (const group of [values.group ?? [], values.groups ?? []].flat())
-      await idOf(ctx, 'group', group);
+    const { checkUser, reachOfUpdate } = await hooks();
+    await checkUser(ctx, this, changes);
+    this.#needsFreeNumber = !changes.actual && !ctx.mayAppear;
+    if (changes.changed) this.#reaches = await reachOfUpdate(ctx, this, changes);
+  }
+
+  /** @internal An update makes no account. The `apply` of a subclass may make anything. */
+  override [MAY_CREATE](other: Task, address: string): boolean {
+    if (!this.#reaches || this.apply !== User.prototype.apply) return true;
+    return !(other instanceof User || other instanceof Group) && this.#reaches(address);
+  }
+
+  override async [CHECK_PLAN](ctx: Context, doomed: ReadonlySet<string>): Promise<void> {
+    if (this.#needsFreeNumber) await refuseTakenNumber(ctx, 'passwd', this.uid, doomed);
   }
 
   async apply(ctx: Context, changes: ChangeSet<User>): Promise<void> {
-    const { uid, group, comment, home, shell } = changes.values;
-    const groups = changes.has('groups') ? [...(this.groups ?? [])].join(',') : undefined;
-    const options = flags({
-      '--gid': group,
-      '--groups': groups,
-      '--comment': comment,
-      '--home': home,
-      '--shell': shell,
-    });
-    if (changes.actual) return changeAccounts(ctx, 'usermod', [...options, this.name]);
+    await (await hooks()).writeUser(ctx, this, changes);
+  }
 
-    const ownGroup = (await accounts(ctx, 'group')).has(this.name)
-      ? ['--gid', this.name]
-      : ['--user-group'];
-    await changeAccounts(ctx, 'useradd', [
-      ...flags({
-        '--uid': uid,
-        '--gid': group,
-        '--groups': groups || undefined,
-        '--comment': comment,
-        '--home-dir': home,
-        '--shell': shell,
-      }),
-      ...(group === undefined ? ownGroup : []),
-      ...(this.system ? ['--system'] : []),
-      (this.createHome ?? !this.system) ? '--create-home' : '--no-create-home',
-      this.name,
-    ]);
+  // The first signature lets a subclass take every argument of the hook.
+  override checkDelete(ctx: Context, actual: object, doomed: ReadonlySet<string>): Promise<void>;
+  override async checkDelete(ctx: Context): Promise<void> {
+    refuseIfRoot(this.name);
+    const login = ctx.phase === 'plan' && (await findLogin(ctx, this.name));
+    if (login) await (await hooks()).announceWithdrawal(ctx, login);
   }
 
   override async delete(ctx: Context): Promise<void> {
-    if (!(await this.find(ctx))) return;
-    const gid = (await accounts(ctx, 'group')).get(this.name)?.[2];
-    await changeAccounts(ctx, 'userdel', [this.name]);
-    // userdel also deletes the group of the user's name. Another task may declare it, so restore
-    // it.
-    if (gid !== undefined)
-      await changeAccounts(ctx, 'groupadd', ['--force', '--gid', gid, this.name]);
+    await (await hooks()).deleteUser(ctx, this.name);
   }
 }

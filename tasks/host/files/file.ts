@@ -1,8 +1,5 @@
 import {
   field,
-  isKnown,
-  TrueupError,
-  resource,
   t,
   task,
   type ChangeSet,
@@ -10,89 +7,102 @@ import {
   type Found,
   type Resource,
 } from '../../../src/index.js';
-import { createFile, readSmall, removeFile, replaceFile, setPermissions } from '../system/disk.js';
-import { modeBits, modeOf, type FileMode } from './modes.js';
-import { findPath, PathTask, realPath, permissionsFor, statAs } from './path-task.js';
-import { routeTo } from './routes.js';
-import { addressOf, hostCache } from '../system/host.js';
+import { addressOf, hostCache, machineOf } from '../system/host.js';
+import { lazily } from '../system/lazily.js';
 import { cleanPath } from '../system/paths.js';
-import { runUserProgram } from '../system/programs.js';
+import { FileOrDirectory } from './file-or-directory.js';
+import { refuseIfFilledByOthers } from './deletion/file-contents.js';
+import { modeOf, modeOrChange, type FileMode } from './modes.js';
+import { realPath, statAs, type PathInfo } from './find-path.js';
+import type { PathTask } from './path-task.js';
+import { notePlannedContents } from './planned-contents.js';
+import { followRuleAbove } from './recursive/follow-rule.js';
+import { routeTo } from './routes.js';
+import { checkValidateCommand, validateContents } from './validation.js';
+
+const privacy = lazily(() => import('./privacy.js'));
 
 /** A regular file. Missing directories above it are created. */
 @task('host.File')
-export class File extends PathTask {
+export class File extends FileOrDirectory {
   static override readonly sideEffects: boolean = false;
 
   /** Without it, a new file is empty and an existing one keeps what it holds. */
   @field(t.resource) contents?: Resource;
-  /** Without it, a new file follows the umask, or is 0600 if its contents are secret. */
-  @field(t.fileMode) mode?: FileMode;
+  /** A mode, or a change such as `go-w`. Without it, a new file follows the umask, or is 0600 if secret. */
+  @field(modeOrChange) mode?: FileMode;
   /** A command that must accept new contents before they go in. `{}` stands for their path. */
   @field(t.list(t.string), { setting: true }) validate?: string[];
+  /** With `anyKind`: a directory at the path goes with all that is in it. */
+  @field(t.boolean, { setting: true }) recursive?: boolean;
 
   override async findNeeds(ctx: Context): Promise<string[]> {
     const needs = await super.findNeeds(ctx);
     if (!this.contents) return needs;
-    const { real } = routeTo(ctx, await hostCache(ctx), cleanPath(this.name), { ahead: true });
-    return [...needs, `${addressOf(real)}#contents`];
+    const { real } = await routeTo(ctx, await hostCache(ctx), cleanPath(this.name), {
+      ahead: true,
+    });
+    return [...needs, `${addressOf(ctx, real)}#contents`];
   }
 
   find(ctx: Context): Promise<Found<File> | undefined> {
-    return findPath(ctx, this, 'regular file', ({ path, stats, owner, group }) => {
-      const small = this.contents !== undefined && readSmall(path, stats.size);
-      return { contents: small || resource.file(path), mode: modeOf(stats), owner, group };
+    const read = ({ path, entry, owner, group }: PathInfo): Found<File> => ({
+      contents: entry.contents ?? machineOf(ctx).contentsOf(path),
+      mode: modeOf(entry),
+      owner,
+      group,
     });
+    return this.findAs(ctx, read, this.contents && 'contents');
   }
 
   async apply(ctx: Context, changes: ChangeSet<File>): Promise<void> {
+    const machine = machineOf(ctx);
     const path = await realPath(ctx, this);
-    const current = changes.actual && statAs(this, path, 'regular file');
-    const fallback = !current && changes.isSecret('contents') ? 0o600 : undefined;
-    const permissions = await permissionsFor(ctx, this, modeBits(this.mode) ?? fallback, current);
-    const rewrite = !current || (this.contents && changes.has('contents'));
-    if (rewrite)
-      await (current ? replaceFile : createFile)(
-        ctx,
-        path,
-        this.contents?.stream(ctx.signal) ?? [],
-        permissions,
-        (tempPath) => this.#validate(ctx, tempPath, changes.isSecret('contents')),
-      );
-    else await setPermissions(ctx, path, permissions);
+    const current = changes.actual && (await statAs(ctx, this, path, 'file'));
+    if (!current) this.refuseCreationIfOptional();
+    const isSecret = changes.isSecret('contents');
+    const permissions = await this.attributesFor(ctx, current, { isSecret });
+    if (current && !(this.contents && changes.has('contents')))
+      return machine.setAttributes(ctx, path, permissions);
+    await machine.writeFile(ctx, path, this.contents?.stream(ctx.signal) ?? [], {
+      ...permissions,
+      replace: current !== undefined,
+      validate: (tempPath) => validateContents(ctx, this.validate, tempPath, { secret: isSecret }),
+    });
+    if (!current) await followRuleAbove(ctx, this, path);
   }
 
   override checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
-    if (
-      this.validate &&
-      isKnown(this.validate) &&
-      !this.validate.some((word) => word.includes('{}'))
-    ) {
-      throw new TrueupError(
-        'INVALID_VALUE',
-        'validate does not say where the path of the new contents goes.',
-        {
-          hint: "Put {} there, as in ['visudo', '-cf', '{}'].",
-        },
-      );
-    }
-    return super.checkChanges(ctx, changes);
+    checkValidateCommand(this.validate);
+    const checked = super.checkChanges(ctx, changes);
+    return changes.changed ? checked.then(() => this.#checkContents(ctx, changes)) : checked;
   }
 
-  async #validate(ctx: Context, tempPath: string, secret: boolean): Promise<void> {
-    if (!this.validate) return;
-    const argv = this.validate.map((word) => word.replaceAll('{}', () => tempPath));
-    const { status, output } = await runUserProgram(ctx, argv);
-    if (status === 0) return;
-    throw new TrueupError(
-      'VALIDATION_FAILED',
-      `${argv[0]} refused the new contents.${secret ? ' Its output is withheld, since it may quote them.' : output}`,
-      {
-        hint: 'The file was left as it was.',
-      },
-    );
+  async #checkContents(ctx: Context, changes: ChangeSet<File>): Promise<void> {
+    await notePlannedContents(ctx, this.name, changes.values.contents);
+    if (!changes.actual || !changes.has('contents')) return;
+    const { isPrivateFile } = await privacy();
+    if (await isPrivateFile(ctx, await realPath(ctx, this))) changes.withhold('contents');
+  }
+
+  override async checkDelete(
+    ctx: Context,
+    actual: object,
+    doomed: ReadonlySet<string>,
+  ): Promise<void> {
+    if (this.removesAnyKind) return super.checkDelete(ctx, actual, doomed);
+    await this.#keepForeignContents(ctx, doomed);
   }
 
   override async delete(ctx: Context): Promise<void> {
-    await removeFile(ctx, await realPath(ctx, this));
+    if (this.removesAnyKind) return super.delete(ctx);
+    // Its lines have gone by now, or else they are not the stack's.
+    await this.#keepForeignContents(ctx);
+    await machineOf(ctx).removeFile(ctx, await realPath(ctx, this));
+  }
+
+  async #keepForeignContents(ctx: Context, doomed?: ReadonlySet<string>): Promise<void> {
+    if (ctx.managedPaths && !ctx.managedPaths.includes('contents'))
+      await refuseIfFilledByOthers(ctx, await realPath(ctx, this), this.contents, doomed);
   }
 }

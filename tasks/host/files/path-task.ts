@@ -1,45 +1,66 @@
-import type { Stats } from 'node:fs';
 import { posix } from 'node:path';
 import {
   field,
   FIND_HOLDINGS,
+  IMPLY_OPTIONS,
   Task,
   isKnown,
   type ChangeSet,
   type Context,
   type Holding,
+  type ImpliedOptions,
   type TaskLookup,
 } from '../../../src/index.js';
-import { mayGainAccounts, noteAccountMakers } from '../accounts/account-makers.js';
-import { account, idOf, nameIn, type Account } from '../accounts/database.js';
-import { accountAddress } from '../accounts/account-tools.js';
-import { archiveHolding, archivesAbove } from './archive-manifest.js';
-import type { Permissions } from '../system/disk.js';
-import { Group } from '../accounts/group.js';
-import { addressOf, Host, hostCache, type HostCache } from '../system/host.js';
 import { invalid, refuseRemovals } from '../system/errors.js';
-import { cleanPath, normalizePath, fileTypeOf, occupied, statOf } from '../system/paths.js';
+import { whenReady, type Eventually } from '../system/eventually.js';
+import { Host, hostCache, machineOf } from '../system/host.js';
+import { lazily } from '../system/lazily.js';
+import { cleanPath, normalizePath } from '../system/paths.js';
+import { mayGainAccounts, noteAccountMakers } from '../accounts/account-makers.js';
+import { account, type Account } from '../accounts/database.js';
+import { accountAddress } from '../accounts/account-tools.js';
+import { refuseIfMember, unpackersAbove, UnpackingTask } from './members.js';
+import { Group } from '../accounts/group.js';
 import {
-  holdingsOfPath,
-  looksAhead,
-  needsOnRoute,
-  noteDisplacement,
-  openRouteTo,
-  routeTo,
-} from './routes.js';
+  declarationOf,
+  ignores,
+  noteDeclaration,
+  refuseToCreateOptionalParent,
+} from './declaration.js';
+import { permissionsFor, realPath, resolvePath, type Ownership } from './find-path.js';
+import { showDroppedSetIds, type FileMode } from './modes.js';
+import { holdingsOfPath, needsOnRoute, noteDisplacement, routeTo } from './routes.js';
 import { User } from '../accounts/user.js';
 
-const indexes = new WeakMap<readonly PathTask[], Map<string, PathTask>>();
+const capabilities = lazily(() => import('./capabilities.js'));
+
+const DONE = Promise.resolve();
+
+interface PathIndex {
+  /** By path, what `nearestDeclared` answers. It starts with the declared paths. */
+  readonly nearest: Map<string, PathTask | undefined>;
+  readonly hasOptional: boolean;
+}
+
+const indexes = new WeakMap<readonly PathTask[], PathIndex>();
+
+function indexOf(stack: TaskLookup): PathIndex {
+  const all = stack.all(PathTask);
+  let index = indexes.get(all);
+  if (!index) {
+    index = { nearest: new Map(), hasOptional: all.some((task) => task.isOptional) };
+    for (const task of all) index.nearest.set(normalizePath(task.name), task);
+    indexes.set(all, index);
+  }
+  return index;
+}
 
 /** The task that declares this path, else the one for the nearest directory or link above it. */
 export function nearestDeclared(stack: TaskLookup, path: string): PathTask | undefined {
-  const all = stack.all(PathTask);
-  let byPath = indexes.get(all);
-  if (!byPath)
-    indexes.set(all, (byPath = new Map(all.map((task) => [normalizePath(task.name), task]))));
-  for (let at = path; ; at = posix.dirname(at)) {
-    if (byPath.has(at) || at === '/') return byPath.get(at);
-  }
+  const { nearest } = indexOf(stack);
+  if (path !== '/' && !nearest.has(path))
+    nearest.set(path, nearestDeclared(stack, posix.dirname(path)));
+  return nearest.get(path);
 }
 
 /** The tasks that make a path's owner and group, and the home directory that it lies in. */
@@ -48,6 +69,7 @@ export function accountTasksFor(
   { owner, group }: Ownership,
   path: string,
 ): Task[] {
+  if (stack.all(User).length + stack.all(Group).length === 0) return [];
   const isHome = ({ home, name }: User): boolean =>
     `${path}/`.startsWith(`${typeof home === 'string' ? home : `/home/${name}`}/`);
   const named = (who: unknown, name: string, id: unknown): boolean =>
@@ -78,11 +100,6 @@ export async function needsOfPath(
   return needs;
 }
 
-export interface Ownership {
-  readonly owner?: Account | undefined;
-  readonly group?: Account | undefined;
-}
-
 /** What files, directories and links share. The task's name is the path on the host. */
 export abstract class PathTask extends Task {
   /** A user's name or number. */
@@ -99,7 +116,31 @@ export abstract class PathTask extends Task {
     if (above?.isLeaf && !stack.isAbsent(above))
       throw invalid(`${above.name} is declared as a file, so nothing can lie below it.`);
     if (this.owner !== undefined || this.group !== undefined) noteAccountMakers(stack, this);
-    return [above, ...archivesAbove(stack, path), ...accountTasksFor(stack, this, path)];
+    return [above, ...unpackersAbove(stack, path), ...accountTasksFor(stack, this, path)];
+  }
+
+  /** @internal It implies nothing, but notes what the other hooks need of the options. */
+  override [IMPLY_OPTIONS](
+    stack: TaskLookup,
+    { ignore }: { readonly ignore?: readonly string[] },
+  ): ImpliedOptions | undefined {
+    const above = indexOf(stack).hasOptional
+      ? nearestDeclared(stack, posix.dirname(cleanPath(this.name)))
+      : undefined;
+    const optionalParent = above?.isOptional ? above.name : undefined;
+    const besideUnpackers = stack.all(UnpackingTask).length > 0;
+    noteDeclaration(this, {
+      absent: stack.isAbsent(this),
+      ignore,
+      optionalParent,
+      besideUnpackers,
+    });
+    return undefined;
+  }
+
+  /** @internal Whether it is never created. */
+  get isOptional(): boolean {
+    return false;
   }
 
   /** @internal Whether nothing can lie below it. */
@@ -112,9 +153,11 @@ export abstract class PathTask extends Task {
   }
 
   override locate(ctx: Context): Promise<string> {
-    ctx.use(Host);
+    const { machine } = ctx.use(Host);
     this.#ahead = ctx.provisional;
-    return hostCache(ctx).then((cache) => addressOf(resolvePath(ctx, cache, this)));
+    return hostCache(ctx).then((cache) =>
+      whenReady(resolvePath(ctx, cache, this), (real) => machine.addressOf(real)),
+    );
   }
 
   /** @internal Whether others may hold its path too. */
@@ -126,100 +169,56 @@ export abstract class PathTask extends Task {
     return holdingsOfPath(ctx, this.name, { shared: this.sharesPath, ahead: this.#ahead });
   }
 
-  override async checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
+  /** It runs for every path, so it waits for nothing that an unchanged one does not need. */
+  override checkChanges(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
     refuseRemovals(changes);
-    if (!changes.actual && ctx.phase === 'plan') {
+    const planning = this.planMode(ctx, changes);
+    return planning ? planning.then(() => this.#check(ctx, changes)) : this.#check(ctx, changes);
+  }
+
+  #check(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
+    return changes.changed ? this.#checkWrite(ctx, changes) : this.#refuseIfMember(ctx, false);
+  }
+
+  async #checkWrite(ctx: Context, changes: ChangeSet<PathTask>): Promise<void> {
+    const { actual } = changes;
+    if (!actual && !ctx.provisional) await refuseToCreateOptionalParent(ctx, this);
+    if (!actual && ctx.phase === 'plan') {
       const cache = await hostCache(ctx);
-      const { real, isNew, obstacle } = routeTo(ctx, cache, cleanPath(this.name));
-      if (!isNew && !obstacle && statOf(real)) noteDisplacement(cache, real);
+      const { real, isNew, obstacle } = await routeTo(ctx, cache, cleanPath(this.name));
+      if (!isNew && !obstacle && (await machineOf(ctx).stat(real))) noteDisplacement(cache, real);
     }
-    const archive =
-      changes.actual &&
-      changes.changed &&
-      !ctx.provisional &&
-      archiveHolding(await realPath(ctx, this));
-    if (archive) {
-      throw invalid(
-        `It belongs to the archive that is unpacked in ${archive}, which would undo this.`,
-        "Add it to that archive's exclude, or prune the archive first.",
-      );
-    }
-    if (
-      changes.changed &&
-      !mayGainAccounts(ctx, this, this.#ahead) &&
-      isKnown([this.owner, this.group])
-    )
+    await this.#refuseIfMember(ctx, actual !== undefined);
+    if (!this.mayLackAccounts(ctx) && isKnown([this.owner, this.group]))
       await permissionsFor(ctx, this);
+    if (actual && this.isLeaf && (changes.has('owner') || changes.has('group'))) {
+      const path = await realPath(ctx, this);
+      const entry = await machineOf(ctx).stat(path);
+      await (await capabilities()).noteLostCapabilities(ctx, [[path, entry]]);
+    }
+  }
+
+  #refuseIfMember(ctx: Context, isUpdate: boolean): Promise<void> {
+    if (!isUpdate && !declarationOf(this).besideUnpackers) return DONE;
+    return refuseIfMember(ctx, () => realPath(ctx, this), {
+      isUpdate,
+      isDirectory: this.sharesPath,
+    });
+  }
+
+  /** @internal Whether its owner or group may be yet to be created. */
+  protected mayLackAccounts(ctx: Context): boolean {
+    return mayGainAccounts(ctx, this, this.#ahead);
+  }
+
+  /** @internal Shows the set-ID bits that a file loses with its owner or group, unless its mode is declared. */
+  protected planMode(_: Context, changes: ChangeSet<PathTask>): Eventually<void> {
+    if (!changes.changed || !this.isLeaf) return;
+    const { mode } = this as { mode?: FileMode | null };
+    if ((mode ?? undefined) === undefined || ignores(this, 'mode')) showDroppedSetIds(changes);
   }
 }
-
-const resolvePath = (ctx: Context, cache: HostCache, { name }: PathTask): string =>
-  looksAhead(ctx, cache)
-    ? openRouteTo(ctx, cache, cleanPath(name)).real
-    : ctx.use(Host).resolveWith(ctx, cache, name);
-
-export const realPath = (ctx: Context, task: PathTask): Promise<string> =>
-  ctx.use(Host).resolve(ctx, task.name);
 
 /** Whether `apply` is to create. A subclass may call it without the change set. */
 export const isCreation = (changes: object | undefined): boolean =>
   changes !== undefined && (changes as ChangeSet<PathTask>).actual === undefined;
-
-type FileType = 'regular file' | 'directory' | 'symbolic link';
-
-/** What is at a task's real path. Throws `OCCUPIED` if it is of another type. */
-export function statAs(task: PathTask, path: string, type: FileType): Stats | undefined {
-  const stats = statOf(path);
-  if (!stats || fileTypeOf(stats) === type) return stats;
-  throw occupied(`${task.name} is a ${fileTypeOf(stats)}, not a ${type}.`);
-}
-
-/** What is at a task's real path. */
-export interface PathInfo {
-  readonly path: string;
-  readonly stats: Stats;
-  readonly owner: Account;
-  readonly group: Account;
-}
-
-/**
- * For `find`: undefined if nothing is at the task's path, else what `read` makes of it. It takes a
- * callback so that it makes only one promise, since it runs for every file.
- */
-export function findPath<T>(
-  ctx: Context,
-  task: PathTask,
-  type: FileType,
-  read: (info: PathInfo) => T | Promise<T>,
-): Promise<T | undefined> {
-  ctx.use(Host);
-  return hostCache(ctx).then((cache) => {
-    if (looksAhead(ctx, cache) && routeTo(ctx, cache, cleanPath(task.name)).isNew) return undefined;
-    const path = resolvePath(ctx, cache, task);
-    const stats = statAs(task, path, type);
-    if (!stats) return undefined;
-    const owner = nameIn(ctx, cache, 'passwd', stats.uid, task.owner);
-    const group = nameIn(ctx, cache, 'group', stats.gid, task.group);
-    if (!(owner instanceof Promise || group instanceof Promise))
-      return read({ path, stats, owner, group });
-    return Promise.all([owner, group]).then(([owner, group]) =>
-      read({ path, stats, owner, group }),
-    );
-  });
-}
-
-/** The declared mode and owner. What is not declared is taken from `current`. */
-export async function permissionsFor(
-  ctx: Context,
-  task: Ownership,
-  mode?: number,
-  current?: Stats,
-): Promise<Permissions> {
-  const owner = task.owner ?? undefined;
-  const group = task.group ?? undefined;
-  return {
-    mode: mode ?? (current && current.mode & 0o7777),
-    uid: owner === undefined ? current?.uid : await idOf(ctx, 'passwd', owner),
-    gid: group === undefined ? current?.gid : await idOf(ctx, 'group', group),
-  };
-}

@@ -1,4 +1,3 @@
-import { readlinkSync } from 'node:fs';
 import { posix } from 'node:path';
 import {
   field,
@@ -10,20 +9,13 @@ import {
   type Task,
   type TaskLookup,
 } from '../../../src/index.js';
-import { createLink, removeFile, replaceLink } from '../system/disk.js';
-import { needsOnRoute, noteDisplacement, routeTo } from './routes.js';
-import { cleanPath, statOf } from '../system/paths.js';
-import { hostCache } from '../system/host.js';
 import { invalid } from '../system/errors.js';
-import {
-  findPath,
-  isCreation,
-  statAs,
-  nearestDeclared,
-  PathTask,
-  realPath,
-  permissionsFor,
-} from './path-task.js';
+import { hostCache, machineOf } from '../system/host.js';
+import { cleanPath } from '../system/paths.js';
+import { followRuleAbove } from './recursive/follow-rule.js';
+import { needsOnRoute, noteDisplacement, noteLink, routeTo } from './routes.js';
+import { findPath, statAs, realPath, permissionsFor } from './find-path.js';
+import { isCreation, nearestDeclared, PathTask } from './path-task.js';
 
 /** A symbolic link. It is switched in one step, after the task that declares its target. */
 @task('host.Symlink')
@@ -55,8 +47,8 @@ export class Symlink extends PathTask {
   }
 
   find(ctx: Context): Promise<Found<Symlink> | undefined> {
-    return findPath(ctx, this, 'symbolic link', ({ path, owner, group }) => ({
-      target: readlinkSync(path),
+    return findPath(ctx, this, 'symlink', ({ entry, owner, group }) => ({
+      target: entry.target,
       owner,
       group,
     }));
@@ -75,23 +67,24 @@ export class Symlink extends PathTask {
   /** Has the rest of the plan follow the new target. */
   async #planLink(ctx: Context): Promise<void> {
     const cache = await hostCache(ctx);
-    const { real, isNew, obstacle } = routeTo(ctx, cache, cleanPath(this.name));
+    const { real, isNew, obstacle } = await routeTo(ctx, cache, cleanPath(this.name));
     if (obstacle) return;
-    const present = isNew ? undefined : statOf(real);
-    if (present && !present.isSymbolicLink()) noteDisplacement(cache, real, this.target);
+    const present = isNew ? undefined : await machineOf(ctx).stat(real);
+    if (present && present.type !== 'symlink') noteDisplacement(cache, real, this.target);
     // What is in a directory that gives way must still be found there, to be deleted.
-    if (!present?.isDirectory()) cache.links.set(real, this.target);
+    if (present?.type !== 'directory') noteLink(cache, real, this.target);
   }
 
   async apply(ctx: Context, changes?: object): Promise<void> {
     const path = await realPath(ctx, this);
-    const current = isCreation(changes) ? undefined : statAs(this, path, 'symbolic link');
-    const permissions = await permissionsFor(ctx, this, undefined, current);
-    const target = this.target ?? readlinkSync(path);
-    await (current ? replaceLink : createLink)(ctx, path, target, permissions);
+    const current = isCreation(changes) ? undefined : await statAs(ctx, this, path, 'symlink');
+    const permissions = await permissionsFor(ctx, this);
+    const target = this.target ?? current?.target ?? '';
+    await machineOf(ctx).writeLink(ctx, path, target, { ...permissions, replace: !!current });
+    if (!current) await followRuleAbove(ctx, this, path);
   }
 
   override async delete(ctx: Context): Promise<void> {
-    await removeFile(ctx, await realPath(ctx, this));
+    await machineOf(ctx).removeFile(ctx, await realPath(ctx, this));
   }
 }

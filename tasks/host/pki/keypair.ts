@@ -1,24 +1,26 @@
 import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import {
   field,
   t,
   task,
+  TrueupError,
   type ChangeSet,
   type Context,
   type Default,
   type Found,
 } from '../../../src/index.js';
-import { createFile, removeFile, setPermissions } from '../system/disk.js';
-import { modeBits, modeOf, type FileMode } from '../files/modes.js';
-import { findPath, PathTask, permissionsFor, realPath, type PathInfo } from '../files/path-task.js';
+import { machineOf } from '../system/host.js';
 import { occupied } from '../system/paths.js';
+import { modeBits, modeOf, type FileMode } from '../files/modes.js';
+import { findPath, permissionsFor, realPath, type PathInfo } from '../files/find-path.js';
+import { PathTask } from '../files/path-task.js';
+import { followRuleAbove } from '../files/recursive/follow-rule.js';
 
 const ALGORITHMS = ['ec-p256', 'ec-p384', 'rsa-2048', 'rsa-3072', 'rsa-4096'] as const;
 const CURVES: Record<string, string> = { prime256v1: 'ec-p256', secp384r1: 'ec-p384' };
 
-export function algorithmOf({
+function algorithmOf({
   asymmetricKeyType: type,
   asymmetricKeyDetails: details,
 }: KeyObject): string {
@@ -51,11 +53,11 @@ export class Keypair extends PathTask {
   @field(t.string, { output: true, immutable: true, secret: true }) privateKey?: string;
 
   find(ctx: Context): Promise<Found<Keypair> | undefined> {
-    return findPath(ctx, this, 'regular file', (info) => this.#read(info));
+    return findPath(ctx, this, 'file', (info) => this.#read(ctx, info));
   }
 
-  #read({ path, stats, owner, group }: PathInfo): Found<Keypair> {
-    const privateKey = readFileSync(path, 'utf8').replace(/^\ufeff/, '');
+  async #read(ctx: Context, { path, entry, owner, group }: PathInfo): Promise<Found<Keypair>> {
+    const privateKey = new TextDecoder().decode(await machineOf(ctx).readFile(path));
     let key: KeyObject;
     try {
       // With a passphrase given, OpenSSL never asks the terminal for one.
@@ -66,7 +68,7 @@ export class Keypair extends PathTask {
     const publicKey = createPublicKey(key).export({ type: 'spki', format: 'pem' }).toString();
     return {
       algorithm: algorithmOf(key) as Keypair['algorithm'],
-      mode: modeOf(stats),
+      mode: modeOf(entry),
       owner,
       group,
       publicKey,
@@ -79,19 +81,24 @@ export class Keypair extends PathTask {
     const permissions = await permissionsFor(
       ctx,
       this,
-      modeBits(this.mode ?? actual?.mode) ?? 0o600,
+      modeBits(this.mode) ?? (actual ? undefined : 0o600),
     );
-    if (actual) await setPermissions(ctx, path, permissions);
-    else
-      await createFile(
-        ctx,
-        path,
-        [Buffer.from(await generate(this.algorithm ?? 'ec-p256'))],
-        permissions,
-      );
+    if (actual) return machineOf(ctx).setAttributes(ctx, path, permissions);
+    const pem = Buffer.from(await generate(this.algorithm ?? 'ec-p256'));
+    await machineOf(ctx).writeFile(ctx, path, [pem], permissions);
+    await followRuleAbove(ctx, this, path);
+  }
+
+  override async checkDelete(ctx: Context): Promise<void> {
+    const bytes = await machineOf(ctx).readFile(await realPath(ctx, this));
+    if (/-----BEGIN [A-Z0-9 ]*CERTIFICATE-----/.test(bytes?.toString() ?? ''))
+      throw new TrueupError('DELETE_REFUSED', `${this.name} also holds a certificate.`, {
+        hint: 'Move that to a file of its own first.',
+      });
   }
 
   override async delete(ctx: Context): Promise<void> {
-    await removeFile(ctx, await realPath(ctx, this));
+    await this.checkDelete(ctx);
+    await machineOf(ctx).removeFile(ctx, await realPath(ctx, this));
   }
 }

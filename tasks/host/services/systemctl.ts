@@ -1,101 +1,80 @@
 import { TrueupError, type Context } from '../../../src/index.js';
 import { Host } from '../system/host.js';
-import { statOf } from '../system/paths.js';
-import {
-  programFailed,
-  requireRoot,
-  refuseLinksOut,
-  runTool,
-  type ProgramResult,
-} from '../system/programs.js';
+import type { ProgramResult } from '../system/machine.js';
+import { programFailed, refuseLinksOut, requireRoot, runTool } from '../system/programs.js';
+import { UNIT_DIR } from './unit-names.js';
 
-export const UNIT_DIR = '/etc/systemd/system';
-export const VENDOR_DIRS = [
-  '/lib/systemd/system',
-  '/usr/lib/systemd/system',
-  '/usr/local/lib/systemd/system',
-];
-
-/**
- * From this version on, systemctl is known to refuse to manage running units when it is given a
- * root.
- */
-const MIN_VERSION_FOR_ROOT = 252;
-
-function systemctl(ctx: Context, ...args: string[]): Promise<ProgramResult> {
+export function systemctl(
+  ctx: Context,
+  args: readonly string[],
+  signal = ctx.signal,
+): Promise<ProgramResult> {
   const { root } = ctx.use(Host);
   const argv = ['systemctl', ...(root === '/' ? [] : [`--root=${root}`]), ...args];
-  return runTool(argv, ctx.signal, { TZ: 'UTC' });
+  return runTool(ctx, argv, { env: { TZ: 'UTC' }, signal });
 }
 
-/** `app@.service` for `app@a.service`. Any other name stays as it is. */
-export const templateOf = (unit: string): string => unit.replace(/@.*\./, '@.');
+export const systemdVersion = (ctx: Context): Promise<number> =>
+  ctx.share('host systemd version', async (signal) => {
+    const { stdout } = await runTool(ctx, ['systemctl', '--version'], { signal });
+    return Number(/^systemd (\d+)/.exec(stdout)?.[1]);
+  });
 
-export const isTemplate = (unit: string): boolean => /^[^@]*@\.[a-z]+$/.test(unit);
-
-/** What `is-enabled` says, or undefined if there is no such unit. */
-export async function unitFileState(ctx: Context, unit: string): Promise<string | undefined> {
-  if (!statOf(ctx.use(Host).root)) return undefined;
-  const result = await systemctl(ctx, 'is-enabled', unit);
-  const state = result.stdout.trim().split('\n').at(-1);
-  // The error for an unreachable systemd also ends in "No such file or directory".
-  const missing = /unit file state for .*: No such file or directory/.test(result.stderr);
-  if (state === 'not-found' || (!state && missing)) return undefined;
-  if (!state) throw programFailed('systemctl is-enabled', result);
-  return state;
-}
-
-/** What `is-active` says, or undefined where no systemd runs the host's units, as under a root. */
-export async function activeState(ctx: Context, unit: string): Promise<string | undefined> {
-  if (ctx.use(Host).root !== '/') {
-    const { stdout } = await ctx.share('host systemd version', (signal) =>
-      runTool(['systemctl', '--version'], signal),
-    );
-    // An older systemctl might act on this machine's units.
-    if (Number(/^systemd (\d+)/.exec(stdout)?.[1]) < MIN_VERSION_FOR_ROOT) return undefined;
-  }
-  // A template never runs, and systemd refuses to be asked about one.
-  if (isTemplate(unit)) return (await activeState(ctx, 'init.scope')) && 'inactive';
-  const result = await systemctl(ctx, 'is-active', unit);
-  if (
-    /cannot be used with --root|not been booted with systemd|Running in chroot/.test(result.stderr)
-  )
-    return undefined;
-  if (result.stdout.trim() === '') throw programFailed('systemctl is-active', result);
-  return result.stdout.trim();
-}
-
-async function property(ctx: Context, unit: string, name: string): Promise<string | undefined> {
-  const { stdout } = await systemctl(ctx, 'show', `--property=${name}`, unit);
-  return new RegExp(`^${name}=(.*)`, 'm').exec(stdout)?.[1];
-}
-
-/**
- * Whether systemd wants a daemon-reload. This unit need not be the cause: from version 255 on,
- * every unit reports it once any unit has been enabled or disabled without a reload.
- */
-export const needsDaemonReload = async (ctx: Context, unit: string): Promise<boolean> =>
-  (await property(ctx, unit, 'NeedDaemonReload')) === 'yes';
-
-/**
- * Whether a unit is known to have been running since before `time`. systemd gives whole seconds.
- */
-export async function startedBefore(ctx: Context, unit: string, time: number): Promise<boolean> {
-  const started = await property(ctx, unit, 'ActiveEnterTimestamp');
-  return Date.parse(started?.replace(/^\w+ (\S+) (\S+) UTC$/, '$1T$2Z') ?? '') + 1000 <= time;
-}
-
-export async function control(ctx: Context, verb: string, ...units: string[]): Promise<void> {
+/** Runs a verb that changes something. The first of `args` is the unit, if there is one. */
+export async function control(
+  ctx: Context,
+  verb: string,
+  ...args: string[]
+): Promise<ProgramResult> {
   const host = ctx.use(Host);
-  if (host.root === '/') requireRoot(ctx, `run systemctl ${verb}`);
+  if (host.root === '/') await requireRoot(ctx, `run systemctl ${verb}`);
   ctx.assertWritable(`run systemctl ${verb}`);
-  refuseLinksOut(host, [UNIT_DIR]);
-  const result = await systemctl(ctx, verb, ...units);
-  if (result.status === 0) return;
+  await refuseLinksOut(ctx, [UNIT_DIR]);
+  const result = await systemctl(ctx, [verb, ...args]);
+  if (result.status === 0) return result;
   const { detail } = programFailed(`systemctl ${verb}`, result);
   throw new TrueupError('TASK_FAILED', detail, {
-    hint: units[0] && `See journalctl -u ${units[0]}.`,
+    hint: args[0] && `See journalctl -u ${args[0]}.`,
   });
+}
+
+/** Clears the failed state and the start limit. It fails for a unit that is not loaded, which has neither. */
+export async function resetFailed(ctx: Context, units: readonly string[]): Promise<void> {
+  ctx.assertWritable('run systemctl reset-failed');
+  if (units.length > 0) await systemctl(ctx, ['reset-failed', ...units]);
+}
+
+/** A socket's task stops and starts its service, so the tasks of the two take turns. */
+export const inTurnFor = <T>(ctx: Context, unit: string, work: () => Promise<T>): Promise<T> =>
+  ctx.exclusive(`host unit ${unit}`, work);
+
+/** A property that a kind of unit lacks is undefined. */
+export type Properties = Readonly<Record<string, string | undefined>>;
+
+/** The properties of each unit that `names` lists or matches, in that order. */
+export async function showAll(
+  ctx: Context,
+  names: readonly string[],
+  properties: readonly string[],
+): Promise<Properties[]> {
+  if (names.length === 0) return [];
+  const result = await systemctl(ctx, ['show', `--property=${properties.join()}`, ...names]);
+  if (result.status !== 0) throw programFailed('systemctl show', result);
+  const parse = (block: string): Properties =>
+    Object.fromEntries(
+      [...block.matchAll(/^(\w+)=(.*)$/gm)].map(([, key = '', value]) => [key, value]),
+    );
+  return result.stdout.split('\n\n').filter(Boolean).map(parse);
+}
+
+/** By unit, its properties as they are now. */
+export async function show(
+  ctx: Context,
+  units: readonly string[],
+  properties: readonly string[],
+): Promise<Map<string, Properties>> {
+  const all = await showAll(ctx, units, properties);
+  return new Map(units.map((unit, at) => [unit, all[at] ?? {}]));
 }
 
 /** By host, the last reload that has begun. */
@@ -110,10 +89,19 @@ export function daemonReload(ctx: Context, since = performance.now()): Promise<v
   const ask = (): Promise<void> =>
     ctx.batch('host daemon-reload', undefined, () => {
       const startedAt = performance.now();
-      const done = control(ctx, 'daemon-reload');
+      const done = control(ctx, 'daemon-reload').then(() => {});
       reloads.set(host, { startedAt, done });
       return done;
     });
   const last = reloads.get(host);
   return last && last.startedAt > since ? last.done.catch(ask) : ask();
 }
+
+const dropInWrites = new WeakMap<Host, number>();
+
+export const noteDropInWrite = (ctx: Context): void =>
+  void dropInWrites.set(ctx.use(Host), performance.now());
+
+/** For `daemonReload`: when a drop-in was last written, or now if an earlier process did that. */
+export const lastDropInWrite = (ctx: Context): number =>
+  dropInWrites.get(ctx.use(Host)) ?? performance.now();

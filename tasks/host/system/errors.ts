@@ -1,5 +1,8 @@
 import { TrueupError } from '../../../src/index.js';
 
+export const errorCode = (error: unknown): string | undefined =>
+  (error as NodeJS.ErrnoException | undefined)?.code;
+
 export const invalid = (detail: string, hint?: string): TrueupError =>
   new TrueupError('INVALID_VALUE', detail, { hint });
 

@@ -46,7 +46,20 @@ describe('users and groups', () => {
         },
         drift: () => execFileSync('usermod', ['--root', host.root, '--comment', 'edited', 'app']),
       },
-      host.options,
+      // users.scenario.ts covers these.
+      {
+        ...host.options,
+        uncovered: [
+          'extraGroups',
+          'passwordHash',
+          'locked',
+          'passwordMinDays',
+          'passwordMaxDays',
+          'passwordWarnDays',
+          'authorizedKeys',
+          'exclusiveKeys',
+        ],
+      },
     );
     expect([host.read('/etc/passwd'), host.read('/etc/group')]).to.deep.equal(['', '']);
   });

@@ -2,7 +2,7 @@ import { mkdirSync, readlinkSync, symlinkSync } from 'node:fs';
 import { expect } from 'chai';
 import { apply, destroy, plan, task } from '../../../src/index.js';
 import { Certificate, Directory, File, Keypair, Symlink } from '../../../tasks/host/index.js';
-import { makeDirectory } from '../../../tasks/host/system/disk.js';
+import { ensureDirectory } from '../../../tasks/host/system/local/writes/directories.js';
 import { failure } from '../../support/expect.js';
 import { scratchHost } from '../../support/host.js';
 import { tree } from '../../support/scratch.js';
@@ -65,7 +65,7 @@ describe('creating a path', () => {
   });
 
   it('takes a directory that trueup has just made as the parent of something else', async () => {
-    meanwhile = () => makeDirectory(host.at('/a/b'));
+    meanwhile = () => ensureDirectory(host.at('/a/b'));
     await apply(await plan(host.stack((s) => s.add(LateDirectory, '/a', { mode: '0710' }))));
     expect(host.mode('/a')).to.equal('710');
   });

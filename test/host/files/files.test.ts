@@ -12,11 +12,12 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { apply, destroy, plan, resource, secret } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
-import { tempPathOf } from '../../../tasks/host/system/disk.js';
-import { Directory, File, Symlink } from '../../../tasks/host/index.js';
+import { tempPathOf } from '../../../tasks/host/system/paths.js';
+import { Directory, File, Symlink, Tree } from '../../../tasks/host/index.js';
 import { actions, failure } from '../../support/expect.js';
 import { asRoot, converge, scratchHost } from '../../support/host.js';
 import { scratch, tree } from '../../support/scratch.js';
+import { sourceOf } from '../trees/sources.js';
 
 describe('files, directories and links', () => {
   let host: ReturnType<typeof scratchHost>;
@@ -29,12 +30,19 @@ describe('files, directories and links', () => {
       { owner: 1, group: 1 },
       { owner: 2, group: 2 },
     ];
+    const settings = { ifExists: false, anyKind: true, recursive: true };
     const drift = () => chownSync(host.at('/x'), 9, 9);
     await checkTask(
       File,
       {
         name: '/x',
-        props: { ...props, contents: 'a', mode: '0644', validate: ['test', '-f', '{}'] },
+        props: {
+          ...props,
+          ...settings,
+          contents: 'a',
+          mode: '0644',
+          validate: ['test', '-f', '{}'],
+        },
         changes: { ...changes, contents: 'b', mode: '0600' },
         drift,
       },
@@ -44,7 +52,7 @@ describe('files, directories and links', () => {
       Directory,
       {
         name: '/x',
-        props: { ...props, mode: '0755' },
+        props: { ...props, ...settings, mode: '0755' },
         changes: { ...changes, mode: '0700' },
         drift,
       },
@@ -73,6 +81,34 @@ describe('files, directories and links', () => {
       await failure(apply(file({ owner: 1 })), 'ACCESS_DENIED', 'needs root rights');
     } finally {
       process.seteuid!(0);
+    }
+  });
+
+  asRoot('blame no declared owner where the present one cannot be kept', async () => {
+    chmodSync(host.root, 0o777);
+    host.put('/f', 'old');
+    process.seteuid!(65534);
+    try {
+      for (const mode of [undefined, 'a+x'])
+        await failure(apply(file({ contents: 'new', mode })), 'ACCESS_DENIED', 'belongs to 0:0');
+    } finally {
+      process.seteuid!(0);
+    }
+  });
+
+  it('name the path to declare where a link is at theirs, and never advise to move that', async () => {
+    host.put('/usr/bin/sh');
+    host.put('/usr/lib/x');
+    symlinkSync('usr/bin', host.at('/bin'));
+    symlinkSync('../lib/x', host.at('/usr/bin/x'));
+    const CASES: [(s) => unknown, string][] = [
+      [(s) => s.add(Directory, '/bin', { mode: 'go-w' }), 'Declare /usr/bin'],
+      [(s) => s.add(File, '/bin/x'), 'Declare /usr/lib/x'],
+      [(s) => s.add(Tree, '/', { source: sourceOf({ 'bin/tool': '' }) }), 'link to usr/bin'],
+    ];
+    for (const [declare, advice] of CASES) {
+      const { message } = await failure(plan(host.stack(declare)), 'OCCUPIED', advice);
+      expect(message).not.to.include('Move it away');
     }
   });
 
@@ -128,14 +164,14 @@ describe('files, directories and links', () => {
     ]);
   });
 
-  asRoot('keep mode 4755 when the owner changes', async () => {
+  asRoot('keep mode 4755 when the owner changes only if it is declared', async () => {
     host.put('/etc/passwd', 'app:x:1234:1::/:/bin/false\nalias:x:1234:1::/:/bin/false\n');
     for (const props of [{ owner: 'app' }, { owner: 'alias', mode: '4755' }, { owner: 1234 }]) {
       host.put('/f');
       chownSync(host.at('/f'), 0, 0);
       chmodSync(host.at('/f'), 0o4755);
       await converge(file(props));
-      expect([host.mode('/f'), host.stat('/f').uid]).to.deep.equal(['4755', 1234]);
+      expect([host.mode('/f'), host.stat('/f').uid]).to.deep.equal([props.mode ?? '755', 1234]);
     }
   });
 

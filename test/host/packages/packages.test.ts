@@ -62,7 +62,11 @@ describe('packages', () => {
   it('pass checkTask', () =>
     checkTask(
       Package,
-      { name: 'app', props: { version: '1.0', update: true }, changes: { version: '2.0' } },
+      {
+        name: 'app',
+        props: { version: '1.0', update: true, purge: true },
+        changes: { version: '2.0' },
+      },
       { ...host.options, uncovered: ['source'] },
     ));
 
@@ -119,7 +123,7 @@ describe('packages', () => {
 
   it('never take another package along', async () => {
     await apply(stack('app', 'plugin'));
-    await failure(apply(stack('app', 'plugin', 'rival')), 'TASK_FAILED', 'remove is disabled');
+    await failure(apply(stack('app', 'plugin', 'rival')), 'OCCUPIED', 'app, plugin would have');
     expect((await apply(stack('plugin'), { prune: true })).undeclared[0].reason).to.equal(
       'it is needed by the package plugin',
     );
@@ -129,26 +133,28 @@ describe('packages', () => {
   });
 
   describe('with a dependant that the same run removes later', () => {
-    const slowPlugin = { 'apt-get': 'case "$*" in *plugin) sleep 0.5;; esac; exec apt-get "$@"' };
     beforeEach(async () => {
       await apply(stack('app', 'plugin'));
       path.restore();
     });
 
+    /** One is purged, so that the two are in different batches. */
+    const both = () =>
+      host.stack((s) => [s.add(Package, 'app'), s.add(Package, 'plugin', { purge: true })]);
+
     it('wait for it', async () => {
-      path = onPath(slowPlugin);
-      await destroy(stack('app', 'plugin'));
-      expect(installed()).to.deep.equal([]);
+      // The plugin finds the database locked until the other has been tried.
+      const locked = '[ -e "$STATE/tried" ] || { echo locked by another process >&2; exit 2; }';
+      path = onPath({
+        dpkg: `case "$*" in *--purge*) ${locked};; *--remove*) touch "$STATE/tried";; esac; exec dpkg "$@"`,
+      });
+      await destroy(both());
+      expect([installed(), path.calls(/--remove/).length > 1]).to.deep.equal([[], true]);
     });
 
     it('stop waiting if it stays', async () => {
-      // A retry may put both in one batch. dpkg then goes on to the other package, and fails after.
-      const withoutPlugin = 'dpkg $(echo "$*" | sed "s/ plugin[^ ]*//"); exit 1';
-      path = onPath({
-        ...slowPlugin,
-        dpkg: `case "$*" in *" plugin"*) ${withoutPlugin};; esac; exec dpkg "$@"`,
-      });
-      const { message } = await failure(destroy(stack('app', 'plugin')), 'TASK_FAILED');
+      path = onPath({ dpkg: 'case "$*" in *--purge*) exit 1;; esac; exec dpkg "$@"' });
+      const { message } = await failure(destroy(both()), 'TASK_FAILED');
       expect(message).to.include('plugin depends on app');
       expect(installed()).to.deep.equal(['app', 'plugin']);
     });
@@ -177,7 +183,8 @@ describe('packages', () => {
 
   it('take a foreign program for installed, but not a foreign library', async () => {
     const entry = (name: string, multi: string) =>
-      `Package: ${name}\nStatus: install ok installed\nArchitecture: m68k\nMulti-Arch: ${multi}\nVersion: 1\nMaintainer: none\nDescription: test\n\n`;
+      `Package: ${name}\nStatus: install ok installed\nArchitecture: m68k\nMulti-Arch: ${multi}\n` +
+      `Version: 1\nMaintainer: none\nDescription: test\n\n`;
     host.put(STATUS, entry('libx', 'same') + entry('tool', 'foreign'));
     expect(actions(await plan(stack('libx', 'libx:m68k', 'tool')))).to.deep.equal([
       'create host.Package/libx',
@@ -212,7 +219,7 @@ describe('packages', () => {
   it('are not removed by a virtual name', async () => {
     await apply(stack('postfix'));
     const absent = host.stack((s) => s.add(Package, 'mail-transport-agent', {}, { absent: true }));
-    await failure(apply(absent), 'DELETE_REFUSED', 'postfix provides');
+    expect(actions(await apply(absent))).to.deep.equal([]);
     expect(installed()).to.deep.equal(['postfix']);
   });
 

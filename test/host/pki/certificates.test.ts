@@ -4,7 +4,7 @@ import fs, { chmodSync, rmSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { inspect } from 'node:util';
 import { expect } from 'chai';
-import { apply, plan } from '../../../src/index.js';
+import { apply, destroy, interpolate, output, plan } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
 import { Certificate, File, Keypair } from '../../../tasks/host/index.js';
 import { actions, failure } from '../../support/expect.js';
@@ -162,8 +162,30 @@ describe('keys and certificates', () => {
     );
     await failure(plan(chain({}, { ca: false })), 'INVALID_VALUE', 'not a CA');
     host.put('/web.crt', host.read('/web.crt') + host.read('/web.key'));
-    await failure(plan(chain()), 'OCCUPIED', 'something other than a certificate');
+    await failure(plan(chain()), 'OCCUPIED', 'also holds a private key');
     host.put('/web.key', 'not a key');
     await failure(plan(chain()), 'OCCUPIED', 'does not hold a private key');
+  });
+
+  it('lose neither block of a file that holds both', async () => {
+    const pair = (s) => {
+      const key = s.add(Keypair, '/key');
+      const pem = output(s.add(Certificate, '/crt', { key, commonName: 'c' }), 'pem');
+      s.add(File, '/both', { contents: interpolate`${pem}${output(key, 'privateKey')}` });
+    };
+    await converge(host.stack(pair));
+    const both = host.read('/crt') + host.read('/key');
+    expect([host.read('/both'), host.mode('/both')]).to.eql([both, '600']);
+    for (const path of ['/crt', '/key']) host.put(path, both);
+    await failure(plan(host.stack(pair)), 'OCCUPIED', 'also holds a private key', 'File');
+    const key = (props, options) => host.stack((s) => s.add(Keypair, '/key', props, options));
+    await converge(key({ mode: '0640' }, {}));
+    for (const stack of [
+      key({ algorithm: 'ec-p384' }, { replace: 'deleteFirst' }),
+      key({}, { absent: true }),
+    ])
+      await failure(apply(stack), 'DELETE_REFUSED', 'also holds a certificate');
+    await destroy(host.stack()).catch(() => {});
+    expect(['/crt', '/key'].map(host.read)).to.eql([both, both]);
   });
 });

@@ -1,7 +1,7 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect } from 'chai';
-import { apply, plan, secret } from '../../../src/index.js';
+import { apply, destroy, plan, resource, secret } from '../../../src/index.js';
 import { checkTask } from '../../../src/testing/index.js';
 import { Command, Directory, File } from '../../../tasks/host/index.js';
 import { failure } from '../../support/expect.js';
@@ -13,8 +13,10 @@ describe('commands', () => {
   beforeEach(() => (host = scratchHost()));
   const command = (props, options = {}) => host.stack((s) => s.add(Command, 'c', props, options));
 
-  it('pass checkTask', () =>
-    checkTask(
+  it('pass checkTask', () => {
+    const me = process.getuid!();
+    host.put('/etc/passwd', `me:x:${me}:${process.getgid!()}::/:/bin/sh\n`);
+    return checkTask(
       Command,
       [
         {
@@ -32,9 +34,15 @@ describe('commands', () => {
           },
         },
         { name: 'refresh', props: { argv: ['false'], refreshOnly: true }, exists: true },
+        {
+          name: 'input',
+          props: { shell: 'tee c', stdin: 'text', user: me, secretOutput: true, creates: '/c' },
+        },
+        { name: 'read', props: { argv: ['echo', 'a'], readOnly: true }, exists: true },
       ],
       host.options,
-    ));
+    );
+  });
 
   it('pass their arguments as they are, in a directory that is made first', async () => {
     const name = '$(touch x); * `y`';
@@ -59,6 +67,30 @@ describe('commands', () => {
       );
     for (const contents of ['1', '1', '2']) await converge(stack(contents));
     expect(host.read('/runs')).to.equal('12');
+  });
+
+  it('get their stdin, which may be large or left unread, and which unless does not get', async () => {
+    const large = Buffer.alloc(3 << 20, 0xfe);
+    host.put('/source', large);
+    const stdin = resource.file(host.at('/source'));
+    const unless = ['sh', '-c', 'cat >> seen; test -e copy'];
+    await converge(command({ shell: 'cat > copy', stdin, unless }));
+    expect(readFileSync(host.at('/copy')).equals(large)).to.equal(true);
+    expect(host.read('/seen')).to.equal('');
+    await converge(command({ argv: ['touch', 'unread'], stdin, creates: '/unread' }));
+  });
+
+  it('can be destroyed once what their check needs is gone', async () => {
+    const stack = host.stack((s) => {
+      const cwd = s.add(Directory, '/d').name;
+      s.add(Command, 'c', { argv: ['true'], unless: ['true'], cwd });
+      s.add(Command, 'r', { argv: ['true'], readOnly: true, cwd });
+    });
+    await apply(stack);
+    await destroy(stack);
+    expect((await destroy(stack)).steps).to.eql([]);
+    const lost = command({ argv: ['true'], unless: ['true'], cwd: '/d' });
+    await failure(plan(lost), 'NOT_FOUND', 'no directory /d');
   });
 
   it('tell how they failed, without their secrets', async () => {

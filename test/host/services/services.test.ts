@@ -1,54 +1,37 @@
-import { execFileSync } from 'node:child_process';
-import { readlinkSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readlinkSync, utimesSync } from 'node:fs';
 import { expect } from 'chai';
 import { apply, destroy, plan, secret } from '../../../src/index.js';
 import { assertPlan, checkTask } from '../../../src/testing/index.js';
 import { Command, File, Package, Service } from '../../../tasks/host/index.js';
 import { actions, failure, messages } from '../../support/expect.js';
-import { converge, needs, onPath, scratchHost, SYSTEMCTL } from '../../support/host.js';
-
-const unit = (program = 'true', install = 'WantedBy=multi-user.target') =>
-  `[Service]\nExecStart=/bin/${program}\n[Install]\n${install}\n`;
-
-/** What systemd answers in the states that the plain script lacks. A file in $STATE turns each on. */
-const STATES = `
-case $2$3 in
-  is-active*@.*) echo "Unit name $3 is neither a valid invocation ID nor unit name." >&2; exit 1 ;;
-  is-active*) [ -e "$STATE/activating" ] && { echo activating; exit 3; } ;;
-  start*|restart*|stop*) rm -f "$STATE/activating"; [ $2 = stop ] || date '+%a %F %T %Z' > "$STATE/since" ;;
-  show*ActiveEnterTimestamp) echo "ActiveEnterTimestamp=$(cat "$STATE/since")"; exit ;;
-  show*) [ -e "$STATE/outdated" ] && { echo NeedDaemonReload=yes; exit; } ;;
-  daemon-reload) rm -f "$STATE/outdated" ;;
-  is-enabled*) [ -e "$STATE/no-bus" ] && { echo 'Failed to connect to bus: No such file or directory' >&2; exit 1; } ;;
-esac`;
+import { converge, needs } from '../../support/host.js';
+import { fakeSystemd, reloadable, unit, unitHost } from './systemd.js';
 
 describe('services', () => {
-  let host: ReturnType<typeof scratchHost>, systemd: ReturnType<typeof onPath>;
+  let host: ReturnType<typeof unitHost>, systemd: ReturnType<typeof fakeSystemd>;
   before(function () {
     needs(this, ['systemctl']);
   });
-  beforeEach(() => ([host, systemd] = [scratchHost(), onPath({ systemctl: STATES + SYSTEMCTL })]));
+  beforeEach(() => ([host, systemd] = [unitHost(), fakeSystemd()]));
   afterEach(() => systemd.restore());
-  const verbs = () =>
-    systemd
-      .calls(/ (start|stop|restart|reload|daemon-reload|enable|disable)\b/)
-      .map((line) => line.split(' ').slice(2).join(' '));
-  const turnOn = (state: string, text = '') => writeFileSync(join(systemd.dir, state), text);
+  const verbs = () => systemd.verbs();
+  const turnOn = (state: string, text = '') => systemd.turnOn(state, text);
   const app = (props: object) => host.stack((s) => s.add(Service, 'app', props));
-  const systemctl = (...args: string[]) =>
-    execFileSync('systemctl', [`--root=${host.root}`, ...args], { stdio: 'pipe' });
+  const systemctl = (...args: string[]) => host.systemctl(...args);
   const FILE = '/etc/systemd/system/app.service';
 
   it('pass checkTask', () =>
     checkTask(
       Service,
-      {
-        name: 'app',
-        props: { unit: unit(), enabled: true, running: true },
-        changes: { unit: unit('false'), enabled: false, running: false },
-        drift: () => rmSync(join(systemd.dir, 'app.service')),
-      },
+      [
+        { name: 'other', props: { masked: true }, changes: { masked: false }, exists: true },
+        {
+          name: 'app',
+          props: { unit: unit(), enabled: true, running: true, masked: false },
+          changes: { unit: unit('false'), enabled: false, running: false },
+          drift: () => systemd.turnOff('app.service'),
+        },
+      ],
       host.options,
     ));
 
@@ -81,7 +64,7 @@ describe('services', () => {
           contents: `# ${program}\n`,
         });
         s.add(Service, 'app', { enabled: true, running, refresh: 'reload' }, { refreshOn: dropIn });
-        s.addAll([dropIn, File.of('/etc/systemd/system/app.service', { contents: unit() })]);
+        s.addAll([dropIn, File.of('/etc/systemd/system/app.service', { contents: reloadable() })]);
       });
     await converge(stack('1', true));
     expect(verbs()).to.deep.equal(['enable app.service', 'start app.service']);
@@ -159,7 +142,7 @@ describe('services', () => {
     await apply(stack);
     turnOn('outdated');
     assertPlan(await plan(stack), {});
-    turnOn('since', 'Sat 2000-01-01 00:00:00 UTC');
+    turnOn('app.service.since', 'Sat 2000-01-01 00:00:00 UTC');
     utimesSync(host.at(FILE), new Date('2000-01-01T00:00:02Z'), new Date('2000-01-01T00:00:02Z'));
     verbs();
     await converge(stack);

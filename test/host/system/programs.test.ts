@@ -3,7 +3,6 @@ import { expect } from 'chai';
 import { apply, plan, waitFor } from '../../../src/index.js';
 import { Command } from '../../../tasks/host/index.js';
 import { runTool } from '../../../tasks/host/system/programs.js';
-import { Host } from '../../../tasks/host/system/host.js';
 import { define } from '../../support/define.js';
 import { failure } from '../../support/expect.js';
 import { needs, scratchHost } from '../../support/host.js';
@@ -46,7 +45,7 @@ describe('a program of the host pack', () => {
     const argv = ['sh', '-c', `echo $$ > ${host.at('pids')}; exec sleep 20`];
     const Slow = define(
       {},
-      { find: (ctx) => (ctx.use(Host), ctx.share('slow', (signal) => runTool(argv, signal))) },
+      { find: (ctx) => ctx.share('slow', (signal) => runTool(ctx, argv, { signal })) },
     );
     await failure(plan(host.stack((s) => s.add(Slow, 'a', {}, { timeout: 100 }))), 'TIMEOUT');
     expect(pidsIn(host.at('pids')).map(isRunning)).to.eql([false]);

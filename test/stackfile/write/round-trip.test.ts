@@ -189,7 +189,11 @@ describe('a stack written to a file', () => {
     expect(stack.tasks.length).to.be.at.least(37);
 
     const envName = (_task, path) => path.split('.')[0];
-    const again = await back(stack, { envName }, { data: 'YWJj', stringData: texts[0] });
+    const again = await back(
+      stack,
+      { envName },
+      { data: 'YWJj', stringData: texts[0], passwordHash: texts[0] },
+    );
     expect(contentOf(again)).to.eql(contentOf(stack));
     expect(again.tasks.map((task) => task.constructor)).to.eql(
       stack.tasks.map((task) => task.constructor),
