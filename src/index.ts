@@ -35,6 +35,7 @@ export {
   type ErrorClass,
   type Target,
 } from './model/base-classes.js';
+export { CLEAN_UP } from './model/clean-up.js';
 export { RECOGNIZE_TARGET, type TargetRecognizer } from './model/recognition.js';
 export { checkOptions } from './core/options.js';
 export type { Feed, Followed } from './model/base-classes.js';

@@ -1,6 +1,7 @@
 import type { NamedOutput } from '../model/stack-output.js';
 import type { Stack } from '../model/stack.js';
 import { applyTasks } from './apply/apply-tasks.js';
+import { cleanUp } from './apply/clean-up.js';
 import { Execution, type ApplyOptions } from './apply/execution.js';
 import { outcomesOfPlanning, type TaskOutcome } from './apply/outcome.js';
 import { recordFindings } from './apply/standing-records.js';
@@ -48,6 +49,7 @@ export const RECONCILE: Operation = {
     const pruner = new Pruner(run, plan);
     const tasks = plan.tasks.map((task) => new Execution(task));
     const error = await errorOf(async () => {
+      await cleanUp(run, plan);
       recordFindings(run, plan);
       await applyTasks(run, plan, tasks, pruner.earlyDeletions(), options);
       run.failures.throwIfAny(tasks.some(({ status }) => status !== 'applied'));
@@ -73,6 +75,7 @@ export const DESTROY: Operation = {
     const { plan } = planning;
     const pruner = new Pruner(run, plan);
     const error = await errorOf(async () => {
+      await cleanUp(run, plan);
       for (const record of plan.recovered) recorder.recover(record);
       recorder.clearAllRefreshes();
       await pruner.prune(plan.tasks);

@@ -9,6 +9,7 @@ import { PathTree } from '../core/paths.js';
 import { captureTrace } from '../core/site.js';
 import { maskedFields } from '../values/masking.js';
 import { isOwnOutput } from '../values/output.js';
+import { CLEAN_UP } from './clean-up.js';
 import { declareTask, labelOf, resolvedOf } from './declare.js';
 import { idOf } from './identity.js';
 import {
@@ -378,6 +379,13 @@ export abstract class Connection {
     objects: readonly ObjectOnTarget[],
     signal: AbortSignal,
   ): Promise<TargetRecognizer>;
+
+  /**
+   * Before the writes of a run, for each task whose last write did not finish: removes the scraps of
+   * that, such as a temporary file, and never an object. `addresses` are the task's own and those
+   * that it needs (see `Task.locate`). A failure is only logged.
+   */
+  [CLEAN_UP]?(ctx: Context, addresses: readonly string[]): Promise<void>;
 
   /** Says what an error from a task that uses this connection means. */
   classify?(error: unknown): ErrorClass | undefined;

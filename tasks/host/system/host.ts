@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import {
   checkOptions,
+  CLEAN_UP,
   Connection,
   t,
   TrueupError,
@@ -89,6 +90,17 @@ export class Host extends Connection {
     const code = errorCode(error) ?? '';
     if (code === 'EACCES' || code === 'EPERM') return 'denied';
     return ['EAGAIN', 'EMFILE', 'ENFILE'].includes(code) ? 'retry' : undefined;
+  }
+
+  override async [CLEAN_UP](ctx: Context, addresses: readonly string[]): Promise<void> {
+    const root = (await this.realRoot()).replace(/\/?$/, '/');
+    const prefix = this.machine.addressOf(root);
+    const paths = addresses.flatMap((one) =>
+      one.startsWith(prefix) && one !== prefix ? root + one.slice(prefix.length) : [],
+    );
+    // A `#` may start the name of a part, or be in the name of the file.
+    const files = paths.map((path) => path.replace(/#[^#/]*$/, ''));
+    await this.machine.removeDrafts(ctx, [...new Set([...paths, ...files])]);
   }
 
   override close(): Promise<void> {

@@ -176,6 +176,9 @@ export interface Machine {
   /** Removes anything but a directory, if it is there. */
   removeFile(ctx: Context, path: string): Promise<void>;
 
+  /** Removes what killed writes have left beside these paths. */
+  removeDrafts(ctx: Context, paths: readonly string[]): Promise<void>;
+
   /** Removes a directory that holds nothing but temporary files. False if it holds more, and stays. */
   removeDirectory(ctx: Context, path: string): Promise<boolean>;
 

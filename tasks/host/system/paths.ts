@@ -36,7 +36,7 @@ export const describeType = (type: FileType): string => TYPE_NAMES[type];
 export const isTempFile = (name: string): boolean => /^\.trueup-[0-9a-f]{16}\.tmp$/.test(name);
 
 /**
- * The temporary file for `path`. Its name is fixed, so the next run removes what a killed one left.
+ * The temporary file for `path`. Its name is fixed, so a later run finds what a killed one left.
  */
 export function tempPathOf(path: string): string {
   const hash = createHash('sha256').update(posix.basename(path)).digest('hex').slice(0, 16);

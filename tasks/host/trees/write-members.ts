@@ -10,7 +10,6 @@ import {
 } from '../files/manifest.js';
 import { machineOf } from '../system/host.js';
 import type { Chunks, Entry } from '../system/machine.js';
-import { tempPathOf } from '../system/paths.js';
 import { differingAttributes, type Comparison, type Member } from './compare-members.js';
 import { inParallel } from './parallel.js';
 
@@ -125,14 +124,9 @@ export async function removeMembers(
 }
 
 /** Removes what a killed run has left of the members that it was writing. */
-export async function removeTempFiles(ctx: Context, folder: Folder): Promise<void> {
-  const machine = machineOf(ctx);
+export function removeTempFiles(ctx: Context, folder: Folder): Promise<void> {
   const paths = (folder.manifest?.pending ?? [])
     .filter(([path]) => isReachable(folder.present, path))
-    .map(([path]) => tempPathOf(posix.join(folder.path, path)));
-  const entries = await Promise.all(paths.map((path) => machine.stat(path)));
-  await inParallel(
-    paths.filter((_, index) => entries[index] && entries[index].type !== 'directory'),
-    (path) => machine.removeFile(ctx, path),
-  );
+    .map(([path]) => posix.join(folder.path, path));
+  return machineOf(ctx).removeDrafts(ctx, paths);
 }

@@ -117,6 +117,7 @@ async function judge(
     spare({ ...candidate, target, connections }, 'keep', reason);
   const release = (reason: string): SparedOrphan =>
     spare({ ...candidate, target, connections }, 'release', reason);
+  const gone = (): Orphan => spare({ ...candidate, connections }, 'gone');
   const neverDelete = (why: string): Orphan => {
     const isContained = mayBeContained && (!target || target.instance.delete !== undefined);
     if (entry.released && !declaredAs) return { ...release(''), isContained };
@@ -137,10 +138,10 @@ async function judge(
   try {
     const found = await findRecorded(run, candidate, guards.recordedIds, ctx);
     if (found === 'moved') return neverDelete('its name now leads to another place');
-    if (found === 'missing') return spare(candidate, 'gone');
+    if (found === 'missing') return gone();
     target = found;
   } catch (error) {
-    if (codeOf(error) === 'OCCUPIED') return spare(candidate, 'gone');
+    if (codeOf(error) === 'OCCUPIED') return gone();
     if (codeOf(error) === 'WRONG_TARGET' || run.reporter.draining.aborted) throw error;
     if (entry.released || (!isOwned && !blockedBy && !isProtected)) return neverDelete(notOurs);
     if (!blockedBy) throw error;

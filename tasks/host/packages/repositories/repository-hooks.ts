@@ -75,7 +75,11 @@ export async function locateRepository(ctx: Context, task: RepositoryFields): Pr
 
 export async function needsOfRepository(ctx: Context, task: RepositoryFields): Promise<string[]> {
   const format = await formatOf(ctx);
-  const paths = [format.fileOf(task.name), (await read(ctx, task, format))?.keyPath ?? []].flat();
+  const paths = [
+    format.fileOf(task.name),
+    (await read(ctx, task, format))?.keyPath ?? [],
+    format.credentialsPathOf?.(task.name) ?? [],
+  ].flat();
   return Promise.all(paths.map((path) => addressOfPath(ctx, path)));
 }
 

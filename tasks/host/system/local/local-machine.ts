@@ -30,6 +30,7 @@ export const localMachine: Machine = {
   makeDirectory: async (...args) => (await writes()).makeDirectory(...args),
   setAttributes: async (...args) => (await writes()).setAttributes(...args),
   removeFile: async (...args) => (await writes()).removeFile(...args),
+  removeDrafts: async (...args) => (await writes()).removeDrafts(...args),
   removeDirectory: async (...args) => (await writes()).removeDirectory(...args),
   withTempFile: async (...args) => (await writes()).withTempFile(...args),
   run: async (...args) => (await writes()).run(...args),

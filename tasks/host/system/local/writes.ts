@@ -7,7 +7,7 @@ import type { Machine } from '../machine.js';
 
 export { awaitStoppedPrograms } from '../../../processes.js';
 export { setAttributes } from './writes/attributes.js';
-export { makeDirectory, removeDirectory, removeFile } from './writes/directories.js';
+export { makeDirectory, removeDirectory, removeDrafts, removeFile } from './writes/directories.js';
 export { writeLink } from './writes/links.js';
 export { run } from './spawn.js';
 export { writeFile } from './writes/write-file.js';

@@ -101,6 +101,17 @@ export function removeTemporary(path: string): void {
   fs.rmdirSync(path);
 }
 
+const draftsOf = (path: string): string[] => [tempPathOf(path), stagePathOf(path)];
+
+export async function removeDrafts(ctx: Context, paths: readonly string[]): Promise<void> {
+  for (const path of paths) {
+    if (!statOf(dirname(path))?.isDirectory() || !draftsOf(path).some(statOf)) continue;
+    await guardedWrite(ctx, `delete the draft of ${path}`, () =>
+      pinned(path, async (at) => draftsOf(at).forEach(removeTemporary)),
+    );
+  }
+}
+
 /** Clears the temporary path beside `path`. */
 export function prepareTempPath(path: string): string {
   const tempPath = tempPathOf(path);
@@ -134,7 +145,7 @@ export function removeFile(ctx: Context, path: string): Promise<void> {
     await pinned(path, (at) => {
       const stats = statOf(at);
       if (stats?.isDirectory()) throw occupied(`${path} is a directory, not a file or a link.`);
-      for (const each of [tempPathOf(at), stagePathOf(at)]) removeTemporary(each);
+      draftsOf(at).forEach(removeTemporary);
       if (stats) fs.unlinkSync(at);
       return flushDirectory(dirname(at)).catch(unlessGone);
     });
