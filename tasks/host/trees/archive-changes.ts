@@ -83,7 +83,7 @@ async function sidesOf(
   };
 }
 
-/** For an archive that is to be unpacked anew. Which files a new source has is not known yet. */
+/** For an archive that is to be unpacked anew. Its source may be a URL, which no plan reads. */
 async function showEdits(
   ctx: Context,
   folder: Folder,

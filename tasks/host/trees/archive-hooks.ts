@@ -2,7 +2,8 @@
 import { createHash } from 'node:crypto';
 import { resource, TrueupError, type Context } from '../../../src/index.js';
 import { localMachine } from '../system/local/local-machine.js';
-import { readTar } from './tar/read-tar.js';
+import type { Location } from './folder-task.js';
+import { survey, type Unpacking } from './tar/unpack.js';
 
 export { checkFiles } from './archive-changes.js';
 export { unpack } from './tar/unpack.js';
@@ -35,9 +36,15 @@ export async function* fetchSource(
   );
 }
 
-/** Refuses a local source that is missing, or does not start as an archive does. */
-export async function checkSource(ctx: Context, { source }: ArchiveFields): Promise<void> {
-  if (typeof source !== 'string' || isUrl(source) || ctx.provisional) return;
+/** Refuses a local source that is missing, or that the apply would not unpack. */
+export async function checkSource(
+  ctx: Context,
+  archive: ArchiveFields,
+  location: Location,
+  unpacking: Omit<Unpacking, 'owner'>,
+): Promise<void> {
+  const { source } = archive;
+  if (typeof source !== 'string' || isUrl(source)) return;
   const real = await localMachine.realPath(source);
   if (!real) {
     throw new TrueupError('RESOURCE_UNREADABLE', `There is no file ${source} to unpack.`, {
@@ -46,7 +53,8 @@ export async function checkSource(ctx: Context, { source }: ArchiveFields): Prom
   }
   // A pipe could not be read a second time.
   if (ctx.phase !== 'plan' || (await localMachine.stat(real))?.type === 'special') return;
-  const entries = readTar(resource.file(source).stream(ctx.signal))[Symbol.asyncIterator]();
-  await entries.next();
-  await entries.return?.();
+  if (ctx.readOnly) return;
+  const bytes = fetchSource(ctx, archive, unpacking.sha256);
+  const { folder, compare } = await survey(ctx, bytes, location, unpacking);
+  await compare(folder);
 }

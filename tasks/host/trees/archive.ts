@@ -20,6 +20,7 @@ import { account, nameOf, type Account } from '../accounts/database.js';
 import { isInside, MANIFESTS } from '../files/manifest.js';
 import { unpackersAbove } from '../files/members.js';
 import { FolderTask } from './folder-task.js';
+import type { Unpacking } from './tar/unpack.js';
 
 const hooks = lazily(() => import('./archive-hooks.js'));
 
@@ -99,12 +100,26 @@ export class Archive extends FolderTask {
     if (changes.changed) await this.ownership(ctx);
     const { owner, group } = this;
     const settings = { exclude: excluded, owner, group, adopts: this.#adopts(ctx) };
-    await checkFiles(ctx, settings, await this.location(ctx), changes);
-    if (changes.changed) await checkSource(ctx, this);
+    const location = await this.location(ctx);
+    await checkFiles(ctx, settings, location, changes);
+    // Without a task before it that is yet to be written, all its values are known.
+    if (changes.changed && !ctx.provisional)
+      await checkSource(ctx, this, location, this.#unpacking(ctx, changes));
   }
 
-  async apply(ctx: Context, { actual, merged }: ChangeSet<Archive>): Promise<void> {
-    const sha256 = digest.canonical(merged.sha256);
+  #unpacking(ctx: Context, { merged }: ChangeSet<Archive>): Omit<Unpacking, 'owner'> {
+    return {
+      sha256: digest.canonical(merged.sha256),
+      strip: merged.strip ?? 0,
+      exclude: [...(merged.exclude ?? [])],
+      adopts: this.#adopts(ctx),
+    };
+  }
+
+  async apply(ctx: Context, changes: ChangeSet<Archive>): Promise<void> {
+    const { actual } = changes;
+    const unpacking = this.#unpacking(ctx, changes);
+    const { sha256 } = unpacking;
     const declared = await this.ownership(ctx);
     const { fetchSource, unpack } = await hooks();
     // Unpack a private copy, so that the source cannot change after its digest is checked.
@@ -113,12 +128,16 @@ export class Archive extends FolderTask {
       if (!actual && location.manifest) throw appeared(location.manifestPath);
       const former = await machineOf(ctx).stat(location.manifestPath);
       await unpack(ctx, localMachine.contentsOf(file), location, {
-        sha256,
-        strip: merged.strip ?? 0,
-        exclude: [...(merged.exclude ?? [])],
+        ...unpacking,
         owner: { uid: declared?.uid ?? former?.uid, gid: declared?.gid ?? former?.gid },
-        adopts: this.#adopts(ctx),
       });
     });
+  }
+
+  // The first signature lets a subclass take every argument of the hook.
+  override checkDelete(ctx: Context, actual: object, doomed: ReadonlySet<string>): Promise<void>;
+  /** It refuses nothing, but has a plan name the edited files that stay. */
+  override async checkDelete(ctx: Context): Promise<void> {
+    if (ctx.phase === 'plan') await this.planDeletion(ctx);
   }
 }

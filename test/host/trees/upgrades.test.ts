@@ -86,4 +86,19 @@ describe('an archive whose folder has been worked on by hand', () => {
     await converge(host.stack((s) => [inner(s), s.add(Archive, '/a', one, { adopt: true })]));
     expect(JSON.parse(host.read('/a/.trueup-archive.json')).entries.join()).not.to.match(/app|old/);
   });
+
+  it('refuses in the plan a rollback onto an edited file that the upgrade left', async () => {
+    await converge(archive(one));
+    sh('echo mine > a/old');
+    await converge(archive(two));
+    await failure(plan(archive(one)), 'OCCUPIED', 'at or in old');
+    await converge(archive({ ...one, exclude: ['old'] }));
+  });
+
+  it('says in the plan of a destroy which edited files stay', async () => {
+    await converge(archive(one));
+    sh('echo mine > a/old');
+    const preview = await plan(archive(one), { destroy: true });
+    expect(messages(preview)).to.include('left in place: old');
+  });
 });

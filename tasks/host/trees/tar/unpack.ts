@@ -28,28 +28,27 @@ export interface Unpacking {
   readonly adopts: boolean;
 }
 
-/** Makes a folder hold an archive, in place of what an earlier one put there. */
-export async function unpack(
+interface Survey {
+  readonly contents: ArchiveContents;
+  readonly keepsOldCount: boolean;
+  readonly folder: Folder;
+  /** Throws `OCCUPIED` if the archive cannot be unpacked there. */
+  readonly compare: (folder: Folder) => Promise<Comparison>;
+}
+
+/** Reads an archive and its folder, and writes nothing. */
+export async function survey(
   ctx: Context,
-  archive: Resource,
-  { folder: path, manifestPath, manifest }: Location,
-  { sha256, strip, exclude, owner, adopts }: Unpacking,
-): Promise<void> {
-  const machine = machineOf(ctx);
+  archive: AsyncIterable<Uint8Array>,
+  { folder: path, manifest }: Location,
+  { strip, exclude, adopts }: Omit<Unpacking, 'sha256' | 'owner'>,
+): Promise<Survey> {
   // Files must not move under what uses them, so a folder keeps its way of counting with its strip.
   const countsDots = !manifest || manifest.countsDots === true || manifest.strip !== strip;
-  const contents = await listMembers(archive.stream(ctx.signal), { strip, exclude, countsDots });
+  const contents = await listMembers(archive, { strip, exclude, countsDots });
   if (contents.members.size === 0)
     throw invalid('Nothing in the archive is left to unpack.', 'Check strip and exclude.');
   const keepsOldCount = !countsDots && contents.dotsMatter;
-  if (keepsOldCount)
-    ctx.notice(
-      `Its files stay where release 0.1 put them, which did not count ./ for strip as tar does. ` +
-        `For that layout on every host, set strip to ${strip + 1}.`,
-    );
-  if (contents.stripped.length > 0)
-    ctx.notice(`strip leaves no name of these, so they are left out: ${some(contents.stripped)}.`);
-
   const compare = (folder: Folder): Promise<Comparison> =>
     compareMembers(ctx, folder, contents.members, {
       isHandedOver: (inner) => isExcluded(inner, { exclude }) || isNeeded(ctx, path, inner),
@@ -58,8 +57,32 @@ export async function unpack(
         ? 'It is not what the archive has. Move it away, or add it to exclude.'
         : 'Move it away, or add it to exclude. Files that were unpacked from this archive by hand need { adopt: true }.',
     });
-  let folder = await readFolder(machine, path, manifest, contents.members.keys());
-  if (adopts) folder = await withAdopted(ctx, folder, contents);
+  const found = await readFolder(machineOf(ctx), path, manifest, contents.members.keys());
+  const folder = adopts ? await withAdopted(ctx, found, contents) : found;
+  return { contents, keepsOldCount, folder, compare };
+}
+
+/** Makes a folder hold an archive, in place of what an earlier one put there. */
+export async function unpack(
+  ctx: Context,
+  archive: Resource,
+  location: Location,
+  unpacking: Unpacking,
+): Promise<void> {
+  const machine = machineOf(ctx);
+  const { manifestPath, manifest } = location;
+  const { sha256, strip, exclude, owner } = unpacking;
+  const surveyed = await survey(ctx, archive.stream(ctx.signal), location, unpacking);
+  const { contents, keepsOldCount, compare } = surveyed;
+  if (keepsOldCount)
+    ctx.notice(
+      `Its files stay where release 0.1 put them, which did not count ./ for strip as tar does. ` +
+        `For that layout on every host, set strip to ${strip + 1}.`,
+    );
+  if (contents.stripped.length > 0)
+    ctx.notice(`strip leaves no name of these, so they are left out: ${some(contents.stripped)}.`);
+
+  let { folder } = surveyed;
   let comparison = await compare(folder);
   if (manifest?.unpacking !== undefined && manifest.unpacking !== sha256) {
     folder = await removeAbandoned(ctx, folder, comparison);
