@@ -50,7 +50,10 @@ function notFound(manager: PackageManager, request: InstallRequest, more = ''): 
   const { name, version } = request;
   const wanted = version === undefined ? name : `${name} of version ${version}`;
   return new TrueupError('NOT_FOUND', `${manager.name} knows no package ${wanted}.${more}`, {
-    hint: 'Correct it, or if the package lists are old or missing, set update: true.',
+    hint:
+      'update' in request && request.update
+        ? 'Correct it, or declare a Repository that has it.'
+        : 'Correct it, or if the package lists are old or missing, set update: true.',
   });
 }
 

@@ -96,6 +96,11 @@ describe('packages', () => {
     expect(actions(await plan(stack('postfix', 'mail-transport-agent')))).to.deep.equal([]);
   });
 
+  it('that fresh lists lack are not told to set update', async () => {
+    const error = await failure(apply(stack('ngnix')), 'NOT_FOUND', 'no package ngnix');
+    expect(error.hint).to.include('Repository').and.not.include('update: true');
+  });
+
   it('are looked up in the plan, which writes nothing', async () => {
     await apply(stack('app'));
     const before = execFileSync('find', [host.root, '-printf', '%p %C@\n']);
