@@ -12,6 +12,8 @@ export class Inventory {
   /** What a later release has put in the header, and in patches. It is written back as it is. */
   laterHeader: object = {};
   readonly #laterPatches: object[] = [];
+  /** Every slot whose entry has, or once had, secrets. */
+  readonly #secretSlots = new Set<number>();
   #lastSlot = 0;
 
   get dirty(): boolean {
@@ -26,6 +28,11 @@ export class Inventory {
 
   get entries(): InventoryEntry[] {
     return this.#entries.values();
+  }
+
+  get entriesWithSecrets(): InventoryEntry[] {
+    const entries = Array.from(this.#secretSlots, (slot) => this.get(slot));
+    return entries.flatMap((entry) => (entry?.secrets ? entry : []));
   }
 
   get(slot: number | undefined): InventoryEntry | undefined {
@@ -45,10 +52,11 @@ export class Inventory {
         compact[key] = value;
     }
     this.#entries.set(entry.slot, compact as unknown as InventoryEntry);
-    this.#reserve(entry);
+    this.#index(entry);
   }
 
-  #reserve({ slot, replaces = 0, dependsOn = [], follows = [] }: InventoryEntry): void {
+  #index({ slot, replaces = 0, dependsOn = [], follows = [], secrets }: InventoryEntry): void {
+    if (secrets?.length) this.#secretSlots.add(slot);
     this.#lastSlot = Math.max(this.#lastSlot, slot, replaces);
     for (const other of [...dependsOn, ...follows])
       this.#lastSlot = Math.max(this.#lastSlot, other);
@@ -68,7 +76,7 @@ export class Inventory {
     if (Object.keys(later).length > 0) this.#laterPatches.push(later);
     for (const entry of put ?? []) {
       this.#entries.load(entry.slot, entry);
-      this.#reserve(entry);
+      this.#index(entry);
     }
     for (const slot of drop ?? []) this.#entries.load(slot, null);
     for (const key in targets) this.targets.load(key, targets[key] ?? null);

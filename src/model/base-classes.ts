@@ -174,7 +174,10 @@ export abstract class Task {
   /** The objects that have to be deleted, or stop using this one, before it can be deleted. */
   [FIND_BLOCKERS]?(ctx: Context, actual: object): Promise<Iterable<Blocker>>;
 
-  /** After `find`: what goes with the object, as a name and a description each. A plan shows and binds it. */
+  /**
+   * After `find` and `checkDelete`: what goes with the object, as a name and a description each. A plan
+   * shows and binds it.
+   */
   [DESCRIBE_DELETION]?(): Iterable<readonly [name: string, description: string]>;
 
   /**

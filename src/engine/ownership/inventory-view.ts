@@ -40,6 +40,10 @@ export class InventoryView {
     this.#others = undefined;
   }
 
+  get entriesWithSecrets(): InventoryEntry[] {
+    return this.#inventory.entriesWithSecrets.filter(({ slot }) => !this.#abandoned.has(slot));
+  }
+
   get entries(): InventoryEntry[] {
     const { entries } = this.#inventory;
     return this.#abandoned.size > 0

@@ -30,6 +30,10 @@ const sortedSet = <T>(items: readonly T[]): T[] => [...new Set(items)].sort();
 const pathsOf = ({ schema, expected, node }: Observation): string[] =>
   managedPaths(schema.table, expected, node.options.ignore);
 
+/** The secrets that the object holds although no declaration has them, such as a key that it made. */
+const secretOutputsOf = ({ schema, actual }: Observation): string[] =>
+  schema.assigned.flatMap(({ name, secret }) => (secret && actual?.values[name] ? name : []));
+
 /** What the inventory should say about an observed object. */
 export function recordOf(
   run: Pick<Run, 'connections' | 'inventory' | 'graph'>,
@@ -55,7 +59,11 @@ export function recordOf(
     released: observation.forgotten ? ('forgotten' as const) : undefined,
     protect: observation.isProtected || undefined,
     paths: sortedSet(pathsOf(observation)),
-    secrets: sortedSet([...secretPathsOf(expected), ...observation.wasSecret]),
+    secrets: sortedSet([
+      ...secretPathsOf(expected),
+      ...secretOutputsOf(observation),
+      ...observation.wasSecret,
+    ]),
     receipt: receiptOf(observation),
   };
   if (!node.implied?.passive || observation.forgotten) return { contents, targets };

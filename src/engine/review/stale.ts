@@ -127,6 +127,13 @@ function describeDifference(
   return `${now.path} would now change from ${actual} to ${expected}, which the plan did not have`;
 }
 
+/** Of a deletion, format 1 has the ID alone, and nothing of what goes with the object. */
+function asInFormat1(step: StepJson, reviewed: StepJson | undefined): StepJson {
+  if (step.action !== 'delete') return step;
+  const paths = new Set(reviewed?.changes.map(({ path }) => path));
+  return { ...step, changes: step.changes.filter(({ path }) => paths.has(path)) };
+}
+
 /** Throws unless all that would be done now lies within what was reviewed. */
 export function checkNotStale(
   reviewed: ComparablePlan,
@@ -155,7 +162,7 @@ export function checkNotStale(
   for (const step of now.steps) {
     const candidates = reviewedSteps.get(step.task) ?? [];
     const options = (candidates.length > 0 ? candidates : [undefined]).map((one) =>
-      differencesFromReviewed(step, one),
+      differencesFromReviewed(reviewed.format === 1 ? asInFormat1(step, one) : step, one),
     );
     const fewest = options.reduce((a, b) => (b.length < a.length ? b : a));
     const followUp = followUps.get(step.task);

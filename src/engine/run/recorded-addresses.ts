@@ -58,8 +58,8 @@ export async function holdsSecret(
   address: string,
 ): Promise<boolean> {
   const isOwn = (entry: InventoryEntry): boolean =>
-    !!entry.secrets && [entry.address, entry.address?.replace(PART, '')].includes(address);
-  if (inventory.entries.some(isOwn)) return true;
+    [entry.address, entry.address?.replace(PART, '')].includes(address);
+  if (inventory.entriesWithSecrets.some(isOwn)) return true;
   // An inventory that cannot be read may record one.
   const others = await inventory.others().catch(() => undefined);
   const claims = others?.claimsAt({ address, ...systemsOf(connections, used) });

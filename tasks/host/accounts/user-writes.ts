@@ -1,5 +1,6 @@
 // Creates, updates and deletes a user, in steps of which any may be the last before a kill.
 import { TrueupError, type ChangeSet, type Context } from '../../../src/index.js';
+import { Host } from '../system/host.js';
 import { changeAccounts, flags, withAccountTools } from './run-tools.js';
 import { accounts, idOf, loginOf } from './database.js';
 import { applyKeys, type KeyHolder } from './keys/authorized-keys.js';
@@ -21,6 +22,7 @@ export async function createUser(
   const ownGroup = (await accounts(ctx, 'group')).has(user.name)
     ? ['--gid', user.name]
     : ['--user-group'];
+  const createsHome = user.createHome ?? !user.system;
   await changeAccounts(ctx, 'useradd', [
     ...flags({
       '--uid': uid,
@@ -32,9 +34,10 @@ export async function createUser(
     }),
     ...(group === undefined ? ownGroup : []),
     ...(user.system ? ['--system'] : []),
-    (user.createHome ?? !user.system) ? '--create-home' : '--no-create-home',
+    createsHome ? '--create-home' : '--no-create-home',
     user.name,
   ]);
+  if (createsHome) await warnOfForeignHome(ctx, user.name);
   await applyPassword(ctx, user, changes.values);
   if (!changes.has('authorizedKeys')) return;
   try {
@@ -44,6 +47,20 @@ export async function createUser(
     if (!(error instanceof TrueupError) || error.code !== 'OCCUPIED') throw error;
     throw new TrueupError('TASK_FAILED', error.detail, { hint: error.hint });
   }
+}
+
+/** useradd leaves a home that exists as it is, and still succeeds. */
+async function warnOfForeignHome(ctx: Context, name: string): Promise<void> {
+  const { uid, home } = await loginOf(ctx, name);
+  const owner = await ctx
+    .use(Host)
+    .stat(ctx, home, { follow: true })
+    .then(
+      (info) => info?.uid,
+      () => undefined,
+    );
+  if ((owner ?? uid) !== uid)
+    ctx.notice(`Warning: its home ${home} was there already, and still belongs to uid ${owner}.`);
 }
 
 /** The order keeps a way in at every moment: the new home has its keys before the old one loses them. */

@@ -81,8 +81,11 @@ export class File extends FileOrDirectory {
   async #checkContents(ctx: Context, changes: ChangeSet<File>): Promise<void> {
     await notePlannedContents(ctx, this.name, changes.values.contents);
     if (!changes.actual || !changes.has('contents')) return;
-    const { isPrivateFile } = await privacy();
-    if (await isPrivateFile(ctx, await realPath(ctx, this))) changes.withhold('contents');
+    const { isPrivateFile, warnIfSecretIsExposed } = await privacy();
+    const path = await realPath(ctx, this);
+    if (await isPrivateFile(ctx, path)) changes.withhold('contents');
+    if (changes.isSecret('contents') && this.declaredMode === undefined)
+      await warnIfSecretIsExposed(ctx, path, 'Give it a mode.');
   }
 
   override async checkDelete(

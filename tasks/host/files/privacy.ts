@@ -45,5 +45,17 @@ export async function isPrivateOnHost(
   return isPrivate;
 }
 
+/** For a secret that is to go into a file which keeps its mode. */
+export async function warnIfSecretIsExposed(
+  ctx: Context,
+  real: string,
+  cure: string,
+): Promise<void> {
+  if (ctx.phase !== 'plan' || ctx.readOnly) return;
+  const entry = await ctx.use(Host).machine.stat(real);
+  if (entry?.type === 'file' && !(await isPrivateOnHost(ctx, real, entry)))
+    ctx.notice(`Warning: it puts a secret in a file that every user can read now. ${cure}`);
+}
+
 export const isPrivateFile = async (ctx: Context, real: string): Promise<boolean> =>
   isPrivateOnHost(ctx, real, await ctx.use(Host).machine.stat(real));

@@ -8,7 +8,7 @@ import {
 } from '../../../src/index.js';
 import { refuseIfMember } from '../files/members.js';
 import { needsOfPath } from '../files/path-task.js';
-import { isPrivateFile } from '../files/privacy.js';
+import { isPrivateFile, warnIfSecretIsExposed } from '../files/privacy.js';
 import { followRuleAbove } from '../files/recursive/follow-rule.js';
 import { checkValidateCommand } from '../files/validation.js';
 import { refuseIfNeeded, refuseRemovals } from '../system/errors.js';
@@ -92,6 +92,12 @@ export async function checkLine(
   if (isKnown(path)) await refuseIfUnpacked(ctx, task);
   if (changes.actual && changes.changed && (await isPrivateFile(ctx, await realPath(ctx, task))))
     changes.withhold(isBlock(task) ? 'block' : 'line');
+  if (isKnown(path) && changes.has('block') && changes.isSecret('block'))
+    await warnIfSecretIsExposed(
+      ctx,
+      await realPath(ctx, task),
+      'Give a File for that path a mode.',
+    );
   if (!isKnown([path, line, match, block, section, before, after, backrefs])) return;
   const file = await read(ctx, task);
   if (!backrefs) {
@@ -144,6 +150,24 @@ export async function checkDeletion(
   refuseOrphanedSettings(file, task, positions, () =>
     [...doomed].flatMap((one) => (one.startsWith(prefix) ? one.slice(prefix.length) : [])),
   );
+}
+
+/** All that is between a block's markers goes, and someone else may have written there. */
+export async function describeDeletion(
+  ctx: Context,
+  task: LineFields,
+  { nearSecret }: Declaration,
+): Promise<[string, string][]> {
+  if (!isBlock(task)) return [];
+  const file = await read(ctx, task);
+  const lines = findLines(file, task).slice(1, -1);
+  if (lines.length === 0) return [];
+  const isHidden =
+    nearSecret ||
+    (await isPrivateFile(ctx, file.path)) ||
+    (await ctx.holdsSecret(addressOf(ctx, file.path)));
+  const count = `(${lines.length} private line${lines.length === 1 ? '' : 's'})`;
+  return [['block', isHidden ? count : lines.map((at) => `${file.lines[at]}\n`).join('')]];
 }
 
 export function deleteLine(ctx: Context, task: LineFields, declared: Declaration): Promise<void> {

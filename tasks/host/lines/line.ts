@@ -1,4 +1,5 @@
 import {
+  DESCRIBE_DELETION,
   field,
   IMPLY_OPTIONS,
   IS_SAME_OBJECT,
@@ -16,7 +17,7 @@ import {
 import { packagesBefore } from '../files/amending.js';
 import { File } from '../files/file.js';
 import { unpackersAbove } from '../files/members.js';
-import { nearestDeclared } from '../files/path-task.js';
+import { accountTasksFor, nearestDeclared } from '../files/path-task.js';
 import { invalid } from '../system/errors.js';
 import { lazily } from '../system/lazily.js';
 import { cleanPath } from '../system/paths.js';
@@ -75,6 +76,8 @@ export class Line extends Task {
     besidePackages: false,
   };
 
+  #deleted: [string, string][] = [];
+
   /** A line that is made from someone else's is theirs. */
   override [IMPLY_OPTIONS](): ImpliedOptions | undefined {
     return this.backrefs ? { shared: true } : undefined;
@@ -88,11 +91,12 @@ export class Line extends Task {
     const declared = declaredLines(stack, stack.all(Line));
     Object.assign(this[DECLARED], declared.declarationOf(this));
     if (typeof this.path !== 'string') return [];
-    const nearest = nearestDeclared(stack, cleanPath(this.path));
+    const path = cleanPath(this.path);
+    const nearest = nearestDeclared(stack, path);
     if (
       nearest instanceof File &&
       (nearest.contents ?? undefined) !== undefined &&
-      cleanPath(nearest.name) === cleanPath(this.path)
+      cleanPath(nearest.name) === path
     ) {
       throw invalid(
         `A File task declares all the contents of ${this.path}, and would undo this line.`,
@@ -100,7 +104,7 @@ export class Line extends Task {
       );
     }
     declared.refuseConflicts(this);
-    return [nearest, ...unpackersAbove(stack, cleanPath(this.path))];
+    return [nearest, ...unpackersAbove(stack, path), ...accountTasksFor(stack, {}, path)];
   }
 
   /** @internal */
@@ -138,7 +142,14 @@ export class Line extends Task {
     _: object,
     doomed: ReadonlySet<string> = new Set(),
   ): Promise<void> {
-    await (await hooks()).checkDeletion(ctx, this, doomed, this[DECLARED]);
+    const { checkDeletion, describeDeletion } = await hooks();
+    await checkDeletion(ctx, this, doomed, this[DECLARED]);
+    if (ctx.phase === 'plan') this.#deleted = await describeDeletion(ctx, this, this[DECLARED]);
+  }
+
+  /** @internal */
+  override [DESCRIBE_DELETION](): [string, string][] {
+    return this.#deleted;
   }
 
   override async delete(ctx: Context): Promise<void> {

@@ -77,11 +77,18 @@ async function defaultHome(ctx: Context, name: string): Promise<string> {
   return `${base ?? '/home'}/${name}`;
 }
 
+/** The home that a user has, or is to have. */
+export async function homeOf(
+  ctx: Context,
+  { name, home }: Pick<KeyHolder, 'name' | 'home'>,
+): Promise<string> {
+  return home ?? (await accounts(ctx, 'passwd')).get(name)?.[5] ?? defaultHome(ctx, name);
+}
+
 /** For `findNeeds`, so that a prune keeps the file where a `File` used to declare it. */
 export async function keyFileAddresses(ctx: Context, user: KeyHolder): Promise<string[]> {
   if (!isDeclared(user.authorizedKeys) || !isKnown(user.home)) return [];
-  const row = (await accounts(ctx, 'passwd')).get(user.name);
-  const home = user.home ?? row?.[5] ?? (await defaultHome(ctx, user.name));
+  const home = await homeOf(ctx, user);
   if (!home.startsWith('/')) return [];
   const real = await realPathOf(ctx, normalizePath(home), { follow: true });
   return ['', '/.ssh', '/.ssh/authorized_keys'].map((rest) => addressOf(ctx, real + rest));

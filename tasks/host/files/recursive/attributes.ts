@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { isKnown, type ChangeSet, type Context } from '../../../../src/index.js';
 import { nameOf, type Account, type Database } from '../../accounts/database.js';
-import { machineOf } from '../../system/host.js';
+import { addressOf, machineOf } from '../../system/host.js';
 import type { Attributes, Entry } from '../../system/machine.js';
 import { isTempFile } from '../../system/paths.js';
 import { noteLostCapabilities } from '../capabilities.js';
@@ -12,7 +12,7 @@ import type { DeclaredPath } from './declared-paths.js';
 import { declaredBelow, unpackedPaths } from './spared-paths.js';
 import type { TreeRule } from './rules.js';
 import { abridge, shownPath, THE_REST, walk } from './walk.js';
-import { wantedOf } from './wanted.js';
+import { opens, wantedOf } from './wanted.js';
 
 /** How many paths are changed at once. */
 const BATCH = 64;
@@ -56,7 +56,10 @@ async function survey(ctx: Context, rule: TreeRule, ids: Attributes): Promise<Su
   const [differences, linked]: [Difference[], string[]] = [[], []];
   for (const [path, entry] of covered) {
     const shown = posix.join(name, path.slice(top.length));
-    const wanted = wantedOf(entry, { ...ids, mode }, shown, tasks.get(path));
+    const demand = { ...ids, mode };
+    let wanted = wantedOf(entry, demand, shown, tasks.get(path));
+    if (opens(entry, wanted) && (await ctx.holdsSecret(addressOf(ctx, path))))
+      wanted = wantedOf(entry, demand, shown, tasks.get(path), { holdsSecret: true });
     if (!wanted) continue;
     const isWhole = entry.type === 'directory' || entry.links <= (names.get(inodeOf(entry)) ?? 1);
     if (isWhole) differences.push({ path, entry, wanted });

@@ -1,5 +1,6 @@
 // The paths that a stack declares, which a recursive task has to leave to their own tasks.
 import { Task, type TaskLookup } from '../../../../src/index.js';
+import { User } from '../../accounts/user.js';
 import { normalizePath } from '../../system/paths.js';
 import { UnpackingTask } from '../members.js';
 import { PathTask } from '../path-task.js';
@@ -9,6 +10,8 @@ export interface DeclaredPath {
   readonly path: string;
   /** The path as it is declared. */
   readonly name: string;
+  /** The user whose keys it is for. Until `declaredBelow`, `path` then starts at that user's home. */
+  readonly user?: { readonly name: string; readonly home?: string | undefined } | undefined;
   readonly absent: boolean;
   /** Whether its task creates it, with any missing parents. */
   readonly creates: boolean;
@@ -44,10 +47,25 @@ function decidedBy(task: Task, isAll: boolean): DeclaredPath['decides'] {
   return { owner: isSetId || has('owner'), group: isSetId || has('group'), mode: has('mode') };
 }
 
+/** A user with `authorizedKeys` sets the rights of these, or sshd would refuse them. */
+function keyPathsOf(task: User): DeclaredPath[] {
+  if ((task.authorizedKeys ?? null) === null) return [];
+  const user = { name: task.name, home: typeof task.home === 'string' ? task.home : undefined };
+  const rest = {
+    user,
+    absent: false,
+    creates: false,
+    whole: false,
+    follow: false,
+    decides: decidedBy(task, true),
+  };
+  return ['/.ssh', '/.ssh/authorized_keys'].map((path) => ({ path, name: path, ...rest }));
+}
+
 const byStack = new WeakMap<readonly Task[], readonly DeclaredPath[]>();
 
 /**
- * Those of path tasks, archives, trees and lines, or none if no task is recursive. A `Line` is known
+ * Those of path tasks, archives, trees, lines and keys, or none if no task is recursive. A `Line` is known
  * by its fields, since its folder imports this one.
  */
 export function pathsDeclaredIn(stack: TaskLookup): readonly DeclaredPath[] {
@@ -59,6 +77,7 @@ export function pathsDeclaredIn(stack: TaskLookup): readonly DeclaredPath[] {
   );
   const tasks: Task[] = [];
   paths = (isRecursive ? all : []).flatMap((task) => {
+    if (task instanceof User) return stack.isAbsent(task) ? [] : keyPathsOf(task);
     const { path, comment, ifExists, recursive } = task as Task & Record<string, unknown>;
     const isNamed = task instanceof PathTask || task instanceof UnpackingTask;
     const name = isNamed ? task.name : comment !== undefined && path;

@@ -1,6 +1,7 @@
 // Where the paths that a recursive task leaves alone really are.
 import { posix } from 'node:path';
 import type { Context } from '../../../../src/index.js';
+import { homeOf } from '../../accounts/keys/authorized-keys.js';
 import { hostCache, machineOf } from '../../system/host.js';
 import { isManifest, listedIn, MANIFESTS, readManifest } from '../manifest.js';
 import { routeTo } from '../routes.js';
@@ -27,8 +28,17 @@ export async function declaredBelow(
   return index.get(top) ?? [];
 }
 
-async function indexOf(ctx: Context, declared: readonly DeclaredPath[]): Promise<Index> {
-  const cache = await hostCache(ctx);
+async function withHomes(ctx: Context, declared: readonly DeclaredPath[]): Promise<DeclaredPath[]> {
+  const all: DeclaredPath[] = [];
+  for (const one of declared) {
+    const path = one.user && posix.join('/', await homeOf(ctx, one.user), one.path);
+    all.push(path === undefined ? one : { ...one, path, name: path });
+  }
+  return all;
+}
+
+async function indexOf(ctx: Context, given: readonly DeclaredPath[]): Promise<Index> {
+  const [cache, declared] = await Promise.all([hostCache(ctx), withHomes(ctx, given)]);
   const followed = (one: DeclaredPath): string => (one.follow ? one.path : posix.dirname(one.path));
   const distinct = [...new Set(declared.map(followed))];
   // A path that cannot be followed is its own task's to report.

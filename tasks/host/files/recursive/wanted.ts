@@ -19,6 +19,7 @@ export function wantedOf(
   { uid, gid, mode: change }: Demand,
   name: string,
   tasks: readonly DeclaredPath[] = [],
+  { holdsSecret = false } = {},
 ): Attributes | undefined {
   const isLeft = (what: keyof DeclaredPath['decides']): boolean =>
     tasks.some(({ decides }) => decides[what]);
@@ -33,5 +34,10 @@ export function wantedOf(
   // A task makes a file with a secret 0600 without declaring that.
   if (mode !== undefined && tasks.length > 0 && entry.type === 'file' && !(entry.mode & 0o077))
     mode &= ~0o077;
+  if (mode !== undefined && holdsSecret) mode &= entry.mode | ~0o077;
   return chowns || (mode ?? entry.mode) !== entry.mode ? { ...owner, mode } : undefined;
 }
+
+/** Whether a file's group or others would gain a right. */
+export const opens = ({ type, mode }: Entry, wanted: Attributes | undefined): boolean =>
+  type === 'file' && ((wanted?.mode ?? 0) & ~mode & 0o077) !== 0;
