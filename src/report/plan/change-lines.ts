@@ -84,7 +84,6 @@ export function valueLines(
   full = false,
 ): string[] {
   const describe = (value: Plain): string => describeValue(value, full ? Infinity : MAX_WIDTH);
-  if (action === 'delete') return [describe(actual)];
   const removal = specialOf(expected) === 'absent';
   const [before, after] = [actual, expected].map((side) =>
     typeof side === 'string' ? side : undefined,
@@ -92,6 +91,7 @@ export function valueLines(
   const allText = (before !== undefined || actual === null) && (after !== undefined || removal);
   if (allText && [before, after].some((text) => text?.includes('\n')))
     return textDiff(before, after, paint, full);
+  if (action === 'delete') return [describe(actual)];
   if (action === 'create') return [describe(expected)];
   const [sign, color, member] =
     kind === 'newMember' ? (['+', 'green', expected] as const) : (['-', 'red', actual] as const);

@@ -45,7 +45,7 @@ export async function isPrivateOnHost(
   return isPrivate;
 }
 
-/** For a secret that is to go into a file which keeps its mode. */
+/** For a change of secret text in a file that keeps its mode. */
 export async function warnIfSecretIsExposed(
   ctx: Context,
   real: string,
@@ -54,7 +54,7 @@ export async function warnIfSecretIsExposed(
   if (ctx.phase !== 'plan' || ctx.readOnly) return;
   const entry = await ctx.use(Host).machine.stat(real);
   if (entry?.type === 'file' && !(await isPrivateOnHost(ctx, real, entry)))
-    ctx.notice(`Warning: it puts a secret in a file that every user can read now. ${cure}`);
+    ctx.notice(`Warning: every user can read the file, and its old or new text is secret. ${cure}`);
 }
 
 export const isPrivateFile = async (ctx: Context, real: string): Promise<boolean> =>

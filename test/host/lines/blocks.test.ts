@@ -21,7 +21,7 @@ describe('the deletion of a block', () => {
     it(`by ${how} shows all that is between the markers, and is bound to that`, async () => {
       const file = await edited();
       const preview = await file.plan(...tasks);
-      expect(formatPlan(preview)).to.include('THEIRS=yes');
+      expect(formatPlan(preview)).to.match(/^ +-THEIRS=yes$/m);
       file.add('LATER=yes');
       await failure(apply(preview), 'PLAN_STALE', 'block');
       expect(await file.converge(...tasks)).not.to.include('yes');
