@@ -38,6 +38,7 @@ export type ErrorCode =
   | 'OUTPUT_COERCED'
   | 'OUTPUT_MISSING'
   | 'PLAN_STALE'
+  | 'POLICY_DENIED'
   | 'PROTECTED'
   | 'READ_ONLY'
   | 'RESOURCE_UNREADABLE'
