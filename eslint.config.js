@@ -27,7 +27,8 @@ const layers = [
 const sublayers = {
   'src/engine': [
     ...['types.ts', 'options.ts', 'explanation.ts'],
-    ...['ownership', 'run', 'observe', 'plan', 'review', 'apply', 'prune', 'result', 'explain'],
+    ...['ownership', 'run', 'observe', 'outputs', 'plan', 'review', 'apply', 'prune', 'result'],
+    'explain',
   ],
   'src/stackfile': ['yaml', 'format', 'read', 'write'],
   'tasks/host': ['system', 'accounts', 'files', 'lines', 'trees', 'packages', 'services', 'pki'],
@@ -64,7 +65,7 @@ const zones = [
     message: 'Packs do not import each other.',
   })),
   {
-    target: inEngine('run', 'observe', 'plan', 'review', 'result', 'explain', 'status'),
+    target: inEngine('run', 'observe', 'outputs', 'plan', 'review', 'result', 'explain', 'status'),
     from: [...inEngine('ownership/recorder.ts'), 'src/inventory/lock.ts', ...inventoryWriters],
     message: 'Only apply and prune can reach a writer.',
   },

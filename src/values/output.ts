@@ -1,6 +1,7 @@
 import { INSPECT, KIND, kindOf } from '../core/brands.js';
 import { TrueupError } from '../core/errors.js';
 import { isObject } from '../core/objects.js';
+import type { Trace } from '../core/site.js';
 import { isContent, type Resource } from './resource.js';
 import { announceSecret } from './secret-listener.js';
 
@@ -18,8 +19,18 @@ export type Recipe =
       readonly form?: Form;
     };
 
+/** A named output of another stack. */
+export interface OtherOutput {
+  readonly stack: object;
+  readonly output: string;
+  /** Where it is taken. It is not enumerable, so that two of one output are equal. */
+  readonly trace?: Trace;
+}
+
 /** Describes a `compute` as data. Only an output that has a form can be written to a stack file. */
 export type Form =
+  /** No input: the run reads it from another stack. */
+  | OtherOutput
   /** Its input, which was read from this environment variable. */
   | { readonly env: string }
   /** Its inputs as text, between these strings. */

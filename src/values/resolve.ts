@@ -7,7 +7,7 @@ import { joinPath } from '../core/paths.js';
 import { assemble, fits, isContainer, itemKey, keyField, partPath, partsOf } from './containers.js';
 import { ANY_TYPE } from './field.js';
 import { jsonData } from './json.js';
-import { isOutput, isOwnOutput, RECIPE, type Output } from './output.js';
+import { isOutput, isOwnOutput, RECIPE, type OtherOutput, type Output } from './output.js';
 import { isContent, toContent, type Content } from './resource.js';
 import { checkDepth, contains, isKnown } from './scan.js';
 import { concrete, isReference, takesJsonText } from './untyped.js';
@@ -22,6 +22,8 @@ export interface TaskResolver {
   /** A task with its declared values resolved, or UNKNOWN. */
   resolved(task: object): object;
   pin(content: Content): Content;
+  /** Another stack's output, with its secret parts wrapped in `secret()`. By default, UNKNOWN. */
+  outputOf?(source: OtherOutput): unknown;
 }
 
 /** The resolver for use outside a run, where every output is unknown. */
@@ -223,6 +225,8 @@ class Resolver implements Resolved {
     else if ('derive' in recipe) {
       const task = this.#tasks.resolved(recipe.task);
       value = kindOf(task) === 'task' ? recipe.derive(task) : UNKNOWN;
+    } else if (recipe.form && 'stack' in recipe.form) {
+      value = this.#tasks.outputOf?.(recipe.form) ?? UNKNOWN;
     } else {
       const before = this.#secretsSeen;
       if (recipe.secret) this.#secretsSeen++;

@@ -103,6 +103,7 @@ function runSetupOf(pass: PassSetup, reporter: Reporter): Setup {
     pinned: new WeakMap(),
     nodes,
     skipOrphans: !whole,
+    skipOutputs: true,
     maxRetries: MAX_RETRIES,
     pool,
   };

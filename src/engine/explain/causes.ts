@@ -22,7 +22,7 @@ interface PlannedRun extends Pick<Run, 'graph' | 'redactor'> {
 
 /** The changes that lead to a task's own, back to those that nothing else causes. */
 export function causesOf(
-  run: Pick<Run, 'graph' | 'redactor' | 'pinned'>,
+  run: Pick<Run, 'graph' | 'redactor' | 'pinned' | 'otherOutputs'>,
   planned: ReadonlyMap<Node, PlannedTask>,
   start: PlannedTask,
 ): Cause[] {

@@ -33,7 +33,7 @@ export interface OutputResolver extends TaskResolver {
 
 /** Resolves outputs and references from `sourceOf`, which has nothing for a task that is not done. */
 export function createResolver(
-  { graph, pinned }: Pick<Run, 'graph' | 'pinned'>,
+  { graph, pinned, otherOutputs }: Pick<Run, 'graph' | 'pinned' | 'otherOutputs'>,
   sourceOf: (node: Node) => OutputSource | undefined,
 ): OutputResolver {
   const references = new Map<OutputSource, Task>();
@@ -65,6 +65,7 @@ export function createResolver(
       return reference;
     },
     resolved: (task) => find(task).observation.instance ?? UNKNOWN,
+    outputOf: (source) => otherOutputs.get(source),
     pin: (content) => {
       if (!content.once) return content.pin();
       const copy = pinned.get(content) ?? content.pin();

@@ -25,7 +25,7 @@ export interface ResolvedOutputs {
   readonly real: (name: string) => unknown;
 }
 
-type OutputServices = Pick<Run, 'graph' | 'pinned' | 'redactor'>;
+type OutputServices = Pick<Run, 'graph' | 'pinned' | 'redactor' | 'otherOutputs'>;
 type OutcomeOf = (node: Node) => TaskOutcome | undefined;
 
 /** A value, or as a clause, why there is none. */

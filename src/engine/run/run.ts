@@ -11,6 +11,7 @@ import type { InventoryView } from '../ownership/inventory-view.js';
 import { Connections, type ConnectionPool } from './connections.js';
 import { learnDeclaredSecrets } from './declared-secrets.js';
 import { Failures } from './failures.js';
+import { OtherOutputs } from './other-outputs.js';
 import type { Redactor } from './redactor.js';
 import type { Reporter } from './reporter.js';
 import { selectTasks, type SelectedTask } from './selected-task.js';
@@ -35,6 +36,8 @@ export interface RunSetup {
   readonly nodes?: readonly Node[];
   /** Leave alone every entry that no task of this run claims, also that of a replaced object. */
   readonly skipOrphans?: boolean;
+  /** Nobody sees the stack's named outputs, so they are not worked out. */
+  readonly skipOutputs?: boolean;
   /** How often one visit tries again. By default, until its deadline. */
   readonly maxRetries?: number;
   readonly pool?: ConnectionPool;
@@ -49,6 +52,7 @@ export interface Run extends Omit<RunSetup, 'confirmReads' | 'nodes' | 'maxRetri
   readonly redactor: Redactor;
   readonly connections: Connections;
   readonly matcher: EntryMatcher;
+  readonly otherOutputs: OtherOutputs;
   readonly shared: SharedWork;
   readonly failures: Failures;
   readonly runner: TaskRunner;
@@ -107,6 +111,7 @@ function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup 
     redactor: reporter.redactor,
     connections,
     matcher: new EntryMatcher(inventory, connections),
+    otherOutputs: new OtherOutputs(stack, planOptions.destroy),
     shared,
     failures,
     runner: new TaskRunner(services, failures, options.concurrency ?? DEFAULT_CONCURRENCY),

@@ -248,6 +248,8 @@ export class ValueWriter {
         `${path} is computed by a function, as with .map(fn)`,
         'Use interpolate`…`, or keep this stack in code.',
       );
+    if ('stack' in form)
+      return this.refuse(`${path} is an output of another stack`, 'Keep this stack in code.');
     if ('item' in form) {
       const list = this.#output(inputs[0] as Output<unknown>, field, path, inSecret) as Data;
       return { $output: `${list.$output as string}[${form.item}]` };
