@@ -59,7 +59,7 @@ export function makeTable(
 ): FieldTable {
   const fields = [...declared].map(([name, field]): NamedField => ({ name, ...field }));
   for (const { name, writeOnly } of fields) {
-    if (writeOnly === undefined || (writeOnly !== name && declared.has(writeOnly))) continue;
+    if (typeof writeOnly !== 'string' || (writeOnly !== name && declared.has(writeOnly))) continue;
     throw new TrueupError(
       'INVALID_DEFINITION',
       `${owner}.${name} is writeOnly, to be sent when ${writeOnly} changes, but that is not another of its fields.`,

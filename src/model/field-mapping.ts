@@ -131,7 +131,7 @@ function fileTable(table: FieldTable): FieldTable {
   let renamed = fileTables.get(table);
   if (renamed) return renamed;
   const fields = mappingsOf(table).map(({ key, field }): [string, NamedField] => {
-    const writeOnly = field.writeOnly && keyOf(table, field.writeOnly);
+    const writeOnly = typeof field.writeOnly === 'string' && keyOf(table, field.writeOnly);
     return [key, { ...withFileKeys(field), name: key, ...(writeOnly && { writeOnly }) }];
   });
   renamed = makeTable('t.object', new Map(fields), () => membersByKey(table, table.defaults()));

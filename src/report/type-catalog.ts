@@ -71,7 +71,7 @@ function fieldsIn(
   if (outer.includes(table)) return [];
   return mappingsOf(table).flatMap(({ field, key, toClass }) => {
     const { name, type, ...options } = field;
-    if (options.writeOnly) options.writeOnly = keyOf(table, options.writeOnly);
+    if (typeof options.writeOnly === 'string') options.writeOnly = keyOf(table, options.writeOnly);
     const path = joinPath(parent, key);
     const initial = getKey(table.defaults(), name);
     const hidden = masked || declaresSecret(field);

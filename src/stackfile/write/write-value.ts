@@ -237,6 +237,11 @@ export class ValueWriter {
     if ('derive' in recipe) return { $fingerprint: this.#keyText(recipe.task as Task, path) };
     const { form, inputs } = recipe;
     if (form && 'env' in form) return { $env: form.env };
+    if (form && ('text' in form || 'randomPassword' in form || 'generate' in form))
+      return this.refuse(
+        `${path} is made with textOf(), randomPassword() or generated()`,
+        'Keep this stack in code.',
+      );
     if (recipe.secret) {
       // `$secret` takes only another directive, and only library objects are written as directives.
       if (!kindOf(inputs[0])) throw new WouldRevealSecret();
