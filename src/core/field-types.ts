@@ -10,8 +10,10 @@ export interface FieldOptions {
   /**
    * With the connection, these fields name the real object. The default is the task's name. `ifSet` is
    * for one last field that a type gains later: while it is nil, the identity is as it was stored.
+   * `name` is for the field that holds the object's own name, which defaults to the task's. It implies
+   * `uniqueName`, and lets tasks of different names declare namesakes in different places.
    */
-  readonly identity?: boolean | 'ifSet';
+  readonly identity?: boolean | 'ifSet' | 'name';
   /** Assigned by the system. Set it to point at an existing object, which then must exist. */
   readonly id?: boolean;
   /** Read from the system and never compared. */

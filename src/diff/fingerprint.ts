@@ -110,7 +110,7 @@ function objectForm(table: FieldTable, source: object, path: string): string {
   for (const field of table.fields) {
     const at = joinPath(path, field.name);
     const form = formOf(field, getKey(source, field.name), at);
-    if (form === undefined) continue;
+    if (form === undefined || field.identity === 'name') continue;
     const usual = formOf(field, getKey(defaults, field.name), at);
     const unset = usual === undefined ? EMPTY.has(form) : form === usual;
     if (!unset) members.push(`${JSON.stringify(field.name)}:${form}`);

@@ -76,7 +76,7 @@ async function classNamed(type: string, source: TypeSource): Promise<Constructor
  */
 export async function reviveTask(stored: StoredTask, source: TypeSource): Promise<Task> {
   const Class = await classNamed(stored.type, source);
-  const { table, identity, id } = schemaOf(Class);
+  const { table, identity, id, nameField } = schemaOf(Class);
   const task = new (Class as new () => Task)();
   const fields = task as unknown as Data;
   fields.name = stored.name;
@@ -87,6 +87,8 @@ export async function reviveTask(stored: StoredTask, source: TypeSource): Promis
     const parent = path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}) as Data, fields);
     parent[path.at(-1)!] = typeof value === 'object' ? await reviveTask(value, source) : value;
   }
+  // The entry may be older than the field.
+  if (nameField !== undefined) fields[nameField] ??= stored.name;
   if (id) fields[id.name] = stored.id;
   return task;
 }

@@ -50,6 +50,12 @@ export abstract class Task {
   declare static readonly uniqueName?: boolean;
 
   /**
+   * For a type with `uniqueName` that reads the object's place from the task's name: the form of such
+   * a name, as in `namespace/name`. `DUPLICATE_TASK` offers it as the cure.
+   */
+  declare static readonly qualifiedName?: string;
+
+  /**
    * Whether writing such an object may change others, as installing a package does. If true, a plan
    * lists the tasks that come after it as follow-ups. If false, a change to them in mid-run is taken
    * for somebody else's.

@@ -115,8 +115,9 @@ export function declareTask<T extends Named>(
 
 /** The last step of declaring a task, once its fields are assigned and valid. */
 export function finishDeclaration(task: Named): void {
-  const { table, assigned } = schemaOf(classOf(task));
+  const { table, assigned, nameField } = schemaOf(classOf(task));
   const fields = task as unknown as Data;
+  if (nameField !== undefined) fields[nameField] ??= task.name;
 
   // Wrap secret fields in `secret()`, so that `db.password` stays secret when passed to another
   // task.

@@ -57,3 +57,21 @@ export function idFieldOf(Class: Constructor): Field | undefined {
   const { id, identity } = schemaOf(Class);
   return id ?? (identity.length === 1 ? identity[0]?.field : undefined);
 }
+
+/**
+ * For two tasks with one key: how to declare two objects of that name, in different places.
+ * Undefined for a type where renaming a task does that, or where a name is unique everywhere.
+ */
+export function namesakeHint(task: Named): string | undefined {
+  const Class = classOf(task);
+  const { identity, uniqueName, nameField } = schemaOf(Class);
+  if (!uniqueName || identity.length < 2) return undefined;
+  const { qualifiedName } = Class as { qualifiedName?: string };
+  const places = identity.slice(0, -1).map(({ path }) => path.join('.'));
+  const cure = nameField
+    ? `give each task a name of its own, and set ${nameField} to ${JSON.stringify(task.name)}`
+    : qualifiedName
+      ? `name each task in the form ${qualifiedName}`
+      : `${Class.name} needs a field with { identity: 'name' }, which holds the object's name apart from the task's`;
+  return `If they are one object, merge them. If they differ in ${places.join(' or ')}, ${cure}.`;
+}

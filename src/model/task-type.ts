@@ -16,8 +16,10 @@ export interface Schema {
   readonly id: NamedField | undefined;
   /** Empty where the task's name is the identity. */
   readonly identity: readonly IdentityField[];
-  /** The task's name is part of the identity, and no two objects can share that. */
+  /** The object's name is part of the identity, and no two objects can share that. */
   readonly uniqueName: boolean;
+  /** The field that holds the object's name, if the task's name is only its default. */
+  readonly nameField: string | undefined;
   /** The `id` and `output` fields. */
   readonly assigned: readonly NamedField[];
   /** The names of the `once` fields. */
@@ -110,9 +112,14 @@ function describe(Class: Constructor): Schema {
       'Make one of them { output: true }.',
     );
   }
-  const identity = identityIn(table, [], []);
-  const { uniqueName = false } = Class as { uniqueName?: boolean };
-  if (uniqueName && identity.length > 0)
+  const all = identityIn(table, [], []);
+  const named = nameFieldIn(Class, all);
+  const identity = all.filter((one) => one !== named);
+  const uniqueName =
+    named !== undefined || ((Class as { uniqueName?: boolean }).uniqueName ?? false);
+  // The name comes last either way, so stored identities hold when a type gains a field for it.
+  if (named) identity.push(named);
+  else if (uniqueName && identity.length > 0)
     identity.push({ path: ['name'], field: { type: t.string } });
   for (const { path, field } of identity) {
     if (['scalar', 'ref', 'any'].includes(field.type.kind)) continue;
@@ -126,9 +133,26 @@ function describe(Class: Constructor): Schema {
     id,
     identity,
     uniqueName,
+    nameField: named?.path[0],
     assigned: table.fields.filter((field) => field.id || field.output),
     once: table.fields.filter((field) => field.once).map(({ name }) => name),
   };
+}
+
+function nameFieldIn(
+  Class: Constructor,
+  identity: readonly IdentityField[],
+): IdentityField | undefined {
+  const named = identity.filter(({ field }) => field.identity === 'name');
+  const wrong = named.find(
+    ({ path, field }, index) =>
+      index > 0 || path.length > 1 || field.type.kind !== 'scalar' || field.required,
+  );
+  if (!wrong) return named[0];
+  throw invalid(
+    `${Class.name}.${wrong.path.join('.')} cannot hold the object's name.`,
+    "Give { identity: 'name' } to one top-level field of text that is not required.",
+  );
 }
 
 function identityIn(

@@ -2,6 +2,7 @@ import { formatSite, type Site } from '../../core/site.js';
 import { addTo } from '../../core/objects.js';
 import { suggest } from '../../core/text.js';
 import { findCycle } from '../../graph/cycles.js';
+import { namesakeHint } from '../../model/identity.js';
 import type { Task } from '../../model/task.js';
 import type { ErrorCollector } from './error-collector.js';
 import type { YamlNode } from '../yaml/nodes.js';
@@ -30,7 +31,8 @@ export class TaskIndex {
     if (!earlier) this.#declared.set(key, { task, site });
     else {
       const detail = `A task with this key is declared at ${formatSite(earlier.site)}.`;
-      this.#errors.add({ site }, detail, 'Rename one, or merge them.', 'DUPLICATE_TASK');
+      const hint = (task && namesakeHint(task)) ?? 'Rename one, or merge them.';
+      this.#errors.add({ site }, detail, hint, 'DUPLICATE_TASK');
     }
     return !earlier;
   }

@@ -61,6 +61,8 @@ const ROLLING = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 export abstract class KubernetesTask extends Task {
   static override readonly uniqueName = true;
 
+  static override readonly qualifiedName: string = 'namespace/name';
+
   /** A name or a `Namespace`. The default is the connection's. */
   @field({ identity: true }) namespace?: string | KubernetesTask;
   /** Labels that others have set are left alone. */

@@ -33,6 +33,8 @@ const LAYOUT: Layout = { body: { path: [], read: readBody }, ...fieldsUnder([], 
 /** An object of any kind. Its name is the task's, from the last slash on. */
 @task('kubernetes.Object')
 export class KubernetesObject extends KubernetesTask {
+  static override readonly qualifiedName: string = 'Kind/namespace/name';
+
   /** Such as `apps/v1`. Another version of the same group names the same object. */
   @field(API_VERSION, { required: true, identity: true }) apiVersion!: string;
   /** Any but the core `Secret`, which has a task that masks its values. */
