@@ -3,7 +3,7 @@ import { namesCluster } from './flags.js';
 import { choice, conflicting, flag, OPTIONS } from './options.js';
 
 const { yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency, lockTimeout } = OPTIONS;
-const { timeout } = OPTIONS;
+const { timeout, policy } = OPTIONS;
 const DETAIL = [OPTIONS.summary, OPTIONS.full];
 const previewDestroy = flag('--destroy', 'show what destroy would do');
 const VARIABLES = [OPTIONS.var, OPTIONS.varFile];
@@ -28,6 +28,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     stack: 'reads',
     options: [
       ...[target, exclude, prune, maxDeletes, acceptTarget, concurrency, timeout],
+      policy,
       previewDestroy,
       ...DETAIL,
       flag('--out <plan>', 'also save the plan, for apply --plan'),
@@ -46,7 +47,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     stack: 'reads',
     options: [
       ...[yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency],
-      ...[timeout, lockTimeout, ...DETAIL],
+      ...[policy, timeout, lockTimeout, ...DETAIL],
       conflicting(flag('--plan <plan>', 'do what this saved plan shows, and no more'), [
         'target',
         'exclude',
@@ -71,7 +72,7 @@ export const COMMANDS: readonly CommandSpec[] = [
         'serve /healthz, /readyz and /metrics (default host: loopback)',
       ),
       flag('--lease <duration>', 'how long a silent leader keeps its stacks (default: 1m)'),
-      ...[target, exclude, prune, maxDeletes, concurrency, timeout],
+      ...[target, exclude, prune, maxDeletes, policy, concurrency, timeout],
       flag('--no-wait', 'do not hold tasks back until their dependencies are ready'),
       ...[...VARIABLES, OPTIONS.verbose, OPTIONS.logFormat],
     ],
@@ -87,6 +88,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       yes,
       maxDeletes,
       acceptTarget,
+      policy,
       concurrency,
       timeout,
       lockTimeout,

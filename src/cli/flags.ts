@@ -19,6 +19,7 @@ export interface Flags {
   readonly target?: string[];
   readonly exclude?: string[];
   readonly acceptTarget?: string[];
+  readonly policy?: string[];
   readonly concurrency?: number;
   readonly prune?: boolean;
   readonly destroy?: boolean;

@@ -49,6 +49,7 @@ export const OPTIONS = {
     '--accept-target <connection>',
     'let this connection reach another system than before',
   ),
+  policy: repeatable('--policy <file>', 'a module of policies that the plan has to meet'),
   concurrency: count('--concurrency <n>', 'how many tasks work at once (default: 16)'),
   timeout: flag(
     '--timeout <duration>',

@@ -1,5 +1,6 @@
 import { messageOf, TrueupError } from '../core/errors.js';
 import type { RunOptions } from '../engine/options.js';
+import type { Policy } from '../model/policy.js';
 import type { Stack } from '../model/stack.js';
 import type { CommandLine, Invocation } from './command.js';
 import { drainOnSignal } from './signals.js';
@@ -13,6 +14,10 @@ export async function loadStackOrManifests({
     ? (await import('./load-manifests.js')).loadManifests(flags)
     : (await import('./load-stack.js')).loadStack(file, flags);
 }
+
+/** The policies that `--policy` names. */
+export const policiesOf = async ({ policy }: CommandLine['flags']): Promise<Policy[] | undefined> =>
+  policy && (await import('./load-policies.js')).loadPolicies(policy);
 
 /** The options of a run. Also installs the signal handlers that stop the run gracefully. */
 export function runOptions({ flags, terminal }: Invocation): RunOptions {

@@ -9,14 +9,21 @@ import { formatResult } from '../../report/result-text.js';
 import { painter } from '../../report/style.js';
 import type { Invocation } from '../command.js';
 import type { Terminal } from '../terminal.js';
-import { cancelledError, runOptions, loadStackOrManifests, withPlanFile } from '../run-setup.js';
+import {
+  cancelledError,
+  policiesOf,
+  runOptions,
+  loadStackOrManifests,
+  withPlanFile,
+} from '../run-setup.js';
 
 export async function run(invocation: Invocation): Promise<number> {
   const { command, flags, terminal } = invocation;
   // A saved plan was reviewed when it was made, so it needs no confirmation.
   if (flags.plan === undefined) terminal.requireTerminalOrYes(command);
   const stack = await loadStackOrManifests(invocation);
-  const options = runOptions(invocation);
+  const policies = await policiesOf(flags);
+  const options = { ...runOptions(invocation), policies };
   let shown: Plan | undefined;
   let toApply: Stack | Plan = stack;
   if (flags.plan !== undefined)

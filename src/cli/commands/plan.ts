@@ -4,15 +4,19 @@ import { TrueupError } from '../../core/errors.js';
 import { plan } from '../../engine/api.js';
 import { formatPlan } from '../../report/plan/plan-text.js';
 import type { Invocation } from '../command.js';
-import { readOnlyRunOptions, loadStackOrManifests, withPlanFile } from '../run-setup.js';
+import {
+  policiesOf,
+  readOnlyRunOptions,
+  loadStackOrManifests,
+  withPlanFile,
+} from '../run-setup.js';
 
 export async function run(invocation: Invocation): Promise<number> {
   const { flags, terminal } = invocation;
   if (flags.out !== undefined) refuseToOverwriteInputs(invocation, flags.out);
-  const preview = await plan(
-    await loadStackOrManifests(invocation),
-    readOnlyRunOptions(invocation),
-  );
+  const stack = await loadStackOrManifests(invocation);
+  const policies = await policiesOf(flags);
+  const preview = await plan(stack, { ...readOnlyRunOptions(invocation), policies });
   if (flags.out !== undefined)
     withPlanFile(flags.out, 'write', (path) => writeFileSync(path, preview.serialize()));
   if (flags.format === 'markdown') {
@@ -29,6 +33,7 @@ function refuseToOverwriteInputs({ file, flags }: Invocation, out: string): void
     'the stack file': file === undefined ? [] : [file],
     'a manifest': flags.filename ?? [],
     'a variable file': flags.varFile ?? [],
+    'a policy': flags.policy ?? [],
   };
   for (const [input, paths] of Object.entries(inputs)) {
     if (!paths.some((path) => resolve(path) === resolve(out))) continue;

@@ -7,6 +7,7 @@ import type { Stack } from '../../model/stack.js';
 import type { Monitor } from '../../report/monitor.js';
 import type { Invocation } from '../command.js';
 import { withFlagHint } from '../load-manifests.js';
+import { policiesOf } from '../run-setup.js';
 import { drainOnSignal } from '../signals.js';
 import { StackSource } from '../watch/stack-source.js';
 
@@ -17,6 +18,7 @@ export async function run({ file, args, flags, terminal, mask }: Invocation): Pr
   const sources = [file, ...args].map((one) => new StackSource(one, flags));
   const stacks: Stack[] = [];
   for (const source of sources) stacks.push(await source.load());
+  const policies = await policiesOf(flags);
 
   let monitor: Monitor | undefined;
   if (flags.listen !== undefined) {
@@ -39,6 +41,7 @@ export async function run({ file, args, flags, terminal, mask }: Invocation): Pr
   await watch(stacks, {
     ...{ target, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun },
     timeout: flags.timeout,
+    policies,
     updates: reloads(sources, drain, onEvent, mask),
     drain,
     onEvent,

@@ -34,6 +34,8 @@ export interface ExecutionPlan {
   readonly needs: Needs;
   /** Entries to put back in the inventory before anything is deleted. */
   readonly recovered: readonly RecoveredRecord[];
+  /** The names of the policies that have yet to judge what is known only at apply. */
+  readonly pendingPolicies?: readonly string[] | undefined;
 }
 
 /** What planning returns: a plan or an error, and either way what it found out about each task. */

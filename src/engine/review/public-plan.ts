@@ -19,6 +19,8 @@ export interface PlanOrigin {
   readonly options: RunOptions;
   readonly pinned: PinnedContent;
   readonly digests: () => Digests;
+  /** The names of the policies that applying it takes. */
+  readonly pendingPolicies?: readonly string[] | undefined;
   /** What it was loaded from, if it was. It is saved again as that, with all its members. */
   readonly saved?: SavedPlan;
 }
@@ -35,13 +37,20 @@ type Contents = Omit<Plan, typeof KIND | 'stack' | 'hasChanges' | 'toJSON' | 'se
 export function publicPlan(run: Run, plan: ExecutionPlan): Plan {
   const { steps, summary, followUps, ownership, orphans, tasks } = plan;
   const { stack, planOptions, pinned, reporter, connections } = run;
-  const { logger, concurrency, maxDeletes, wait, timeout, lockTimeout } = run.options;
-  const options = { logger, concurrency, maxDeletes, wait, timeout, lockTimeout };
+  const { logger, concurrency, maxDeletes, wait, timeout, lockTimeout, policies } = run.options;
+  const options = { logger, concurrency, maxDeletes, wait, timeout, lockTimeout, policies };
   const [{ notices }, { targets }, undeclared] = [reporter, connections, undeclaredIn(orphans)];
   let digests: Digests | undefined;
   return makePlan(
     { summary, steps, followUps, ownership, undeclared, notices, targets },
-    { stack, planOptions, pinned, options, digests: () => (digests ??= bindingsOf(run, tasks)) },
+    {
+      stack,
+      planOptions,
+      pinned,
+      options,
+      pendingPolicies: plan.pendingPolicies,
+      digests: () => (digests ??= bindingsOf(run, tasks)),
+    },
   );
 }
 
@@ -63,6 +72,7 @@ export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
     stack,
     planOptions: { prune, destroy, target, exclude, lifecycles, acceptTarget },
     saved,
+    pendingPolicies: saved.pendingPolicies,
     options: {},
     pinned: new WeakMap(),
     digests: constant(declared),
@@ -93,6 +103,7 @@ function makePlan(
       scope: origin.planOptions,
       targets,
       declared: origin.digests(),
+      pendingPolicies: origin.pendingPolicies,
     };
   const hasChanges = steps.length + ownership.length > 0;
   const plan = {

@@ -16,6 +16,7 @@ export interface SavedPlan extends Omit<PlanJson, 'format'> {
   readonly scope: PlanOptions;
   readonly targets: readonly PlanTarget[];
   readonly declared: Digests;
+  readonly pendingPolicies?: readonly string[] | undefined;
 }
 
 export const FORMAT = 2;
@@ -74,6 +75,7 @@ const faultInPlan = faultFinder((v) => {
       v.object({ connection: text, id: text, label: text, traits: v.record(text).optional() }),
     ),
     declared: v.record(v.record(text)),
+    pendingPolicies: texts.optional(),
   });
 });
 
