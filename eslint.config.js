@@ -27,8 +27,8 @@ const layers = [
 const sublayers = {
   'src/engine': [
     ...['types.ts', 'options.ts', 'explanation.ts'],
-    ...['ownership', 'run', 'observe', 'outputs', 'plan', 'review', 'apply', 'prune', 'result'],
-    'explain',
+    ...['ownership', 'run', 'observe', 'outputs', 'plan', 'review', 'policy'],
+    ...['apply', 'prune', 'result', 'explain'],
   ],
   'src/stackfile': ['yaml', 'format', 'read', 'write'],
   'tasks/host': ['system', 'accounts', 'files', 'lines', 'trees', 'packages', 'services', 'pki'],
@@ -65,7 +65,17 @@ const zones = [
     message: 'Packs do not import each other.',
   })),
   {
-    target: inEngine('run', 'observe', 'outputs', 'plan', 'review', 'result', 'explain', 'status'),
+    target: inEngine(
+      'run',
+      'observe',
+      'outputs',
+      'plan',
+      'review',
+      'policy',
+      'result',
+      'explain',
+      'status',
+    ),
     from: [...inEngine('ownership/recorder.ts'), 'src/inventory/lock.ts', ...inventoryWriters],
     message: 'Only apply and prune can reach a writer.',
   },

@@ -93,6 +93,15 @@ export type { Plain } from './diff/display/plain.js';
 export { LocalInventory } from './inventory/local-inventory.js';
 export type { InventoryStore, OtherInventory, StoredLock } from './core/store.js';
 
+// Policies
+export type { Policy } from './model/policy.js';
+export {
+  policy,
+  type Review,
+  type Reviewed,
+  type ReviewedOptions,
+} from './engine/policy/review.js';
+
 // Errors and waiting
 export { TrueupError, TryAgainLater, type ErrorCode, type ErrorDetails } from './core/errors.js';
 export { holdsFor, waitFor, type HoldsForOptions, type WaitForOptions } from './core/waiting.js';

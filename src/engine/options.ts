@@ -3,6 +3,7 @@ import { TrueupError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { checkOptionNames } from '../core/options.js';
 import { labelOf } from '../model/declare.js';
+import { checkPolicies, type Policy } from '../model/policy.js';
 import type { Stack } from '../model/stack.js';
 import { checkBooleans, checkChoice, LIFECYCLES, type Lifecycle } from '../model/task-options.js';
 import { isTask, type Task } from '../model/task.js';
@@ -27,6 +28,8 @@ export interface RunOptions {
   readonly lifecycles?: Readonly<Record<string, Lifecycle>> | undefined;
   /** Connections, as `host` or `aws@east`, that may now reach another system than the recorded one. */
   readonly acceptTarget?: readonly string[] | undefined;
+  /** Rules that the plan has to meet, besides the stack's own. */
+  readonly policies?: readonly Policy[] | undefined;
   /** False: do not wait for tasks to be ready. */
   readonly wait?: boolean | undefined;
   /** How many tasks work at once. One that only waits does not count. The default is 16. */
@@ -65,6 +68,7 @@ const NAMES: readonly (keyof RunOptions)[] = [
   'exclude',
   'lifecycles',
   'acceptTarget',
+  'policies',
   'wait',
   'concurrency',
   'timeout',
@@ -81,6 +85,7 @@ const invalid = (detail: string, hint?: string): TrueupError =>
 export function checkRunOptions(options: RunOptions): void {
   checkOptionNames('A run', options, NAMES);
   checkBooleans(options, ['prune', 'destroy', 'wait']);
+  checkPolicies(options.policies);
   const { concurrency = 1, maxDeletes = 0, lockTimeout = 0, lifecycles = {} } = options;
   if (!(Number.isInteger(concurrency) || concurrency === Infinity) || concurrency < 1) {
     throw invalid('concurrency must be a whole number, at least 1.');

@@ -6,6 +6,7 @@ import type { InventoryStore } from '../core/store.js';
 import { suggest } from '../core/text.js';
 import { connectionKey, type Connection } from './connection.js';
 import { declareTask, labelOf, siteOfTask } from './declare.js';
+import { checkPolicies, type Policy } from './policy.js';
 import type { Props, PropsArgument } from './props.js';
 import { sameAsWritten, sameDeclaration } from './same-declaration.js';
 import { declareOutput, type NamedOutput } from './stack-output.js';
@@ -19,6 +20,8 @@ export interface StackOptions {
   readonly connections?: readonly Connection[];
   /** The default is `.trueup/` in the project that declares the stack. */
   readonly inventory?: InventoryStore;
+  /** Rules that every plan of the stack has to meet. */
+  readonly policies?: readonly Policy[];
 }
 
 /** A task as a stack holds it. */
@@ -41,6 +44,8 @@ export class Stack {
   readonly name: string;
   readonly connections: readonly Connection[];
   readonly inventory: InventoryStore | undefined;
+  /** @internal */
+  readonly policies: readonly Policy[];
   readonly #byKey = new Map<string, Declaration>();
   readonly #keys = new Map<object, string>();
   readonly #outputs = new Map<string, NamedOutput>();
@@ -54,7 +59,7 @@ export class Stack {
         hint: 'Use up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit.',
       });
     }
-    checkOptionNames('new Stack', options, ['connections', 'inventory']);
+    checkOptionNames('new Stack', options, ['connections', 'inventory', 'policies']);
     const { connections = [], inventory } = options;
     checkConnections(connections);
     if (inventory !== undefined && typeof inventory.swapLock !== 'function') {
@@ -66,6 +71,7 @@ export class Stack {
     this.connections = [...connections];
     for (const one of this.connections) this.#connections.set(one, one).set(one.name, one);
     this.inventory = inventory;
+    this.policies = checkPolicies(options.policies);
     this.#trace = captureTrace(new.target as unknown as () => void, 10);
   }
 

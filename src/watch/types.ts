@@ -11,6 +11,7 @@ export const RUN_OPTIONS = [
   'target',
   'exclude',
   'lifecycles',
+  'policies',
   'wait',
   'concurrency',
   'timeout',
