@@ -1,6 +1,8 @@
 // Tasks and stacks
 export { defineTask, output, Task, task, type TaskClass, type TaskLookup } from './model/task.js';
 export { Stack, type StackOptions } from './model/stack.js';
+export { Scope } from './model/scopes/scope.js';
+export type { LookupOptions, ScopeOptions } from './model/scopes/defaults.js';
 export { declaredAt } from './model/declare.js';
 export type { Site } from './core/site.js';
 export type { Lifecycle, TaskOptions } from './model/task-options.js';
