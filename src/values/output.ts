@@ -38,7 +38,9 @@ export type Form =
   /** The item at this index of its input, which is a list. */
   | { readonly item: number }
   /** Its input, which is text, as a resource. */
-  | { readonly content: true };
+  | { readonly content: true }
+  /** Its input, which is a resource, as text. */
+  | { readonly text: true };
 
 export const RECIPE: unique symbol = Symbol.for('trueup.recipe');
 

@@ -4,6 +4,7 @@ import type { ContainerType, Field, FieldTable, KeyedType } from '../core/field-
 import { UNKNOWN } from '../core/markers.js';
 import { addTo, getKey, isNil, isObject, isPlainObject, type Data } from '../core/objects.js';
 import { joinPath } from '../core/paths.js';
+import { textNow } from './computed/text.js';
 import { assemble, fits, isContainer, itemKey, keyField, partPath, partsOf } from './containers.js';
 import { ANY_TYPE } from './field.js';
 import { jsonData } from './json.js';
@@ -24,6 +25,8 @@ export interface TaskResolver {
   pin(content: Content): Content;
   /** Another stack's output, with its secret parts wrapped in `secret()`. By default, UNKNOWN. */
   outputOf?(source: OtherOutput): unknown;
+  /** The `textSources` of the last try at the same values, all of which have been read since. */
+  readonly textSources?: readonly Content[] | undefined;
 }
 
 /** The resolver for use outside a run, where every output is unknown. */
@@ -49,6 +52,13 @@ export interface Resolved {
   readonly interpolated?: readonly string[] | undefined;
   /** Each resource, with the field that holds it. */
   readonly contents: readonly (readonly [field: string, content: Content])[];
+  /**
+   * What each `textOf` was given, in order. A function may make a new resource each time that it
+   * runs, so the next try goes by position.
+   */
+  readonly textSources?: readonly Content[] | undefined;
+  /** The last of those, if it has yet to be read. Its text and all later ones are unknown. */
+  readonly unreadText?: Content | undefined;
 }
 
 const UNTYPED: Field = { type: ANY_TYPE };
@@ -82,6 +92,8 @@ class Resolver implements Resolved {
   readonly secrets: unknown[] = [];
   interpolated: string[] | undefined;
   readonly contents: [string, Content][] = [];
+  textSources: Content[] | undefined;
+  unreadText: Content | undefined;
   readonly #tasks: TaskResolver;
   readonly #declared: boolean;
   readonly #ancestors: object[] = [];
@@ -235,6 +247,8 @@ class Resolver implements Resolved {
       this.#hidesKeys ||= recipe.secret;
       const inputs = recipe.inputs.map((input) => this.#value(UNTYPED, input, path, path));
       this.#hidesKeys = hidKeys;
+      if (recipe.form && 'text' in recipe.form && isContent(inputs[0]))
+        inputs[0] = this.#textOf(inputs[0]);
       // A function may put the text of a resource into its result.
       if (this.contents.slice(contents).some(([, content]) => content.secret)) this.#secretsSeen++;
       // The caller marks the result, at the right path.
@@ -251,6 +265,18 @@ class Resolver implements Resolved {
         (this.interpolated ??= []).push(value);
     }
     return isOutput(value) ? this.#evaluate(value, path) : value;
+  }
+
+  /** `given` is the content that was resolved last. */
+  #textOf(given: Content): unknown {
+    if (this.unreadText) return UNKNOWN;
+    const read = this.#tasks.textSources?.[this.textSources?.length ?? 0];
+    const content = read ?? given;
+    (this.textSources ??= []).push(content);
+    this.contents.splice(-1, 1, [this.#fieldName, content]);
+    const text = textNow(content);
+    if (text === undefined && !read && !this.#ignoresFaults) this.unreadText = content;
+    return text ?? UNKNOWN;
   }
 }
 

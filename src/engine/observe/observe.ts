@@ -36,7 +36,7 @@ import {
   withoutGoneEntries,
   withTaken,
 } from './once/taken.js';
-import { loadDeclared, resolveTask } from './resolve-task.js';
+import { loadDeclared, resolveTask, resolveWithTexts } from './resolve-task.js';
 import type { OutputResolver } from './task-resolver.js';
 
 export type ObserveServices = FindServices & Pick<Run, 'confirmReadsSince' | 'types'>;
@@ -88,7 +88,8 @@ async function observeTask(
 ): Promise<AnyObservation> {
   if (task.lifecycle === 'Ignore') return observeIgnored(services, task, ctx, options);
   const { redactor, confirmReadsSince } = services;
-  const values = resolveTask(redactor, options.resolver, task, options.declared);
+  const resolving = resolveWithTexts(redactor, options, task, ctx);
+  const values = resolving instanceof Promise ? await resolving : resolving;
   const { instance, expected, givenId } = values;
   const idIsAssigned = task.schema.id !== undefined && givenId === undefined;
   const existed = options.previous?.actual !== undefined;

@@ -15,6 +15,7 @@ import {
   type TaskResolver,
 } from '../../values/resolve.js';
 import { isContent, type Content } from '../../values/resource.js';
+import { loadText } from '../../values/computed/text.js';
 import type { Redactor } from '../run/redactor.js';
 import type { Run } from '../run/run.js';
 import { selectTasks, type SelectedTask } from '../run/selected-task.js';
@@ -43,6 +44,28 @@ export function resolveTask(
     instance: copyTask(schema, declared, fields, expected),
     givenId: assignedId(classOf(declared), values),
   };
+}
+
+/**
+ * As `resolveTask`, with each `textOf` read. It returns a promise only if there is something to wait
+ * for. With `existenceOnly`, a text that cannot be read is unknown, so that it stops no deletion.
+ */
+export function resolveWithTexts(
+  redactor: Redactor,
+  options: { resolver: TaskResolver; declared?: object; existenceOnly?: boolean },
+  task: SelectedTask,
+  ctx: TaskContext,
+): ResolvedValues | Promise<ResolvedValues> {
+  const values = resolveTask(redactor, options.resolver, task, options.declared);
+  const { unreadText, textSources } = values.expected;
+  if (!unreadText) return values;
+  const next = { ...options, resolver: { ...options.resolver, textSources } };
+  return ctx
+    .read(() => loadText(unreadText, ctx.signal))
+    .catch((error: unknown) => {
+      if (!options.existenceOnly && !task.node.options.absent) throw error;
+    })
+    .then(() => resolveWithTexts(redactor, next, task, ctx));
 }
 
 /** A copy with `values` in its fields. It is a new instance, so that private members work. */

@@ -12,7 +12,7 @@ import type { SelectedTask } from '../../run/selected-task.js';
 import type { TaskContext } from '../../run/task-context.js';
 import type { FindServices } from '../find.js';
 import { secretPathsIn, type Observation, type Taken } from '../observation.js';
-import { loadDeclared, resolveTask } from '../resolve-task.js';
+import { loadDeclared, resolveWithTexts } from '../resolve-task.js';
 import type { OutputResolver } from '../task-resolver.js';
 import { placesOf, replacePlaces, type Place, type Source } from './places.js';
 import { generationOf, receiptFor } from './receipts.js';
@@ -125,7 +125,8 @@ export async function withTaken(
       secrets.some((marked) => isWithin(parsePath(path), marked));
     return isSecret ? secret(found) : found;
   });
-  const values = resolveTask(redactor, toleratingGone(resolver), observation, declared);
+  const options = { resolver: toleratingGone(resolver), declared };
+  const values = await resolveWithTexts(redactor, options, observation, ctx);
   await loadDeclared(redactor, values.expected, ctx);
   // `find` may have left private state in the instance, so it is changed rather than replaced.
   for (const { path } of kept.values()) {
