@@ -18,22 +18,25 @@ export type { Graph, Node } from './node.js';
 
 /** Finds every dependency, and reports every task that has a faulty one. */
 export function buildGraph(stack: Stack): Graph {
-  const nodes = stack.declarations.map(({ key, type, task, options, connection }): Node => ({
-    key,
-    type,
-    task,
-    options,
-    connection,
-    dependencies: NONE,
-    prerequisites: NONE,
-    preferred: undefined,
-    overruled: NONE,
-    overruledBy: NONE,
-    subscribers: NONE,
-    triggers: undefined,
-    implied: undefined,
-    takesOnce: false,
-  }));
+  const nodes = stack.declarations.map(
+    ({ key, type, task, options, connection, sources }): Node => ({
+      key,
+      type,
+      task,
+      options,
+      connection,
+      sources,
+      dependencies: NONE,
+      prerequisites: NONE,
+      preferred: undefined,
+      overruled: NONE,
+      overruledBy: NONE,
+      subscribers: NONE,
+      triggers: undefined,
+      implied: undefined,
+      takesOnce: false,
+    }),
+  );
   const byKey = new Map<string, Node>();
   for (const node of nodes) byKey.set(node.key, node);
   const nodeOf = (task: object): Node | undefined => byKey.get(stack.keyOf(task as Task) ?? '');
@@ -97,7 +100,7 @@ function link(graph: Graph, node: Node, lookup: TaskLookup, edges: Map<Node, Edg
       'NOT_IN_STACK',
       `${how} ${labelOf(other as Task)}, which is not in the stack.`,
       {
-        hint: "Add it with stack.add(). For an object managed elsewhere, give it { lifecycle: 'ExistsAndValidates' }.",
+        hint: 'Add it with stack.add(). For an object managed elsewhere, use stack.lookup().',
       },
     );
   };

@@ -1,14 +1,14 @@
 import type { ImpliedOptions } from '../model/scheduling.js';
-import { checkTaskOptions, listOf, mayWrite, type TaskOptions } from '../model/task-options.js';
+import { checkTaskOptions, listOf, mayWrite, type AppliedOptions } from '../model/task-options.js';
 import type { Task } from '../model/task.js';
 
 /** The options of `stack.add` together with those that the task's fields ask for. */
 export function withImpliedOptions(
   task: Task,
-  given: TaskOptions,
+  given: AppliedOptions,
   { shared, lookupOnly, protect, replace, ignore = [], refreshOn = [] }: ImpliedOptions,
-): TaskOptions {
-  const options: TaskOptions = {
+): AppliedOptions {
+  const options: AppliedOptions = {
     ...given,
     ...(lookupOnly && mayWrite(given.lifecycle ?? 'Sync') && { lifecycle: 'ExistsAndValidates' }),
     ...(shared && { adopt: false }),

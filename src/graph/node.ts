@@ -1,11 +1,11 @@
 import type { Declaration } from '../model/stack.js';
 import type { ImpliedOptions } from '../model/scheduling.js';
-import type { TaskOptions } from '../model/task-options.js';
+import type { AppliedOptions } from '../model/task-options.js';
 
 /** A task with its edges. */
 export interface Node extends Declaration {
   /** With those that its fields imply. */
-  options: TaskOptions;
+  options: AppliedOptions;
   /** What its fields imply beyond options. `neverReplaced` holds even for an ended one-off. */
   implied:
     | (Pick<ImpliedOptions, 'passive' | 'optional' | 'shared' | 'timeout' | 'lookupOnly'> & {

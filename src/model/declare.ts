@@ -1,4 +1,5 @@
 import { TrueupError } from '../core/errors.js';
+import type { Field, FieldTable } from '../core/field-types.js';
 import { getKey, hide, isNil, isObject, isPlainObject, type Data } from '../core/objects.js';
 import { captureTrace, siteOf, type Site, type Trace } from '../core/site.js';
 import { ListOutput } from '../values/list-output.js';
@@ -10,6 +11,8 @@ import { classOf, declaredTypeName, schemaOf } from './task-type.js';
 
 const TRACE = Symbol.for('trueup.trace');
 const SITE = Symbol.for('trueup.site');
+const DEFAULTS = Symbol.for('trueup.defaults');
+const LOOKUP = Symbol.for('trueup.lookup');
 const RESOLVED = Symbol.for('trueup.resolved');
 
 interface Named {
@@ -62,8 +65,47 @@ export function fieldOutput<V>(task: Named, field: string, refusesMap = false): 
     : new Output(label, { task, field });
 }
 
+/** Whether `scope.lookup` declared the task. */
+export const isLookup = (task: object): boolean => LOOKUP in task;
+
 export const isLookupOnly = (task: object): boolean =>
-  (task.constructor as { lookupOnly?: boolean }).lookupOnly === true;
+  (task.constructor as { lookupOnly?: boolean }).lookupOnly === true || isLookup(task);
+
+/** The fields that hold their class default because the declaration left them out. */
+export const defaultedFields = (task: object): readonly string[] =>
+  (task as { [DEFAULTS]?: string[] })[DEFAULTS] ?? [];
+
+/** A default that names the object, or steers how it is read, holds even for a task that only reads. */
+export const isNeededToFind = (field: Field): boolean =>
+  Boolean(field.identity || field.id || field.setting);
+
+/** A new task with the name and place of `original`. `given` must be valid, and replaces its fields. */
+export function redeclare<T extends Named>(original: T, given: Data): T {
+  const Class = classOf(original) as new () => T;
+  const task = new Class();
+  const fields = task as unknown as Data;
+  const { table } = schemaOf(Class);
+  for (const key of Reflect.ownKeys(original)) {
+    if (key === DEFAULTS || table.byName.has(key as string)) continue;
+    Object.defineProperty(task, key, Object.getOwnPropertyDescriptor(original, key) ?? {});
+  }
+  assignFields(table, fields, given, isLookup(original));
+  finishDeclaration(task);
+  return task;
+}
+
+function assignFields(table: FieldTable, fields: Data, props: object, lookup: boolean): void {
+  let defaulted: string[] | undefined;
+  for (const field of table.fields) {
+    const { name } = field;
+    const given = getKey(props, name);
+    if (given !== undefined) fields[name] = given;
+    else if (isNil(fields[name])) continue;
+    else if (lookup && !isNeededToFind(field)) fields[name] = undefined;
+    else (defaulted ??= []).push(name);
+  }
+  if (defaulted) hide(fields, DEFAULTS, defaulted);
+}
 
 function asSecret(value: unknown): unknown {
   const whole =
@@ -80,6 +122,7 @@ export function declareTask<T extends Named>(
   name: string,
   props: unknown,
   trace: Trace,
+  lookup = false,
 ): T {
   const { table } = schemaOf(Class);
   const task = new Class();
@@ -89,6 +132,7 @@ export function declareTask<T extends Named>(
 
   fields.name = typeof name === 'string' ? name : '?';
   hide(task, TRACE, trace);
+  if (lookup) hide(task, LOOKUP, true);
   if (typeof name !== 'string' || name === '') {
     throw refuse(
       "A task's name must be text that is not empty.",
@@ -100,10 +144,11 @@ export function declareTask<T extends Named>(
   const validator = new Validator();
   validator.names(table, props, '');
   try {
+    assignFields(table, fields, props, lookup);
     for (const field of table.fields) {
-      const given = getKey(props, field.name);
-      if (given !== undefined) fields[field.name] = given;
-      validator.value(field, fields[field.name], field.name, false);
+      const value = fields[field.name];
+      if (lookup && !field.identity && isNil(value)) continue;
+      validator.value(field, value, field.name, false);
     }
   } catch (error) {
     throw error instanceof TrueupError ? refuse(error.detail, error.hint) : error;

@@ -15,13 +15,12 @@ export interface NamedOutput {
 
 const REPORTABLE: readonly unknown[] = [undefined, 'output', 'task'];
 
-/** Checks an output's name and value. `earlier` is the one that has the name already, if any does. */
+/** Checks an output's name and value, and adds it to `outputs` with `prefix` before its name. */
 export function declareOutput(
-  name: string,
-  value: unknown,
-  trace: Trace,
-  earlier: NamedOutput | undefined,
-): NamedOutput {
+  outputs: Map<string, NamedOutput>,
+  prefix: string,
+  { name, value, trace }: NamedOutput,
+): void {
   const refuse = (detail: string, hint: string): TrueupError =>
     new TrueupError('INVALID_VALUE', detail, { hint, site: siteOf(trace) });
   if (typeof name !== 'string' || !/^[A-Za-z][\w.-]*$/.test(name)) {
@@ -30,6 +29,8 @@ export function declareOutput(
       'Use letters, digits, dots, dashes and underscores, starting with a letter.',
     );
   }
+  name = prefix + name;
+  const earlier = outputs.get(name);
   if (earlier) {
     const site = siteOf(earlier.trace);
     throw refuse(
@@ -54,5 +55,5 @@ export function declareOutput(
       'Give a literal, an output, a secret, a task, or data that holds them.',
     );
   }
-  return { name, value, trace };
+  outputs.set(name, { name, value, trace });
 }

@@ -4,6 +4,7 @@ import { checkOptionNames } from '../core/options.js';
 import { ANY, parsePath } from '../core/paths.js';
 import { suggest } from '../core/text.js';
 import type { Connection } from './connection.js';
+import { isScope, type HasPlace } from './scopes/place.js';
 import { classOf, schemaOf } from './task-type.js';
 import { isTask, type Task } from './task.js';
 
@@ -21,14 +22,17 @@ export type Lifecycle = (typeof LIFECYCLES)[number];
 export const mayWrite = (lifecycle: Lifecycle): boolean =>
   lifecycle === 'Sync' || lifecycle === 'WarnIfInsufficientAccess';
 
+/** A task, a scope for all of its tasks, or several of either. */
+export type Dependencies = Task | HasPlace | readonly (Task | HasPlace)[];
+
 /** The options of `stack.add`. */
 export interface TaskOptions {
   /** The default is `Sync`. */
   readonly lifecycle?: Lifecycle;
   /** Extra dependencies. */
-  readonly after?: Task | readonly Task[];
+  readonly after?: Dependencies;
   /** Tasks whose change calls this one's `onRefresh`, once. Implies `after`. */
-  readonly refreshOn?: Task | readonly Task[];
+  readonly refreshOn?: Dependencies;
   /** Field paths that are set at creation and never reset. `*` stands for any key. */
   readonly ignore?: readonly string[];
   /** What a change to an immutable field may do. By default it is refused. */
@@ -45,6 +49,12 @@ export interface TaskOptions {
   readonly timeout?: Duration;
   /** One of the stack's named connections. */
   readonly connection?: string | Connection;
+}
+
+/** A task's options with the defaults of its scopes. The scopes that it waits for are kept apart. */
+export interface AppliedOptions extends TaskOptions {
+  readonly after?: Task | readonly Task[];
+  readonly refreshOn?: Task | readonly Task[];
 }
 
 const NAMES: readonly (keyof TaskOptions)[] = [
@@ -64,8 +74,8 @@ const NAMES: readonly (keyof TaskOptions)[] = [
 const invalid = (detail: string, hint?: string): TrueupError =>
   new TrueupError('INVALID_OPTION', detail, { hint });
 
-export const listOf = (tasks: Task | readonly Task[] | undefined): readonly Task[] =>
-  tasks === undefined ? [] : Array.isArray(tasks) ? (tasks as Task[]) : [tasks as Task];
+export const listOf = <T>(items: T | readonly T[] | undefined): readonly T[] =>
+  items === undefined ? [] : Array.isArray(items) ? (items as T[]) : [items as T];
 
 export function checkChoice(option: string, value: unknown, choices: readonly string[]): void {
   if (value === undefined || choices.includes(value as string)) return;
@@ -82,17 +92,25 @@ export function checkBooleans<O>(options: O, names: readonly (keyof O & string)[
   }
 }
 
-export function checkTaskOptions(task: Task, options: TaskOptions): void {
-  checkOptionNames('stack.add', options, NAMES);
+/** The checks that need no task, so that a scope's defaults get them too. */
+export function checkOptionValues(options: TaskOptions): void {
   checkChoice('lifecycle', options.lifecycle, LIFECYCLES);
   checkChoice('replace', options.replace, ['deleteFirst', 'createFirst']);
   checkBooleans(options, ['absent', 'adopt', 'protect']);
   if (options.timeout !== undefined) milliseconds(options.timeout, 'timeout');
   for (const name of ['after', 'refreshOn'] as const) {
-    if (!listOf(options[name]).every(isTask)) {
-      throw invalid(`${name} takes tasks.`, 'Pass what stack.add or Class.of returned.');
+    if (!listOf(options[name]).every((one) => isTask(one) || isScope(one))) {
+      throw invalid(
+        `${name} takes tasks and scopes.`,
+        'Pass what stack.add, Class.of or stack.scope returned.',
+      );
     }
   }
+}
+
+export function checkTaskOptions(task: Task, options: TaskOptions): void {
+  checkOptionNames('stack.add', options, NAMES);
+  checkOptionValues(options);
   if (options.renamedFrom !== undefined && typeof options.renamedFrom !== 'string') {
     throw invalid('renamedFrom takes the former name or key, as text.');
   }
