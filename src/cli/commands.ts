@@ -113,6 +113,17 @@ export const COMMANDS: readonly CommandSpec[] = [
     load: () => import('./commands/status.js'),
   },
   {
+    name: 'output',
+    description: "print the stack's named outputs as the world has them now",
+    stack: 'reads',
+    arguments: [['[name]', 'only this one, as bare text for a script']],
+    options: [
+      flag('--show-secrets', 'print secrets as they are'),
+      ...[concurrency, timeout, ...COMMON],
+    ],
+    load: () => import('./commands/output.js'),
+  },
+  {
     name: 'list',
     description: 'name the stacks of an inventory store',
     arguments: [['[file]', "a stack file, whose store it is (default: this project's .trueup)"]],

@@ -39,6 +39,7 @@ export interface Flags {
   readonly dryRun?: boolean;
   readonly format?: string;
   readonly reveal?: boolean;
+  readonly showSecrets?: boolean;
   readonly changed?: boolean;
   readonly offline?: boolean;
   readonly from?: string;

@@ -35,8 +35,12 @@ export class Terminal {
       color: wantsColor(process.stderr),
       write: (line) => this.#writeStderr(line),
     });
-    // What a stack file prints must not end up in the middle of the JSON.
-    if (flags.json) process.stdout.write = process.stderr.write.bind(process.stderr);
+    if (flags.json) this.reserveStdout();
+  }
+
+  /** Sends to stderr what a stack file prints, so that a script gets nothing but the result. */
+  reserveStdout(): void {
+    process.stdout.write = process.stderr.write.bind(process.stderr);
   }
 
   get isInteractive(): boolean {
@@ -55,8 +59,14 @@ export class Terminal {
     if (!this.#flags.json) this.#writeStdout(`${text}\n`);
   }
 
+  /** Prints a result that is not text. */
+  bytes(bytes: Uint8Array): void {
+    this.#progress?.clear();
+    this.#writeStdout(bytes);
+  }
+
   /** Prints a result as JSON, if that was asked for. */
-  json(value: object): void {
+  json(value: unknown): void {
     this.#progress?.clear();
     if (this.#flags.json) this.#writeStdout(`${JSON.stringify(value, undefined, 2)}\n`);
   }

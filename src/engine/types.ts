@@ -104,6 +104,7 @@ export interface PlanJson {
   readonly ownership?: readonly OwnershipChange[];
   readonly undeclared?: readonly Undeclared[];
   readonly notices?: readonly Notice[];
+  readonly outputs?: Readonly<Record<string, Plain>>;
 }
 
 /** The system that a connection reaches. */
@@ -131,6 +132,11 @@ export interface Plan {
   readonly undeclared: readonly Undeclared[];
   readonly notices: readonly Notice[];
   readonly targets: readonly PlanTarget[];
+  /**
+   * The stack's named outputs as they will be, as JSON data with secrets masked. They are not changes.
+   * Empty for a destroy.
+   */
+  readonly outputs: Readonly<Record<string, Plain>>;
   /** The same bytes for the same world. */
   toJSON(): PlanJson;
   /** The text of a saved plan, for `loadPlan`. It holds no secret. */
@@ -169,6 +175,15 @@ export interface Result {
   output(name: string): unknown;
   /** The object as it was last read, with the real values of secrets. Printing it masks them. */
   get<T extends Task>(task: T): Found<T> | undefined;
+}
+
+/** A stack's named outputs as the world has them. */
+export interface LiveOutputs {
+  readonly stack: string;
+  /** As JSON data, with secrets masked. */
+  readonly outputs: Readonly<Record<string, Plain>>;
+  /** The real value of one, secret or not. Throws `OUTPUT_MISSING` if it has none. */
+  output(name: string): unknown;
 }
 
 /** What `apply` and `destroy` reject with, once they have begun to read. */

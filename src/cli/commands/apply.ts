@@ -37,8 +37,9 @@ export async function run(invocation: Invocation): Promise<number> {
       onEvent: (event) => terminal.onEvent(event, false),
     });
     toApply = shown = preview;
-    terminal.preview((format) => formatPlan(preview, format));
     const needsConfirmation = preview.hasChanges || preview.notices.length > 0;
+    const toReview = needsConfirmation ? preview : withoutOutputs(preview);
+    terminal.preview((format) => formatPlan(toReview, format));
     if (needsConfirmation && !(await terminal.confirm(flags.destroy ? 'Destroy?' : 'Apply?')))
       throw cancelledError();
   }
@@ -47,7 +48,9 @@ export async function run(invocation: Invocation): Promise<number> {
     if (event.type !== 'plan' || shown) return;
     shown = event.plan;
     if (!flags.json)
-      terminal.text(formatPlan(shown, terminal.format) + (shown.hasChanges ? '\n' : ''));
+      terminal.text(
+        formatPlan(withoutOutputs(shown), terminal.format) + (shown.hasChanges ? '\n' : ''),
+      );
   };
   try {
     const result = await apply(toApply, { ...options, onEvent });
@@ -62,6 +65,10 @@ export async function run(invocation: Invocation): Promise<number> {
     throw error;
   }
 }
+
+/** For a plan that nobody is asked about, since the result has the outputs right after it. */
+const withoutOutputs = (plan: Plan): Plan =>
+  Object.create(plan, { outputs: { value: {} } }) as Plan;
 
 /** Prints the result, without the notices and undeclared objects that the printed plan lists. */
 function showResult(terminal: Terminal, result: Result, shown: Plan | undefined): void {

@@ -1,8 +1,11 @@
 import { listSome } from '../../core/text.js';
+import { readOtherStacks } from '../outputs/other-stacks.js';
+import { plannedOutputs } from '../outputs/planned-outputs.js';
 import type { Run } from '../run/run.js';
 import { ownershipChangesOf } from './bookkeeping.js';
 import { planDeletions } from './deletions/plan-deletions.js';
 import type { Planning } from './execution-plan.js';
+import { isFollowUp } from './follow-ups.js';
 import { noteLeftOutTakers } from './gone-values.js';
 import { keepWhatIsNeeded } from './orphans/keep.js';
 import { keepForOldObjects } from './orphans/old-objects.js';
@@ -15,6 +18,8 @@ import { byTask, summarize } from './steps.js';
 /** Plans to make the stack true. It reads everything, and reports every error that can be known. */
 export function buildPlan(run: Run): Promise<Planning> {
   return PlanBuilder.build(run, async (builder) => {
+    const named = run.skipOutputs ? [] : run.stack.outputs;
+    await readOtherStacks(run, named);
     await builder.planEach((task, ctx) => planTask(run, builder, task, ctx));
     run.failures.throwIfAny();
     // Only now is it known whether a task that runs before its triggers has work to do.
@@ -35,6 +40,9 @@ export function buildPlan(run: Run): Promise<Planning> {
     const { deletions, orphans } = await planDeletions(run, builder, guarded, needs);
     noteUnrefreshed(run, orphans);
 
+    // Before the steps, which have to mask a secret that only an output marks.
+    const { resolver } = builder;
+    const outputs = plannedOutputs(run, { tasks: builder.tasks, resolver, isFollowUp }, named);
     const { steps, followUps } = builder.finishSteps(orphans);
     const tasks = builder.planned;
     const ownership = tasks
@@ -50,6 +58,7 @@ export function buildPlan(run: Run): Promise<Planning> {
       followUps,
       ownership,
       summary,
+      outputs,
       orphans,
       deletions,
       needs,

@@ -1,4 +1,5 @@
 import type { TrueupError } from '../../core/errors.js';
+import type { Plain } from '../../diff/display/plain.js';
 import type { Node } from '../../graph/graph.js';
 import type { RecoveredRecord } from '../ownership/object-record.js';
 import type { Failure } from '../run/failures.js';
@@ -29,6 +30,8 @@ export interface ExecutionPlan {
   readonly followUps: readonly FollowUp[];
   readonly ownership: readonly OwnershipChange[];
   readonly summary: Summary;
+  /** The named outputs as they will be, masked. A destroy has none. */
+  readonly outputs?: Readonly<Record<string, Plain>>;
   readonly orphans: readonly Orphan[];
   readonly deletions: DeletionPlan;
   readonly needs: Needs;

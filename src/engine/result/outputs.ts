@@ -1,22 +1,22 @@
 import { TrueupError } from '../../core/errors.js';
-import { getKey } from '../../core/objects.js';
 import { siteOf } from '../../core/site.js';
 import { suggest } from '../../core/text.js';
-import { sidesOf } from '../../diff/build-changes.js';
-import { rootNode, type Sides } from '../../diff/change-set.js';
 import type { Plain } from '../../diff/display/plain.js';
-import { present } from '../../diff/display/present.js';
-import { overlay } from '../../diff/overlay.js';
 import type { Node } from '../../graph/graph.js';
 import type { NamedOutput } from '../../model/stack-output.js';
-import { secret } from '../../values/output.js';
 import type { TaskResolver } from '../../values/resolve.js';
-import { isKnown, visitTasks } from '../../values/scan.js';
+import { isKnown } from '../../values/scan.js';
 import type { TaskOutcome } from '../apply/outcome.js';
-import { resolveValue } from '../observe/resolve-value.js';
 import { createResolver } from '../observe/task-resolver.js';
-import { plannedChange } from '../plan/steps.js';
-import type { Redactor } from '../run/redactor.js';
+import { whyNotTaken } from '../outputs/other-stacks.js';
+import {
+  attempt,
+  firstObstacle,
+  resolveOutput,
+  unavailable,
+  withOthersSecrets,
+  type ResolvedOutput,
+} from '../outputs/resolve-output.js';
 import type { Run } from '../run/run.js';
 
 /** A stack's named outputs at the end of an apply. */
@@ -25,35 +25,32 @@ export interface ResolvedOutputs {
   readonly real: (name: string) => unknown;
 }
 
-type OutputServices = Pick<Run, 'graph' | 'pinned' | 'redactor' | 'otherOutputs'>;
 type OutcomeOf = (node: Node) => TaskOutcome | undefined;
-
-/** A value, or as a clause, why there is none. */
-type Attempt<T> = T | string;
 
 /**
  * `outcomeOf` is missing if nothing was applied. This never throws, since an output that fails must
  * not hide the result of the writes.
  */
 export function resolveOutputs(
-  run: OutputServices,
+  run: Run,
   named: readonly NamedOutput[],
   outcomeOf: OutcomeOf | undefined,
 ): ResolvedOutputs {
   const { redactor } = run;
-  // All are resolved before any is shown, since one may hold the secret of another.
   const resolved = named.map((output) => ({
     ...output,
-    sides: outcomeOf
-      ? attempt(redactor, () => resolveOutput(run, output, outcomeOf))
+    applied: outcomeOf
+      ? attempt(redactor, () => appliedOutput(run, output, outcomeOf))
       : 'nothing was applied',
   }));
   const values = new Map<string, () => unknown>();
   const shown: Record<string, Plain> = {};
-  for (const { name, trace, sides } of resolved) {
+  for (const { name, trace, applied } of resolved) {
     const value =
-      typeof sides === 'string' ? sides : attempt(redactor, () => valueOf(redactor, name, sides));
-    shown[name] = typeof value === 'string' ? { $: 'unavailable', reason: value } : value.shown;
+      typeof applied === 'string'
+        ? applied
+        : attempt(redactor, () => ({ real: applied.real(), shown: applied.shown() }));
+    shown[name] = typeof value === 'string' ? unavailable(value) : value.shown;
     values.set(name, () => {
       if (typeof value !== 'string') return value.real;
       throw new TrueupError('OUTPUT_MISSING', `The output ${name} has no value: ${value}.`, {
@@ -72,40 +69,18 @@ export function resolveOutputs(
   return { shown, real };
 }
 
-function attempt<T>(redactor: Redactor, work: () => Attempt<T>): Attempt<T> {
-  try {
-    return work();
-  } catch (error) {
-    const why = error instanceof TrueupError ? error.detail : String(error);
-    return redactor.text(
-      why.replace(/^[A-Z](?=[a-z ])/, (first) => first.toLowerCase()).replace(/\.$/, ''),
-    );
-  }
-}
-
-function valueOf(redactor: Redactor, name: string, sides: Sides): { real: unknown; shown: Plain } {
-  const root = rootNode(sides);
-  const expected = getKey(present(root, sides.expected) as object, name);
-  const change = { path: name, actual: undefined, expected, reason: '' };
-  const real = getKey(overlay(root, 'merged') as object, name);
-  return { real, shown: plannedChange(redactor, change).expected };
-}
-
-function resolveOutput(
-  run: OutputServices,
-  { name, value }: NamedOutput,
+/** The value, or as a clause, why there is none. */
+function appliedOutput(
+  run: Run,
+  output: NamedOutput,
   outcomeOf: OutcomeOf,
-): Attempt<Sides> {
-  let obstacle: string | undefined;
-  visitTasks(value, name, (task) => {
-    const node = run.graph.nodeOf(task);
-    obstacle ??= node && whyUnavailable(node, outcomeOf(node));
-  });
+): ResolvedOutput | string {
+  const obstacle =
+    firstObstacle(run.graph, output, (node) => whyUnavailable(node, outcomeOf(node))) ??
+    whyNotTaken(run, output);
   if (obstacle) return obstacle;
-  const { table, resolved } = resolveValue(name, value, resolverOf(run, outcomeOf));
-  for (const one of resolved.secrets) run.redactor.learn(one, true);
-  if (!isKnown(resolved.values)) return 'what it takes from was not applied';
-  return sidesOf(table, undefined, resolved);
+  const value = resolveOutput(run.redactor, output, resolverOf(run, outcomeOf));
+  return isKnown(value.resolved.values) ? value : 'what it takes from was not applied';
 }
 
 function whyUnavailable(
@@ -118,19 +93,13 @@ function whyUnavailable(
   return `${key} ${outcome.status === 'failed' ? 'failed' : 'was not applied'}`;
 }
 
-/** Reads the applied tasks. A field in which another task may have left a secret counts as one. */
-function resolverOf(run: OutputServices, outcomeOf: OutcomeOf): TaskResolver {
+/** Reads the applied tasks. */
+function resolverOf(run: Run, outcomeOf: OutcomeOf): TaskResolver {
   const resolver = createResolver(run, (node) => {
     const { status, observation, action } = outcomeOf(node) ?? {};
     return status === 'applied' && observation
       ? { observation, action, outputsPending: false }
       : undefined;
   });
-  const read: TaskResolver['read'] = (task, field) => {
-    const value = resolver.read(task, field);
-    const node = run.graph.nodeOf(task);
-    const maybeSecret = node && outcomeOf(node)?.observation?.maybeSecret;
-    return maybeSecret?.includes(field) ? secret(value) : value;
-  };
-  return { ...resolver, read };
+  return withOthersSecrets(resolver, (task) => outcomeOf(run.graph.nodeOf(task)!)?.observation);
 }

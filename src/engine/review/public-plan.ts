@@ -9,6 +9,7 @@ import { bindingsOf } from './bindings.js';
 import type { ExecutionPlan } from '../plan/execution-plan.js';
 import { undeclaredIn } from '../plan/orphans/orphan.js';
 import { FORMAT, type Digests, type SavedPlan } from './saved-plan.js';
+import { takenOutputs, toSaved, type TakenOutput } from './taken-outputs.js';
 import { withSite } from '../plan/steps.js';
 
 /** What a `Plan` carries out of sight, so that it can be applied. */
@@ -19,6 +20,8 @@ export interface PlanOrigin {
   readonly options: RunOptions;
   readonly pinned: PinnedContent;
   readonly digests: () => Digests;
+  /** The outputs of other stacks that it was made with. */
+  readonly taken: readonly TakenOutput[];
   /** The names of the policies that applying it takes. */
   readonly pendingPolicies?: readonly string[] | undefined;
   /** What it was loaded from, if it was. It is saved again as that, with all its members. */
@@ -35,19 +38,20 @@ type Contents = Omit<Plan, typeof KIND | 'stack' | 'hasChanges' | 'toJSON' | 'se
 
 /** The plan as callers get it. Its digests are taken on first use, so it refers to all that was read. */
 export function publicPlan(run: Run, plan: ExecutionPlan): Plan {
-  const { steps, summary, followUps, ownership, orphans, tasks } = plan;
+  const { steps, summary, followUps, ownership, orphans, tasks, outputs = {} } = plan;
   const { stack, planOptions, pinned, reporter, connections } = run;
   const { logger, concurrency, maxDeletes, wait, timeout, lockTimeout, policies } = run.options;
   const options = { logger, concurrency, maxDeletes, wait, timeout, lockTimeout, policies };
   const [{ notices }, { targets }, undeclared] = [reporter, connections, undeclaredIn(orphans)];
   let digests: Digests | undefined;
   return makePlan(
-    { summary, steps, followUps, ownership, undeclared, notices, targets },
+    { summary, steps, followUps, ownership, undeclared, notices, targets, outputs },
     {
       stack,
       planOptions,
       pinned,
       options,
+      taken: takenOutputs(run),
       pendingPolicies: plan.pendingPolicies,
       digests: () => (digests ??= bindingsOf(run, tasks)),
     },
@@ -62,7 +66,7 @@ export function detachPlan(plan: Plan): Plan {
 
 export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
   const { summary, followUps = [], ownership = [], undeclared = [], notices = [] } = saved;
-  const { targets, scope, declared } = saved;
+  const { targets, scope, declared, outputs = {} } = saved;
   const tasks = new Map(stack.declarations.map(({ key, task }) => [key, task]));
   const steps = saved.steps.map((step) =>
     withSite(mapChanges(step, hideForReports), tasks.get(step.task)),
@@ -76,12 +80,16 @@ export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
     options: {},
     pinned: new WeakMap(),
     digests: constant(declared),
+    taken: saved.takenOutputs ?? [],
   };
-  return makePlan({ summary, steps, followUps, ownership, undeclared, notices, targets }, origin);
+  return makePlan(
+    { summary, steps, followUps, ownership, undeclared, notices, targets, outputs },
+    origin,
+  );
 }
 
 function makePlan(
-  { summary, steps, followUps, ownership, undeclared, notices, targets }: Contents,
+  { summary, steps, followUps, ownership, undeclared, notices, targets, outputs }: Contents,
   origin: PlanOrigin,
 ): Plan {
   const stack = origin.stack.name;
@@ -94,6 +102,7 @@ function makePlan(
     ...(ownership.length > 0 && { ownership }),
     ...(undeclared.length > 0 && { undeclared }),
     ...(notices.length > 0 && { notices }),
+    ...(Object.keys(outputs).length > 0 && { outputs }),
   });
   const saved = (): SavedPlan =>
     origin.saved ?? {
@@ -103,6 +112,7 @@ function makePlan(
       scope: origin.planOptions,
       targets,
       declared: origin.digests(),
+      ...(origin.taken.length > 0 && { takenOutputs: origin.taken.map(toSaved) }),
       pendingPolicies: origin.pendingPolicies,
     };
   const hasChanges = steps.length + ownership.length > 0;
@@ -116,6 +126,7 @@ function makePlan(
     undeclared,
     notices,
     targets,
+    outputs,
   };
   hide(plan, KIND, 'plan');
   hide(plan, ORIGIN, origin);

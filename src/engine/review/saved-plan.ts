@@ -6,6 +6,7 @@ import type { ChangeKind } from '../../model/changes.js';
 import { LIFECYCLES } from '../../model/task-options.js';
 import type { PlanOptions } from '../options.js';
 import type { OwnershipChange, PlanJson, PlannedChange, PlanTarget, StepJson } from '../types.js';
+import type { SavedOutput } from './taken-outputs.js';
 
 /** By task and field, digests of what was declared. They catch changes that no step shows. */
 export type Digests = Readonly<Record<string, Readonly<Record<string, string>>>>;
@@ -16,6 +17,7 @@ export interface SavedPlan extends Omit<PlanJson, 'format'> {
   readonly scope: PlanOptions;
   readonly targets: readonly PlanTarget[];
   readonly declared: Digests;
+  readonly takenOutputs?: readonly SavedOutput[];
   readonly pendingPolicies?: readonly string[] | undefined;
 }
 
@@ -63,6 +65,8 @@ const faultInPlan = faultFinder((v) => {
     ownership: v.array(v.object({ task: text, kind: text, from })).optional(),
     undeclared: v.array(v.object({ task: text, reason: text })).optional(),
     notices: v.array(v.object({ task: text.optional(), message: text })).optional(),
+    outputs: values,
+    takenOutputs: v.array(v.object({ stack: text, output: text, value: v.unknown() })).optional(),
     scope: v.object({
       prune: v.boolean(),
       destroy: v.boolean(),

@@ -40,6 +40,11 @@ export class OtherOutputs {
     return this.#assumed !== undefined;
   }
 
+  /** False if the run has left it out. */
+  has(source: OtherOutput): boolean {
+    return this.isAssumed || this.#readingOf(source) !== undefined;
+  }
+
   /** The value for a resolver. */
   get(source: OtherOutput, tolerant = this.tolerant): unknown {
     if (this.#assumed) return this.#assumed(source.stack as Stack, source.output) ?? UNKNOWN;
