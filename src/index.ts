@@ -49,6 +49,7 @@ export { t } from './values/types.js';
 export { ABSENT, type Absent } from './core/markers.js';
 export { interpolate, secret, type Output } from './values/output.js';
 export { resource } from './values/resources.js';
+export { textOf } from './values/computed/text.js';
 export type { Resource } from './values/resource.js';
 export { localAddress } from './core/local-address.js';
 export { decodeText } from './core/decode.js';
