@@ -3,6 +3,7 @@ export { defineTask, output, Task, task, type TaskClass, type TaskLookup } from 
 export { Stack, type StackOptions } from './model/stack.js';
 export { Scope } from './model/scopes/scope.js';
 export type { LookupOptions, ScopeOptions } from './model/scopes/defaults.js';
+export { outputOf } from './model/output-of.js';
 export { declaredAt } from './model/declare.js';
 export type { Site } from './core/site.js';
 export type { Lifecycle, TaskOptions } from './model/task-options.js';
@@ -67,6 +68,7 @@ export { explain, type ExplainOptions } from './engine/explain.js';
 export type { Cause, Explanation, FieldExplanation, Wait } from './engine/explanation.js';
 export { status, type StatusOptions } from './engine/status.js';
 export type { ObjectState, ObjectStatus, Status } from './engine/status/types.js';
+export { readOutputs, type ReadOutputsOptions } from './engine/read-outputs.js';
 export { forget } from './engine/forget.js';
 export { unlock } from './engine/unlock.js';
 export type { ForgetOptions } from './engine/forget.js';
@@ -77,6 +79,7 @@ export type { RunOptions, Selector } from './engine/options.js';
 export type {
   Action,
   FollowUp,
+  LiveOutputs,
   Notice,
   OwnershipChange,
   Plan,

@@ -13,6 +13,7 @@ import { isDeleted } from './plan/orphans/orphan.js';
 import { originOf, publicPlan } from './review/public-plan.js';
 import { FORMAT } from './review/saved-plan.js';
 import { checkNotStale } from './review/stale.js';
+import { checkSameOutputs } from './review/taken-outputs.js';
 import type { Report } from './result/result.js';
 import type { Run } from './run/run.js';
 import type { Plan } from './types.js';
@@ -108,6 +109,7 @@ function approve(run: Run, plan: ExecutionPlan, reviewed: Plan | undefined): voi
       { ...now, ...besidesStoreObjects(run, plan, now, reviewed), format, declared },
       (target) => run.connections.reaches(target.connection, target) === true,
     );
+    checkSameOutputs(originOf(reviewed).taken, originOf(now).taken);
     const needed = new Set(now.steps.map(({ task }) => task));
     const dropped = reviewed.steps
       .filter(({ task }) => !needed.has(task))

@@ -10,6 +10,7 @@ import { connect, type Edges } from './connect.js';
 import { visitField } from './edges.js';
 import { withImpliedOptions } from './implied-options.js';
 import { NONE, subscribe, type Graph, type Node } from './node.js';
+import { faultyOtherOutputs } from './other-stacks.js';
 import { addPreferences, gatherPreferences, type Preferences } from './preferred-edges.js';
 import { strayOutputs } from './stray-outputs.js';
 
@@ -66,7 +67,7 @@ export function buildGraph(stack: Stack): Graph {
       );
     }
   }
-  errors.push(...strayOutputs(stack));
+  errors.push(...strayOutputs(stack), ...faultyOtherOutputs(stack));
   if (errors.length > 0) throw combine(errors);
   connect(graph, edges);
   addPreferences(preferences);

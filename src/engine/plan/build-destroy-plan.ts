@@ -2,6 +2,7 @@ import { isLookupOnly } from '../../model/declare.js';
 import { mayWrite } from '../../model/task-options.js';
 import { exists, type AnyObservation } from '../observe/observation.js';
 import { observe } from '../observe/observe.js';
+import { readOtherStacks, refuseIfDeletionNeedsOutput } from '../outputs/other-stacks.js';
 import type { RecoveredRecord } from '../ownership/object-record.js';
 import type { Run } from '../run/run.js';
 import { recordOf } from './bookkeeping.js';
@@ -19,6 +20,7 @@ import { summarize } from './steps.js';
  */
 export function buildDestroyPlan(run: Run): Promise<Planning> {
   return PlanBuilder.build(run, async (builder) => {
+    await readOtherStacks(run);
     const options = { resolver: builder.resolver, existenceOnly: true, occupiedIsMissing: true };
     await builder.planEach(async (task, ctx) => {
       builder.add(noAction(await observe(run, task, ctx, options)));
@@ -27,6 +29,7 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
 
     const tasks = builder.planned;
     const observations = tasks.map(({ observation }) => observation);
+    refuseIfDeletionNeedsOutput(run, observations);
     const recovered = recoverMarked(run, [...builder.tasks.values()]);
     const staying = observations.filter(
       (one) => (!mayWrite(one.lifecycle) || one.isProtected) && !isMereQuestion(one),

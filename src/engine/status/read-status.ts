@@ -3,6 +3,7 @@ import { matchPattern } from '../../graph/select.js';
 import { storeOf } from '../../inventory/project.js';
 import { nothingRecorded } from '../inventory-checks.js';
 import { isPartial, type PlanOptions } from '../options.js';
+import { readOtherStacks } from '../outputs/other-stacks.js';
 import { bookkeepingNotices } from '../plan/bookkeeping.js';
 import { undeclaredEntries, type Candidate } from '../plan/orphans/orphan.js';
 import { byTask } from '../plan/steps.js';
@@ -26,6 +27,7 @@ export async function readStatus(run: Run, scope: PlanOptions): Promise<Status> 
     reporter.notice(message);
   }
 
+  await readOtherStacks(run);
   const findings = await readTasks(run);
   throwIfStopped(run);
   const tasks = [...findings.values()];
