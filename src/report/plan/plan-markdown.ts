@@ -2,6 +2,7 @@ import { TrueupError } from '../../core/errors.js';
 import { checkOptionNames } from '../../core/options.js';
 import { plural, printable, shorten } from '../../core/text.js';
 import type { Action, Plan } from '../../engine/types.js';
+import { withOutputsSection } from '../output-text.js';
 import { codeSpan } from './markdown.js';
 import { allot, Section, type Item, type Sections } from './markdown-room.js';
 import { FOLD_NOTE, summaryLine } from './plan-text.js';
@@ -42,13 +43,14 @@ export function formatPlanMarkdown(plan: Plan, options: MarkdownOptions = {}): s
   allot(sections, maxLength - head.length - RESERVE);
   const { warnings, delete: deleted, replace: replaced } = sections;
   const all = Object.values(sections);
-  return [
+  const comment = [
     head,
     ...(warnings.items.length > 0 ? [`> [!CAUTION]\n> **Read the ${warnings.label} below.**`] : []),
     ...omissions(all),
     ...all.flatMap((one) => render(one, [warnings, deleted, replaced].includes(one))),
     ...(blocks.some(({ folded }) => folded) ? [FOLD_NOTE.replace('--full', '`$&`')] : []),
   ].join('\n\n');
+  return withOutputsSection(comment, plan, detail, maxLength);
 }
 
 function headOf(plan: Plan, most: number): string {

@@ -1,6 +1,7 @@
 import { addTo } from '../../core/objects.js';
 import { printable } from '../../core/text.js';
 import type { Action, OwnershipChange, Plan, PlanTarget } from '../../engine/types.js';
+import { plannedOutputLines } from '../output-text.js';
 import { countConnections } from './headings.js';
 import { followUpLines, remarks } from './remarks.js';
 import { stepBlocks } from './step-blocks.js';
@@ -28,6 +29,7 @@ export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
     blocks.flatMap((block) => [...block.heading, ...block.details()]),
     blocks.some(({ folded }) => folded) ? [paint('dim', FOLD_NOTE)] : [],
     followUps.length > 0 ? ['May follow:', ...followUps] : [],
+    plannedOutputLines(plan, paint, detail),
     ...remarks(plan, paint, full),
     [paint('bold', summaryLine(plan))],
   );
