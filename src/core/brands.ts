@@ -17,6 +17,7 @@ export type Kind =
   | 'stack'
   | 'plan'
   | 'connection'
+  | 'waitingConnection'
   | 'type'
   | 'error';
 

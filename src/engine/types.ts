@@ -48,7 +48,9 @@ export interface StepJson {
   readonly refreshedBy?: readonly string[];
   /** For a deletion or a replacement: the object's identity fields by path, if it has any. */
   readonly identity?: Readonly<Record<string, Plain>>;
-  /** For a replacement: the tasks whose old objects take this one's along. */
+  /** Its connection has yet to be made. If the object turns out to exist, it is updated. */
+  readonly unread?: true;
+  /** For a replacement, or an `unread` object: the tasks whose old objects take this one along. */
   readonly lostWith?: readonly string[];
   /** For an object that is no longer declared: the tasks that cannot be applied until it is gone. */
   readonly before?: readonly string[];

@@ -25,6 +25,7 @@ export function cycleError(graph: Graph, cycle: readonly Node[]): TrueupError {
 const REASONS = {
   after: 'its after option names it',
   refreshOn: 'it is refreshed on it (refreshOn)',
+  connection: 'its connection waits for it',
   type: 'its type comes after it (findDependencies)',
   absent: 'both are absent, and the other needs it, so has to be deleted first',
 };

@@ -20,7 +20,7 @@ export type Link =
    * `type`: its `findDependencies` returned the other. `absent`: both are absent, and the other
    * refers to it.
    */
-  | { readonly by: 'after' | 'refreshOn' | 'type' | 'absent' };
+  | { readonly by: 'after' | 'refreshOn' | 'connection' | 'type' | 'absent' };
 
 /**
  * What a task waits for, each with its reasons. Only `explain` and errors need those, so the graph
@@ -37,6 +37,7 @@ export function linksOf(graph: Graph, node: Node, others = node.prerequisites): 
     const named = new Set(listOf(node.options[by]).map((task) => graph.nodeOf(task)));
     for (const other of named) addTo(declared, other, { by });
   }
+  for (const other of node.via?.needs ?? []) addTo(declared, other, { by: 'connection' });
   const dependencies = new Set(node.dependencies);
   return [...new Set(others)].map((other) => [
     other,

@@ -13,6 +13,7 @@ import { NONE, subscribe, type Graph, type Node } from './node.js';
 import { faultyOtherOutputs } from './other-stacks.js';
 import { addPreferences, gatherPreferences, type Preferences } from './preferred-edges.js';
 import { strayOutputs } from './stray-outputs.js';
+import { linkConnection } from './waiting-connections.js';
 
 export { visitField } from './edges.js';
 export type { Graph, Node } from './node.js';
@@ -36,15 +37,20 @@ export function buildGraph(stack: Stack): Graph {
       triggers: undefined,
       implied: undefined,
       takesOnce: false,
+      via: undefined,
+      isAwaited: false,
     }),
   );
   const byKey = new Map<string, Node>();
   for (const node of nodes) byKey.set(node.key, node);
   const nodeOf = (task: object): Node | undefined => byKey.get(stack.keyOf(task as Task) ?? '');
-  const graph = { nodes, byKey, nodeOf };
 
   const byConnection = new Map<string | undefined, Node[]>();
   for (const node of nodes) addTo(byConnection, node.connection, node);
+  const connections = stack.waitingConnections.map((one) =>
+    linkConnection({ nodes, nodeOf }, one, byConnection.get(one.name) ?? NONE),
+  );
+  const graph = { nodes, byKey, connections, nodeOf };
   const lookups = new Map<string | undefined, TaskLookup>();
   const edges = new Map<Node, Edges>();
   const preferences: Preferences = { ofTriggers: [], others: [] };
@@ -109,6 +115,7 @@ function link(graph: Graph, node: Node, lookup: TaskLookup, edges: Map<Node, Edg
   for (const { name } of schemaOf(classOf(task)).table.fields) {
     visitField(task, name, (other) => referred.push(find(other, `${name} refers to`)));
   }
+  referred.push(...(node.via?.needs ?? NONE));
   for (const other of task.findDependencies?.(lookup) ?? []) {
     if (other && other !== task) implicit.push(find(other, 'findDependencies returned'));
   }

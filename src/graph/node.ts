@@ -1,6 +1,7 @@
 import type { Declaration } from '../model/stack.js';
 import type { ImpliedOptions } from '../model/scheduling.js';
 import type { AppliedOptions } from '../model/task-options.js';
+import type { WaitingConnection } from '../model/waiting-connection.js';
 
 /** A task with its edges. */
 export interface Node extends Declaration {
@@ -14,6 +15,10 @@ export interface Node extends Declaration {
     | undefined;
   /** Whether it uses a task that has `once` fields. */
   takesOnce: boolean;
+  /** Its connection, if that waits on tasks. */
+  via: ConnectionNode | undefined;
+  /** Whether a connection waits until it is ready. */
+  isAwaited: boolean;
   /** What has to be read before this task is. */
   dependencies: readonly Node[];
   /**
@@ -33,6 +38,14 @@ export interface Node extends Declaration {
   triggers: Triggers | undefined;
 }
 
+/** A connection that waits, with its edges. Each of its tasks depends on all of `needs`. */
+export interface ConnectionNode {
+  readonly declared: WaitingConnection;
+  readonly after: readonly Node[];
+  /** `after`, and the tasks that its options take from. */
+  readonly needs: readonly Node[];
+}
+
 interface Triggers {
   readonly runs: 'before' | 'after';
   readonly nodes: ReadonlySet<Node>;
@@ -43,6 +56,7 @@ export interface Graph {
   /** In the order declared. */
   readonly nodes: readonly Node[];
   readonly byKey: ReadonlyMap<string, Node>;
+  readonly connections: readonly ConnectionNode[];
   nodeOf(task: object): Node | undefined;
 }
 

@@ -86,6 +86,8 @@ export interface StoredTarget {
   readonly label: string;
   /** What tells the system from others, for a user who sees another ID. */
   readonly traits?: Readonly<Record<string, string>> | undefined;
+  /** The stack has begun to make anew what the connection depends on, so another system is expected. */
+  readonly mayMove?: true | undefined;
 }
 
 /** One line of an inventory: changes that take effect together. Null removes a key. */

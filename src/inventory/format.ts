@@ -73,7 +73,14 @@ const faultInPatch = faultFinder((v) => {
   return v.object({
     put: v.array(entry).optional(),
     drop: v.array(slot).optional(),
-    targets: table(v.object({ id: text, label: text, traits: v.record(text).optional() })),
+    targets: table(
+      v.object({
+        id: text,
+        label: text,
+        traits: v.record(text).optional(),
+        mayMove: v.literal(true).optional(),
+      }),
+    ),
     owed: table(texts),
     alsoOwed: v.record(texts).optional(),
     modules: table(text),

@@ -362,11 +362,7 @@ export abstract class Connection {
 
   constructor(options: ConnectionOptions = {}) {
     const { name } = options;
-    if (name !== undefined && !/^\w[\w.-]*$/.test(name)) {
-      throw new TrueupError('INVALID_OPTION', `${JSON.stringify(name)} cannot name a connection.`, {
-        hint: 'Use letters, digits, dots, dashes and underscores.',
-      });
-    }
+    if (name !== undefined) checkConnectionName(name);
     this.name = name;
     // In a closure, since the options of a subclass may hold credentials.
     const given = { ...options };
@@ -407,6 +403,13 @@ export abstract class Connection {
 
   /** Called at the end of each run that used it, and given five seconds. A later run may use it again. */
   close?(): Promise<void>;
+}
+
+export function checkConnectionName(name: string): void {
+  if (/^\w[\w.-]*$/.test(name)) return;
+  throw new TrueupError('INVALID_OPTION', `${JSON.stringify(name)} cannot name a connection.`, {
+    hint: 'Use letters, digits, dots, dashes and underscores.',
+  });
 }
 
 /** The key of a function that returns the options that a connection was made with. */

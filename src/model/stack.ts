@@ -1,15 +1,23 @@
 import { KIND, kindOf } from '../core/brands.js';
 import { TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
-import { captureTrace, sitesOf, type Site, type Trace } from '../core/site.js';
+import { captureTrace, formatSite, siteOf, sitesOf, type Site, type Trace } from '../core/site.js';
 import type { InventoryStore } from '../core/store.js';
-import { connectionKey, type Connection } from './connection.js';
+import { connectionKey, type Connection, type ConnectionClass } from './connection.js';
 import { checkPolicies, type Policy } from './policy.js';
 import type { Declaration } from './scopes/declaration.js';
 import { Registry } from './scopes/registry.js';
 import { Scope } from './scopes/scope.js';
 import type { NamedOutput } from './stack-output.js';
+import type { ConnectionHandle } from './task-options.js';
 import type { Task } from './task.js';
+import {
+  declareConnection,
+  isWaitingConnection,
+  type ConnectionProps,
+  type ConnectOptions,
+  type WaitingConnection,
+} from './waiting-connection.js';
 
 export { keyFor, type Declaration } from './scopes/declaration.js';
 
@@ -25,12 +33,17 @@ export interface StackOptions {
 
 /** Tasks that are planned, applied and pruned together. It is the outermost scope. A run never changes it. */
 export class Stack extends Scope {
+  /** Those that wait on tasks are not among them, since only a run makes those. */
   readonly connections: readonly Connection[];
+  /** @internal */
+  readonly waitingConnections: WaitingConnection[] = [];
   readonly inventory: InventoryStore | undefined;
   /** @internal */
   readonly policies: readonly Policy[];
   readonly #registry: Registry;
   readonly #trace: Trace;
+  /** Where `connect` was called. */
+  readonly #connectedAt = new Map<ConnectionHandle, Trace>();
 
   constructor(name: string, options: StackOptions = {}) {
     if (typeof name !== 'string' || !/^[A-Za-z0-9][\w.-]{0,62}$/.test(name)) {
@@ -46,7 +59,8 @@ export class Stack extends Scope {
         hint: "Write { inventory: new LocalInventory('path/to/folder') }.",
       });
     }
-    const registry = new Registry(connections);
+    const registry = new Registry();
+    for (const one of connections) registry.addConnection(one);
     super(name, registry, registry.root);
     this.#registry = registry;
     this.connections = [...connections];
@@ -62,6 +76,31 @@ export class Stack extends Scope {
   /** In the order they were added, from all scopes. Declarations that merge are one task. */
   get tasks(): Task[] {
     return this.declarations.map(({ task }) => task);
+  }
+
+  /**
+   * Adds a connection, and returns what the `connection` option of a task or a scope takes. If its
+   * options hold outputs, or with `after`, a run makes it once they are known and `after` is ready.
+   */
+  connect<C extends ConnectionClass>(
+    Class: C,
+    options: ConnectionProps<NonNullable<ConstructorParameters<C>[0]>>,
+    connectOptions: ConnectOptions = {},
+  ): ConnectionHandle {
+    // eslint-disable-next-line @typescript-eslint/unbound-method -- only marks a stack frame
+    const trace = captureTrace(this.connect);
+    try {
+      const connection = declareConnection(Class, options, connectOptions, trace);
+      this.#refuseNamesake(connection);
+      if (isWaitingConnection(connection)) this.waitingConnections.push(connection);
+      else (this.connections as Connection[]).push(connection);
+      this.#registry.addConnection(connection);
+      this.#connectedAt.set(connection, trace);
+      return connection;
+    } catch (error) {
+      if (!(error instanceof TrueupError)) throw error;
+      throw new TrueupError(error.code, error.detail, { hint: error.hint, site: siteOf(trace) });
+    }
   }
 
   /** @internal In the order they were named. */
@@ -82,6 +121,25 @@ export class Stack extends Scope {
   /** @internal The calls that led to `new Stack`, innermost first. */
   get sites(): Site[] {
     return sitesOf(this.#trace);
+  }
+
+  /** A task chooses a connection by name, so one that waits shares its name with no other kind. */
+  #refuseNamesake(added: Connection | WaitingConnection): void {
+    const other = [...this.connections, ...this.waitingConnections].find(
+      (one) =>
+        one.name === added.name &&
+        (isWaitingConnection(one) ||
+          isWaitingConnection(added) ||
+          connectionKey(one) === connectionKey(added)),
+    );
+    if (!other) return;
+    const key = isWaitingConnection(other) ? other.key : connectionKey(other);
+    const site = siteOf(this.#connectedAt.get(other) ?? this.#trace);
+    throw new TrueupError(
+      'INVALID_OPTION',
+      `The stack already has the connection ${key}${site ? `, from ${formatSite(site)}` : ''}.`,
+      { hint: 'Give each a name of its own.' },
+    );
   }
 }
 

@@ -1,9 +1,9 @@
+import type { KIND } from '../core/brands.js';
 import { milliseconds, type Duration } from '../core/duration.js';
 import { TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
 import { ANY, parsePath } from '../core/paths.js';
 import { suggest } from '../core/text.js';
-import type { Connection } from './connection.js';
 import { isScope, type HasPlace } from './scopes/place.js';
 import { classOf, schemaOf } from './task-type.js';
 import { isTask, type Task } from './task.js';
@@ -24,6 +24,12 @@ export const mayWrite = (lifecycle: Lifecycle): boolean =>
 
 /** A task, a scope for all of its tasks, or several of either. */
 export type Dependencies = Task | HasPlace | readonly (Task | HasPlace)[];
+
+/** A `Connection`, or what `stack.connect` returns for one that a run has yet to make. */
+export interface ConnectionHandle {
+  readonly [KIND]: 'connection' | 'waitingConnection';
+  readonly name: string | undefined;
+}
 
 /** The options of `stack.add`. */
 export interface TaskOptions {
@@ -48,7 +54,7 @@ export interface TaskOptions {
   /** The limit for reading the task, and again for applying it. The default is ten minutes. */
   readonly timeout?: Duration;
   /** One of the stack's named connections. */
-  readonly connection?: string | Connection;
+  readonly connection?: string | ConnectionHandle;
 }
 
 /** A task's options with the defaults of its scopes. The scopes that it waits for are kept apart. */

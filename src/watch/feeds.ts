@@ -9,6 +9,7 @@ type Subscription = { -readonly [K in keyof Followed]: Followed[K] };
 /** Shares a watched stack's connections between passes, and listens to those that have events. */
 export class Feeds implements ConnectionPool {
   readonly defaults = new Map<string, Connection>();
+  readonly made: ConnectionPool['made'] = new WeakMap();
   readonly #feeds = new Map<Connection, Feed | undefined>();
   readonly #subscriptions = new Map<string, Subscription>();
   readonly #noticed = new Set<string>();

@@ -88,7 +88,7 @@ function mustBeReady(
 ): boolean {
   const { instance, node, key } = observation;
   if (node.options.absent || node.implied?.passive || !instance.isReady) return false;
-  return readiness !== 'ignore' || hasPredecessor.has(key);
+  return readiness !== 'ignore' || node.isAwaited || hasPredecessor.has(key);
 }
 
 /** Settling such a task makes its predecessor due to be deleted, so it has to be ready first. */

@@ -3,6 +3,7 @@ import { addTo } from '../../core/objects.js';
 import { reachable } from '../../graph/cycles.js';
 import type { Node } from '../../graph/graph.js';
 import type { AnyObservation } from '../observe/observation.js';
+import { openRecordedConnections } from '../observe/open-connection.js';
 import { createResolver, type OutputSource } from '../observe/task-resolver.js';
 import type { ExecutionPlan, Turn } from '../plan/execution-plan.js';
 import { pick } from '../run/selected-task.js';
@@ -91,6 +92,8 @@ export async function applyTasks(
   }
   run.reporter.emit({ type: 'phase', phase: 'apply', total: late.size });
   await visit([...late]);
+  // The prune may need a connection that no task has.
+  await openRecordedConnections(run, run.resolver, 'apply');
 }
 
 /** A replacement's turn never overlaps with the early deletion of its old object. */

@@ -78,10 +78,17 @@ export async function replan(
 }
 
 function refuseIfBeyondPlan(run: ApplyRun, execution: Execution, step: Step): void {
-  const { plannedStep, overtaken } = execution;
+  const { plannedStep, planned, overtaken } = execution;
   const differences = differencesFromReviewed(step, plannedStep, true);
   if (differences.length === 0 && !overtaken) return;
   if (mayFollow(run, execution, step)) return;
+  if (planned.observation.wait) {
+    throw new TrueupError(
+      'PLAN_STALE',
+      `It has to be ${step.action}d, which the plan could not show, since it was not read yet.`,
+      { hint: 'It was not written. Plan and apply again, now that its connection can be made.' },
+    );
+  }
   const detail =
     overtaken || (plannedStep?.action === 'create' && step.action !== 'create')
       ? 'Something else has created it since the plan was made.'
@@ -95,6 +102,8 @@ function refuseUnshownAdoption({ followUps }: ApplyRun, execution: Execution): v
   const { node, planned, mayHaveSideEffects, observation } = execution;
   const mayBeFromDependency =
     mayHaveSideEffects && !planned.observation.actual && !observation.marker.other;
+  // Taking an object from another stack has to be seen first.
+  if (planned.observation.wait && !observation.marker.other) return;
   if (followUps.has(node.key) || planned.observation.unread === 'unknown' || mayBeFromDependency)
     return;
   throw new TrueupError('PLAN_STALE', 'It would now adopt an object that the plan did not see.', {
@@ -107,6 +116,7 @@ function mayFollow(run: ApplyRun, execution: Execution, step: Step): boolean {
   const { plannedStep, planned, node, mayHaveSideEffects, observation } = execution;
   const followUp = run.followUps.get(node.key);
   if (followUp && allows(followUp, step)) return true;
+  if (planned.observation.wait) return !destroys(step);
   if (step.action === 'replace') return false;
   if (step.action === 'delete') {
     if (run.reviewed || !mayHaveSideEffects) return false;

@@ -81,8 +81,9 @@ function entriesThatMayBe({ matcher }: WritingRun, node: Node): InventoryEntry[]
 /** Records what the plan has found out about which object is whose. */
 export function recordFindings(
   { recorder, inventory }: WritingRun,
-  { tasks, orphans }: ExecutionPlan,
+  { tasks, orphans, moves }: ExecutionPlan,
 ): void {
+  for (const connection of moves) recorder.expectMove(connection);
   for (const { observation } of tasks) {
     const { key, node, actual, unread, owned, supersedes } = observation;
     const entry = inventory.entryOf(key);

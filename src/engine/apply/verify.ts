@@ -35,7 +35,8 @@ export async function awaitReady(
       : 'it cannot be found';
     const reason = answer === true ? undefined : run.redactor.text(answer || 'it is not ready');
     execution.lastNotReady = reason;
-    if (reason === undefined || run.readiness === 'ignore') return reason === undefined;
+    if (reason === undefined) return true;
+    if (run.readiness === 'ignore' && !execution.node.isAwaited) return false;
     // No later run would have the values that this one has just been given.
     if (run.readiness === 'defer' && !hasFreshValues) {
       execution.notReady = reason;

@@ -57,6 +57,7 @@ function explainField(redactor: Redactor, finding: Finding, exists: boolean): Fi
 
 function describeLink(link: Link, type: string): string {
   if (link.by === 'field') return `${link.field} refers to it`;
+  if (link.by === 'connection') return 'its connection waits for it';
   if (link.by === 'type') return `a ${type} comes after it`;
   if (link.by === 'absent') return 'it refers to this one, and both are declared absent';
   return `${link.by} names it`;
@@ -69,6 +70,7 @@ function reasonFor(task: PlannedTask): string {
   const differences = plural(count, 'difference');
   if (unread === 'ignored') return 'Its lifecycle is Ignore, so it was not read.';
   if (unread === 'denied') return 'Access was denied, so it is left as it is.';
+  if (observation.wait) return `It is not read yet: ${observation.wait.reason}.`;
   const forbidden = mayWrite(lifecycle) ? '' : `, but its lifecycle, ${lifecycle}, forbids changes`;
   if (node.options.absent)
     return `It is declared absent, and ${actual ? `exists${forbidden}` : 'does not exist'}.`;

@@ -1,3 +1,4 @@
+import { codeOf } from '../../core/errors.js';
 import { isNil } from '../../core/objects.js';
 import { PathTree } from '../../core/paths.js';
 import { sidesOf } from '../../diff/build-changes.js';
@@ -48,10 +49,16 @@ function compareAndCheck(
   ctx.replace = observation.node.options.replace;
   // The hook may edit the changes, so each try gets a new set.
   let changes: Changes;
-  return ctx.read(
+  const checked = ctx.read(
     () => instance.checkChanges?.(ctx, (changes = compare(redactor, observation, ctx))),
     () => changes,
   );
+  if (!observation.wait) return checked;
+  // The hook gets as far as its connection, and runs whole in the apply.
+  return checked.catch((error: unknown) => {
+    if (codeOf(error) !== 'UNKNOWN_VALUE') throw error;
+    return changes;
+  });
 }
 
 /** The write-only members that take a `once` value which the object has yet to be given. */

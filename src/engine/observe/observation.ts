@@ -6,6 +6,7 @@ import { classOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { SelectedTask } from '../run/selected-task.js';
+import type { Wait } from '../run/waiting-connections.js';
 import type { Marker } from './marker.js';
 import type { Place, Source } from './once/places.js';
 
@@ -56,8 +57,11 @@ export interface Ownership {
   readonly maybeSecret: readonly string[];
 }
 
-/** Why an object was not read: the lifecycle is Ignore, access was denied, or its name is unknown. */
-export type Unread = 'ignored' | 'denied' | 'unknown';
+/**
+ * Why an object was not read: the lifecycle is Ignore, access was denied, its name is unknown, or
+ * its connection has yet to be made.
+ */
+export type Unread = 'ignored' | 'denied' | 'unknown' | 'waiting';
 
 /** A task, and what is needed to look for its object. */
 export interface Lookup extends SelectedTask, ResolvedValues {
@@ -77,6 +81,8 @@ export interface Observation extends Lookup, Ownership {
   readonly actual: Resolved | undefined;
   /** The error that says that something of another kind is in the object's place. */
   readonly occupied?: unknown;
+  /** Set if it is `waiting`. */
+  readonly wait?: Wait | undefined;
 }
 
 /** The observation of an object that exists. */

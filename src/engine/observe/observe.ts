@@ -36,10 +36,13 @@ import {
   withoutGoneEntries,
   withTaken,
 } from './once/taken.js';
+import { openConnection, type OpenServices } from './open-connection.js';
 import { loadDeclared, resolveTask, resolveWithTexts } from './resolve-task.js';
 import type { OutputResolver } from './task-resolver.js';
 
-export type ObserveServices = FindServices & Pick<Run, 'confirmReadsSince' | 'types'>;
+export type ObserveServices = FindServices &
+  OpenServices &
+  Pick<Run, 'confirmReadsSince' | 'types'>;
 
 export interface ObserveOptions {
   readonly resolver: OutputResolver;
@@ -65,7 +68,11 @@ export function observe(
   ctx: TaskContext,
   options: ObserveOptions,
 ): Promise<AnyObservation> {
-  return (task.node.takesOnce ? observeTaker : observeTask)(services, task, ctx, options);
+  const { takesOnce, via } = task.node;
+  const read = (): Promise<AnyObservation> =>
+    (takesOnce ? observeTaker : observeTask)(services, task, ctx, options);
+  if (!via || task.lifecycle === 'Ignore') return read();
+  return ctx.idle(openConnection(services, via, options.resolver, ctx.phase)).then(read);
 }
 
 const observeTaker: typeof observe = async (services, task, ctx, options) => {
@@ -100,6 +107,8 @@ async function observeTask(
     const loading = loaded ? undefined : loadDeclared(redactor, expected, ctx);
     if (loading) await loading;
     loaded = true;
+    const held = task.node.via && services.connections.waiting.waitOf(task.node.connection);
+    if (held) return { ...observed(services, lookup, ctx, 'waiting'), wait: held };
     if (!canBeFound(lookup)) return observed(services, lookup, ctx, 'unknown');
     if (instance.locate) {
       const address = await ctx.readAndVerifyTarget(() => instance.locate?.(ctx));

@@ -27,6 +27,8 @@ export interface OutputSource {
 }
 
 export interface OutputResolver extends TaskResolver {
+  /** Undefined for a task that is not done, or not in the run. */
+  readonly sourceOf: (node: Node) => OutputSource | undefined;
   /** Of a `once` field: whether the run has its value, will get it, or neither. */
   availability(task: object, field: string): 'known' | 'pending' | 'gone' | undefined;
 }
@@ -50,6 +52,7 @@ export function createResolver(
     );
   };
   return {
+    sourceOf,
     read: (task, field) => readField(find(task), field),
     availability: (task, field) => {
       const node = graph.nodeOf(task);

@@ -215,6 +215,13 @@ export class Recorder {
     this.#put(record, { slot: record.slot });
   }
 
+  /** Lets a connection reach another system, until an object is next recorded through it. */
+  expectMove(connection: string): void {
+    const { targets } = this.#inventory;
+    const target = targets.get(connection);
+    if (target) targets.set(connection, { ...target, mayMove: true });
+  }
+
   /** Notes that the task `key` has to be refreshed because `trigger` changes. */
   requestRefresh(key: string, trigger: string): void {
     this.#inventory.pendingRefreshes.add(key, trigger);
@@ -262,7 +269,9 @@ export class Recorder {
     const stored = this.#inventory.targets;
     for (const [key, target] of targets) {
       const former = stored.get(key);
-      stored.set(key, former?.id === target.id ? { ...former, ...target } : target);
+      const now = former?.id === target.id ? { ...former, ...target } : { ...target };
+      delete now.mayMove;
+      stored.set(key, now);
     }
     this.#recordModule(type);
     this.#inventory.put(entry);

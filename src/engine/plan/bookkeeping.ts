@@ -138,6 +138,10 @@ export function bookkeepingNotices(
   { observation, changes, action }: Decision,
 ): string[] {
   const { entry, key, node, lifecycle, marker, adopts, supersedes } = observation;
+  if (observation.wait && node.options.absent && entry)
+    return [
+      `Not read yet: ${observation.wait.reason}. If it exists, it takes another plan to delete it.`,
+    ];
   const former = action === 'create' && !entry ? formerKey(node) : undefined;
   if (former !== undefined && matcher.byKey(observation).length === 0)
     return [`renamedFrom names ${former}, of which nothing is recorded, so this one is created.`];

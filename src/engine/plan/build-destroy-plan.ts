@@ -6,6 +6,7 @@ import { readOtherStacks, refuseIfDeletionNeedsOutput } from '../outputs/other-s
 import type { RecoveredRecord } from '../ownership/object-record.js';
 import type { Run } from '../run/run.js';
 import { recordOf } from './bookkeeping.js';
+import { refuseUnreachable } from './deletions/behind-connections.js';
 import type { Planning } from './execution-plan.js';
 import { judgeOrphans } from './orphans/judge.js';
 import { keepWhatIsNeeded } from './orphans/keep.js';
@@ -25,6 +26,8 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
     await builder.planEach(async (task, ctx) => {
       builder.add(noAction(await observe(run, task, ctx, options)));
     });
+    run.failures.throwIfAny();
+    refuseUnreachable(run);
     run.failures.throwIfAny();
 
     const tasks = builder.planned;
@@ -49,7 +52,7 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
     const { steps } = builder.finishSteps(orphans);
     const summary = summarize(steps, 0);
     const deletions = { addresses: new Set<string>(), dependants: new Map(), waits: new Map() };
-    const nothingElse = { followUps: [], ownership: [] };
+    const nothingElse = { followUps: [], ownership: [], moves: [] };
     return { tasks, steps, summary, orphans, deletions, needs, recovered, ...nothingElse };
   });
 }

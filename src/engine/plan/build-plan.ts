@@ -3,6 +3,7 @@ import { readOtherStacks } from '../outputs/other-stacks.js';
 import { plannedOutputs } from '../outputs/planned-outputs.js';
 import type { Run } from '../run/run.js';
 import { ownershipChangesOf } from './bookkeeping.js';
+import { planMoves } from './deletions/behind-connections.js';
 import { planDeletions } from './deletions/plan-deletions.js';
 import type { Planning } from './execution-plan.js';
 import { isFollowUp } from './follow-ups.js';
@@ -31,6 +32,9 @@ export function buildPlan(run: Run): Promise<Planning> {
     await builder.planAgain(triggered, (task, ctx) => planTask(run, builder, task, ctx));
     run.failures.throwIfAny();
 
+    const moves = planMoves(run, builder);
+    run.failures.throwIfAny();
+
     const decided = builder.planned;
     noteOverruled(run, builder);
     noteLeftOutTakers(run, builder.resolver);
@@ -43,7 +47,7 @@ export function buildPlan(run: Run): Promise<Planning> {
     // Before the steps, which have to mask a secret that only an output marks.
     const { resolver } = builder;
     const outputs = plannedOutputs(run, { tasks: builder.tasks, resolver, isFollowUp }, named);
-    const { steps, followUps } = builder.finishSteps(orphans);
+    const { steps, followUps } = builder.finishSteps(orphans, moves.lost);
     const tasks = builder.planned;
     const ownership = tasks
       .flatMap(({ observation }) => ownershipChangesOf(observation))
@@ -63,6 +67,7 @@ export function buildPlan(run: Run): Promise<Planning> {
       deletions,
       needs,
       recovered: [],
+      moves: moves.connections,
     };
   });
 }

@@ -34,7 +34,7 @@ type DecisionContext = Pick<Context, 'provisional' | 'notice'>;
 /** What to do about an observed task. Throws if that is not allowed. It reads and writes nothing. */
 export function decide(redactor: Redactor, input: DecisionInput, ctx: DecisionContext): Decision {
   const decision = chooseAction(redactor, input, ctx);
-  if (input.observation.taken) refuseIfValueIsGone(decision);
+  if (input.observation.taken && !input.observation.wait) refuseIfValueIsGone(decision);
   return decision;
 }
 
@@ -71,8 +71,8 @@ function actionIfMissing(observation: Observation): 'create' | 'update' {
   const { schema, expected, givenId } = observation;
   const id = rawIdIn(observation, expected);
   if (id === undefined) return 'create';
-  // Its ID will come from another task, so it names an object that will exist by then.
-  if (!isKnown(id)) return 'update';
+  // It names an object that will exist by the time its ID is known, or its connection is made.
+  if (!isKnown(id) || observation.wait) return 'update';
   throw new TrueupError('NOT_FOUND', `There is no object with the ${schema.id?.name} ${givenId}.`, {
     hint: `Correct ${schema.id?.name}, or leave it out to have one created.`,
   });

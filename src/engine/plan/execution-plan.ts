@@ -39,6 +39,8 @@ export interface ExecutionPlan {
   readonly recovered: readonly RecoveredRecord[];
   /** The names of the policies that have yet to judge what is known only at apply. */
   readonly pendingPolicies?: readonly string[] | undefined;
+  /** The keys of the connections that may reach another system once it is applied. */
+  readonly moves: readonly string[];
 }
 
 /** What planning returns: a plan or an error, and either way what it found out about each task. */

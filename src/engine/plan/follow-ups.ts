@@ -98,6 +98,7 @@ export const isFollowUp = ({ follows, action, observation }: PlannedTask): boole
   follows.length > 0 &&
   action !== 'delete' &&
   !stayMissing.has(observation) &&
+  !observation.wait &&
   mayWrite(observation.lifecycle) &&
   !isSkipped(observation);
 

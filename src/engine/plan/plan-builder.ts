@@ -3,6 +3,7 @@ import { listSome } from '../../core/text.js';
 import type { Node } from '../../graph/graph.js';
 import { isKnown } from '../../values/scan.js';
 import { isSkipped } from '../observe/observation.js';
+import { openRecordedConnections } from '../observe/open-connection.js';
 import { createResolver, type OutputResolver } from '../observe/task-resolver.js';
 import { type Failure } from '../run/failures.js';
 import type { Run } from '../run/run.js';
@@ -80,6 +81,7 @@ export class PlanBuilder {
       work: planTask,
       onFailure: ({ node }, failure) => this.addFailure(node, failure),
     });
+    await openRecordedConnections(this.run, this.resolver, 'plan');
     const observations = this.planned.map(({ observation }) => observation);
     for (const [node, error] of findDuplicateObjects(connections, observations))
       this.fail(node, error);
@@ -146,9 +148,13 @@ export class PlanBuilder {
 
   /**
    * Gives each task that has an action its step, and returns all that the plan shows. It comes
-   * last, since only then does the redactor know every secret that a step could show.
+   * last, since only then does the redactor know every secret that a step could show. `lost` are
+   * the keys of objects that may go without a step that says so.
    */
-  finishSteps(orphans: readonly Orphan[]): Pick<ExecutionPlan, 'steps' | 'followUps'> {
+  finishSteps(
+    orphans: readonly Orphan[],
+    lost: readonly string[] = [],
+  ): Pick<ExecutionPlan, 'steps' | 'followUps'> {
     const { redactor, reporter, options } = this.run;
     for (const { fate, reason, entry } of orphans) {
       if (fate === 'release' && reason)
@@ -166,7 +172,11 @@ export class PlanBuilder {
     }
     for (const orphan of orphans) if (isDeleted(orphan)) steps.push(stepOfOrphan(redactor, orphan));
     const followUps = this.planned.filter(isFollowUp).map((task) => followUpOf(redactor, task));
-    checkDeleteLimit([...steps.sort(byTask), ...followUps.sort(byTask)], options.maxDeletes);
+    const along = lost.map((task) => ({ task, action: 'delete' as const }));
+    checkDeleteLimit(
+      [...steps.sort(byTask), ...followUps.sort(byTask), ...along],
+      options.maxDeletes,
+    );
     return { steps, followUps };
   }
 }

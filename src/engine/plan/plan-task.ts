@@ -47,7 +47,7 @@ export async function planTask(
   let refreshedBy: readonly string[] | undefined;
   let decision: Decision;
   try {
-    if (observation.occupied) ctx.provisional = true;
+    if (observation.occupied ?? observation.wait) ctx.provisional = true;
     if (isCompared(observation)) changes = await diff(redactor, observation, ctx);
     const since = run.confirmReadsSince;
     // Read again until the consistency window ends, so that a stale read cannot cause a replacement.

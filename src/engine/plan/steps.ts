@@ -13,6 +13,7 @@ import { DESCRIBE_DELETION } from '../../model/ownership.js';
 import { classOf, schemaOf, type Schema } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
+import type { Observation } from '../observe/observation.js';
 import type { Redactor } from '../run/redactor.js';
 import type { Action, PlannedChange, Step, StepJson, Summary } from '../types.js';
 import type { DeleteTarget } from './delete-target.js';
@@ -119,6 +120,15 @@ function settingsShown(
   return fields.length > 0 ? { settings: Object.fromEntries(fields) } : {};
 }
 
+/** Marks the step of a task whose connection has yet to be made. */
+function waitShown({ wait, entry }: Observation): Pick<StepJson, 'unread' | 'reason' | 'lostWith'> {
+  if (!wait) return {};
+  const { reason, lostWith } = wait;
+  const isLost = entry !== undefined && lostWith.length > 0;
+  const state = isLost ? 'may be lost, and is not read yet' : 'not read yet';
+  return { unread: true, reason: `${state}: ${reason}`, ...(isLost && { lostWith }) };
+}
+
 const ORDERS = {
   createFirst: 'the new one is created first',
   deleteFirst: 'the old one is deleted first',
@@ -143,7 +153,7 @@ function stepJson(redactor: Redactor, decision: Decision): StepJson | undefined 
     const listed = sortChanges(plannedChanges(redactor, changes));
     const refreshes = action !== 'create' && refreshedBy.length > 0;
     const refresh = refreshes && { refreshedBy, ...settingsShown(redactor, node.task, changes) };
-    return { task, action, changes: listed, ...refresh };
+    return { task, action, changes: listed, ...refresh, ...waitShown(observation) };
   }
   const immutable = new Set(changes.immutable);
   const listed = plannedChanges(redactor, changes, immutable);

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Field } from '../../core/field-types.js';
-import { byText, getKey, isNil } from '../../core/objects.js';
+import { byText, getKey, isNil, isObject, isPlainObject } from '../../core/objects.js';
 import { sidesOf } from '../../diff/build-changes.js';
 import { Changes } from '../../diff/change-set.js';
 import { toPlain, type Plain } from '../../diff/display/plain.js';
@@ -83,21 +83,35 @@ export function sameBinding(a: string | undefined, b: string | undefined): boole
 }
 
 function optionsOf(graph: Graph, { observation }: PlannedTask): Record<string, unknown> {
-  const { after, refreshOn, lifecycle, ...plain } = observation.node.options;
+  const { via, options } = observation.node;
+  const { after, refreshOn, lifecycle, ...plain } = options;
   const keysOf = (tasks: typeof after): string[] | undefined => {
     const keys = listOf(tasks).flatMap((task) => graph.nodeOf(task)?.key ?? []);
     return keys.length > 0 ? keys.sort() : undefined;
   };
   return {
     ...plain,
-    // The key has it.
-    connection: undefined,
+    // The key has its name, and the plan has its target unless it waits.
+    connection: via && formOfConnection(graph, via.declared.options()),
     absent: plain.absent || undefined,
     adopt: plain.adopt || undefined,
     lifecycle: lifecycle === 'Sync' ? undefined : lifecycle,
     after: keysOf(after),
     refreshOn: keysOf(refreshOn),
   };
+}
+
+/** Functions and instances have no form, and a credential that is given as plain text must have none. */
+function formOfConnection(graph: Graph, value: unknown, key = ''): Plain {
+  if (isOutput(value)) return formOfOutput(graph, value);
+  if (/pass|secret|token|credential|key|auth/i.test(key)) return SECRET;
+  if (Array.isArray(value) || isPlainObject(value))
+    return Object.entries(value).map(([name, part]) => [name, formOfConnection(graph, part, name)]);
+  return typeof value === 'string'
+    ? value.replace(/\/\/[^/]*@/, '//')
+    : isObject(value)
+      ? null
+      : toPlain(value);
 }
 
 /** A declared value as it is written: tasks by key, outputs by how they are made, no secret. */

@@ -49,6 +49,7 @@ const faultInPlan = faultFinder((v) => {
     refreshedBy: texts.optional(),
     identity: values,
     settings: values,
+    unread: v.literal(true).optional(),
     lostWith: texts.optional(),
     before: texts.optional(),
   });

@@ -64,6 +64,9 @@ export function differencesFromReviewed(
   reviewed: StepJson | undefined,
   midRun = false,
 ): string[] {
+  // The plan showed every value, and could not know whether there would be an object.
+  if (reviewed?.unread && step.action !== 'delete' && step.action !== 'replace') return [];
+  if (step.unread && reviewed) return [`it is now ${step.reason}, and the plan had read it`];
   if (
     !reviewed ||
     (reviewed.action !== step.action && !LESSER_ACTIONS[reviewed.action]?.includes(step.action))
@@ -154,6 +157,7 @@ export function checkNotStale(
   for (const step of reviewed.steps) addTo(reviewedSteps, step.task, step);
   const followUps = new Map(reviewed.followUps.map((one) => [one.task, one]));
   const toDo = new Set(now.steps.map(({ task }) => task));
+  const wasUnread = (task: string): boolean => reviewedSteps.get(task)?.[0]?.unread === true;
   const differing = new Set<string>();
   const report = (task: string, differences: readonly string[]): void => {
     if (differences.length > 0) differing.add(task);
@@ -177,7 +181,7 @@ export function checkNotStale(
     const shown =
       followUps.get(one.task) ??
       reviewedSteps.get(one.task)?.find(({ action }) => action === 'delete');
-    if (!shown || !allows(shown, one))
+    if (!(shown && allows(shown, one)) && !(one.action === 'update' && wasUnread(one.task)))
       report(one.task, [
         `it may now be ${one.action}d after ${listSome(one.after)}, which the plan did not show`,
       ]);
@@ -186,6 +190,8 @@ export function checkNotStale(
   for (const change of now.ownership) {
     const follows =
       change.kind === 'adopt' && followUps.get(change.task)?.after.some((key) => !toDo.has(key));
+    // The options that ask for it are bound.
+    if (wasUnread(change.task) && !change.from) continue;
     const isShown =
       changes.has(changeKey(change)) ||
       (reviewed.format === 1 && changes.has(changeKey({ task: change.task, kind: change.kind })));

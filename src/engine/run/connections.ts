@@ -16,19 +16,23 @@ import {
   type RecordedTarget,
   type TargetRecognizer,
 } from '../../model/recognition.js';
+import { isWaitingConnection, type WaitingConnection } from '../../model/waiting-connection.js';
 import type { InventoryView } from '../ownership/inventory-view.js';
 import type { PlanTarget } from '../types.js';
+import { WaitingConnections, type MadeConnections } from './waiting-connections.js';
 
 /** Shares connections between runs, as the passes of a watch do. */
 export interface ConnectionPool {
   /** By kind, those that were made because the stack declares none. */
   readonly defaults: Map<string, Connection>;
+  readonly made: MadeConnections;
   /** Called before a run first uses a connection. */
   register(connection: Connection): void;
 }
 
 export interface ConnectionSetup {
   readonly declared: readonly Connection[];
+  readonly waiting: readonly WaitingConnection[];
   readonly inventory: InventoryView;
   /** The keys of the connections that may reach another system than the recorded one. */
   readonly accepted: readonly string[];
@@ -37,11 +41,14 @@ export interface ConnectionSetup {
   readonly pool?: ConnectionPool | undefined;
 }
 
+type ByName = Map<string | undefined, Connection | WaitingConnection>;
+
 /** The connections of one run, and the guard against one that reaches the wrong system. */
 export class Connections {
+  readonly waiting: WaitingConnections;
   readonly #resolved = new Map<ConnectionClass, Map<string | undefined, Connection>>();
   /** The stack's connections by kind, and then by name. */
-  readonly #declared = new Map<string, Map<string | undefined, Connection>>();
+  readonly #declared = new Map<string, ByName>();
   readonly #names = new Set<string | undefined>();
   readonly #defaults: Map<string, Connection>;
   readonly #keys = new Map<Connection, string>();
@@ -58,9 +65,10 @@ export class Connections {
     setMaxListeners(0, this.#asking.signal);
     this.#stopListening = onAbort(setup.signal, () => this.#asking.abort(setup.signal.reason));
     this.#defaults = setup.pool?.defaults ?? new Map<string, Connection>();
-    for (const connection of setup.declared) {
-      const kind = kindOfConnection(connection);
-      const byName = this.#declared.get(kind) ?? new Map<string | undefined, Connection>();
+    this.waiting = new WaitingConnections(setup.waiting, setup.pool?.made);
+    for (const connection of [...setup.declared, ...setup.waiting]) {
+      const kind = isWaitingConnection(connection) ? connection.kind : kindOfConnection(connection);
+      const byName = this.#declared.get(kind) ?? (new Map() as ByName);
       this.#declared.set(kind, byName.set(connection.name, connection));
       this.#names.add(connection.name);
     }
@@ -108,14 +116,28 @@ export class Connections {
     if (!byName) this.#resolved.set(Class, (byName = new Map<string | undefined, Connection>()));
     let connection = byName.get(name);
     if (!connection) {
-      byName.set(name, (connection = this.#choose(Class, name)));
+      const chosen = this.#choose(Class, name);
+      connection = isWaitingConnection(chosen) ? this.waiting.get(chosen) : chosen;
+      // One that waits may be made again.
+      if (connection === chosen) byName.set(name, connection);
       this.#keys.set(connection, connectionKey(connection));
       this.setup.pool?.register(connection);
     }
     return connection as C;
   }
 
-  #choose(Class: ConnectionClass, name: string | undefined): Connection {
+  /** Closes the connection with this key, and has its target asked again, as after a restart. */
+  async reset(key: string): Promise<void> {
+    for (const known of [this.#targets, this.#recognizers, this.#recognized]) known.delete(key);
+    for (const [connection, own] of this.#keys) {
+      if (own !== key) continue;
+      this.#checks.delete(connection);
+      this.#keys.delete(connection);
+      await this.#close(connection, key);
+    }
+  }
+
+  #choose(Class: ConnectionClass, name: string | undefined): Connection | WaitingConnection {
     const kind = connectionKind(Class);
     const byName = this.#declared.get(kind);
     const chosen = byName?.get(name) ?? byName?.get(undefined);
@@ -171,7 +193,7 @@ export class Connections {
         recorded.label === target.label ? `${label} [${id}]` : label,
       );
       const other = before === now ? 'another system at ' : '';
-      if (!accepted.includes(key)) {
+      if (!accepted.includes(key) && !recorded.mayMove) {
         throw new TrueupError(
           'WRONG_TARGET',
           `The connection ${key} reaches ${other}${now}, but this stack was applied to ${before}.`,
@@ -250,13 +272,14 @@ export class Connections {
   async close(): Promise<void> {
     this.#stopListening();
     this.#asking.abort(new TrueupError('CANCELLED', 'The run has ended.'));
-    const closing = Array.from(this.#keys, async ([connection, key]) => {
-      try {
-        if (connection.close) await withTimeout(connection.close(), CLEANUP_TIMEOUT);
-      } catch (error) {
-        this.setup.notify(`The connection ${key} did not close: ${messageOf(error)}`);
-      }
-    });
-    await Promise.all(closing);
+    await Promise.all(Array.from(this.#keys, ([connection, key]) => this.#close(connection, key)));
+  }
+
+  async #close(connection: Connection, key: string): Promise<void> {
+    try {
+      if (connection.close) await withTimeout(connection.close(), CLEANUP_TIMEOUT);
+    } catch (error) {
+      this.setup.notify(`The connection ${key} did not close: ${messageOf(error)}`);
+    }
   }
 }

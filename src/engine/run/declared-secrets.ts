@@ -30,7 +30,9 @@ export function learnDeclaredSecrets(redactor: Redactor, stack: Stack, graph: Gr
   holders.set(graph, holding);
 }
 
-function* sourcesOf({ outputs, connections }: Stack, { nodes }: Graph): Iterable<Source> {
+function* sourcesOf(stack: Stack, { nodes }: Graph): Iterable<Source> {
+  const { outputs, connections, waitingConnections } = stack;
+  for (const one of waitingConnections) yield [LOOSE_VALUE, { value: one.deferredOptions() }];
   for (const { task } of nodes) yield [schemaOf(classOf(task)).table, task];
   for (const { value } of outputs) yield [LOOSE_VALUE, { value }];
   for (const one of connections)

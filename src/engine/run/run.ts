@@ -82,6 +82,7 @@ function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup 
   const tasks = selectTasks(graph, selected, planOptions.lifecycles);
   const connections = new Connections({
     declared: stack.connections,
+    waiting: stack.waitingConnections,
     inventory,
     accepted: planOptions.acceptTarget,
     signal: reporter.aborting,

@@ -64,7 +64,8 @@ export function statusOfTask(
   recorded: InventoryEntry | undefined,
 ): ObjectStatus {
   const { task, planned, notReady } = findings;
-  const seen = planned?.observation.unread === 'unknown' ? undefined : planned?.observation;
+  const { unread, wait } = planned?.observation ?? {};
+  const seen = unread === 'unknown' || wait ? undefined : planned?.observation;
   const { state, ...why } = verdictOn(run, findings, all, recorded);
   return {
     task: task.key,
@@ -109,6 +110,7 @@ function verdictOn(
     const isIgnored = observation.unread === 'ignored';
     return { state: 'skipped', reason: isIgnored ? 'its lifecycle is Ignore' : 'access is denied' };
   }
+  if (observation.wait) return { state: 'unknown', reason: observation.wait.reason };
   if (task.node.implied?.passive)
     return { state: 'skipped', reason: 'another task creates and deletes it as it runs' };
   if (hasRunAndGone(observation)) return { state: 'ok', reason: HAS_RUN };

@@ -1,12 +1,11 @@
 import { TrueupError } from '../../core/errors.js';
 import { formatSite, type Trace } from '../../core/site.js';
 import { suggest } from '../../core/text.js';
-import type { Connection } from '../connection.js';
 import { isLookup, labelOf, siteOfTask } from '../declare.js';
 import { namesakeHint } from '../identity.js';
 import { sameAsWritten, sameDeclaration } from '../same-declaration.js';
 import type { NamedOutput } from '../stack-output.js';
-import { checkTaskOptions, type TaskOptions } from '../task-options.js';
+import { checkTaskOptions, type ConnectionHandle, type TaskOptions } from '../task-options.js';
 import { classOf, typeNameOf } from '../task-type.js';
 import { isTask, type Task } from '../task.js';
 import { keyFor, type Declaration, type Source } from './declaration.js';
@@ -25,10 +24,10 @@ export class Registry {
   readonly #mergers = new Map<string, Merger>();
   readonly #keys = new Map<object, string>();
   /** Each connection, under itself and under its name. */
-  readonly #connections = new Map<string | Connection | undefined, Connection>();
+  readonly #connections = new Map<string | ConnectionHandle | undefined, ConnectionHandle>();
 
-  constructor(connections: readonly Connection[]) {
-    for (const one of connections) this.#connections.set(one, one).set(one.name, one);
+  addConnection(connection: ConnectionHandle): void {
+    this.#connections.set(connection, connection).set(connection.name, connection);
   }
 
   /** In the order that their keys were first declared. */
@@ -87,7 +86,7 @@ export class Registry {
     this.#keys.set(task, key);
   }
 
-  connectionName(wanted: string | Connection | undefined): string | undefined {
+  connectionName(wanted: string | ConnectionHandle | undefined): string | undefined {
     if (wanted === undefined) return undefined;
     const match = this.#connections.get(wanted);
     if (match) return match.name;
@@ -100,7 +99,7 @@ export class Registry {
         hint:
           named && names.length > 0
             ? suggest(wanted, names)
-            : 'List it in the connections of new Stack.',
+            : 'List it in the connections of new Stack, or declare it first with stack.connect().',
       },
     );
   }

@@ -96,7 +96,10 @@ export async function planDeletions(
   });
   run.failures.throwIfAny();
   await run.runner.read({
-    items: tasks.filter((task) => isWritten(task) && CHECK_PLAN in task.observation.node.task),
+    items: tasks.filter(
+      (task) =>
+        isWritten(task) && !task.observation.wait && CHECK_PLAN in task.observation.node.task,
+    ),
     subjectOf: subjectOfTask,
     needs,
     work: ({ observation }, ctx) =>

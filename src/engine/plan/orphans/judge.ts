@@ -134,6 +134,8 @@ async function judge(
       ? 'it was forgotten'
       : 'nothing shows that this stack made it';
   if (!isOwned && !blockedBy && !isProtected && !entry.within) return neverDelete(notOurs);
+  const wait = run.connections.waiting.waitOf(entry.connection);
+  if (wait && !entry.released) return keep(`it is not read yet: ${wait.reason}`);
 
   try {
     const found = await findRecorded(run, candidate, guards.recordedIds, ctx);
