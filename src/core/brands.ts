@@ -15,6 +15,7 @@ export type Kind =
   | 'resource'
   | 'task'
   | 'stack'
+  | 'scope'
   | 'plan'
   | 'connection'
   | 'waitingConnection'

@@ -40,6 +40,8 @@ export interface StepJson {
   readonly task: string;
   readonly action: Action;
   readonly changes: readonly PlannedChange[];
+  /** The paths of the scopes that declare the task. Missing if it is in none, or no longer declared. */
+  readonly scopes?: readonly string[];
   /** For people: why an object is deleted, or in which order it is replaced. */
   readonly reason?: string;
   /** The order of a replacement. */

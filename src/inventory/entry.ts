@@ -34,6 +34,9 @@ export interface InventoryEntry extends StoredTask {
   readonly refersTo?: readonly number[] | undefined;
   /** The slots of the objects that it does not depend on, but is deleted before. */
   readonly follows?: readonly number[] | undefined;
+  /** It depends on every object that has one of these names in `holdsUp`. Each stands for a scope. */
+  readonly gates?: readonly string[] | undefined;
+  readonly holdsUp?: readonly string[] | undefined;
   /**
    * Why the stack may delete the object. Missing for one that it only found, which is never pruned.
    */
@@ -120,6 +123,8 @@ const MEMBERS: Readonly<Record<keyof InventoryEntry, true>> = {
   liesIn: true,
   refersTo: true,
   follows: true,
+  gates: true,
+  holdsUp: true,
   owned: true,
   marked: true,
   released: true,

@@ -52,6 +52,8 @@ const faultInPatch = faultFinder((v) => {
     liesIn: v.array(storedTask.extend({ canonical: texts.optional() })).optional(),
     refersTo: v.array(slot).optional(),
     follows: v.array(slot).optional(),
+    gates: texts.optional(),
+    holdsUp: texts.optional(),
     receipt: v.string().optional(),
     generations: v.record(text).optional(),
     taken: v.record(text).optional(),
