@@ -145,7 +145,7 @@ class Opener {
     const sources = this.connection.after.flatMap((node) => this.resolver.sourceOf(node) ?? []);
     const notReady: OutputSource[] = [];
     await this.run.runner.read({
-      items: sources.filter(({ observation }) => observation.instance?.isReady),
+      items: sources.filter(({ observation }) => 'isReady' in observation.node.task),
       subjectOf: ({ observation }) => subjectOf(observation.node, [...observation.connections]),
       work: async (source, ctx) => {
         const { instance, actual, node } = source.observation;
