@@ -2,10 +2,12 @@ import type { Duration } from '../core/duration.js';
 import { TrueupError } from '../core/errors.js';
 import { isNil, type Data } from '../core/objects.js';
 import { checkOptionNames } from '../core/options.js';
+import type { FieldPath } from '../model/changes.js';
 import type { Connection } from '../model/connection.js';
-import type { FieldName, Found, Props } from '../model/props.js';
+import type { Found, Props } from '../model/props.js';
 import { schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task, TaskClass } from '../model/task.js';
+import { DefinitionCheck } from './definition-check.js';
 import { Harness } from './harness.js';
 import { runCase, type Scenario } from './run-case.js';
 
@@ -33,8 +35,8 @@ export interface TaskCase<T extends Task> {
 /** The options of `checkTask`. */
 export interface CheckOptions<T extends Task> {
   readonly connections?: readonly Connection[];
-  /** Fields that no case covers on purpose. */
-  readonly uncovered?: readonly FieldName<T>[];
+  /** Fields that no case covers, and properties that have no `@field`, on purpose. */
+  readonly uncovered?: readonly FieldPath<T>[];
   /** For each task in each run. */
   readonly timeout?: Duration;
   /** False: do not wait for readiness. */
@@ -61,14 +63,17 @@ export async function checkTask<T extends Task>(
   if (all.length === 0)
     throw new TrueupError('INVALID_OPTION', 'checkTask needs at least one case.');
   const failures: string[] = [];
+  const definition = new DefinitionCheck(Class);
   for (const { name, needs = [], scenario } of all) {
     const variants = [{}, ...scenario.steps, ...scenario.refused].map((step) => ({
       ...scenario.props,
       ...step,
     }));
-    const harness = new Harness({ Class, name, needs, variants, connections, timeout, wait });
+    const setup = { Class, name, needs, variants, connections, definition, timeout, wait };
+    const harness = new Harness(setup);
     failures.push(...(await runCase(harness, scenario)).map((failure) => `${name}: ${failure}`));
   }
+  failures.push(...definition.failures(uncovered));
   const missed = uncoveredFields(
     Class,
     all.map(({ scenario }) => scenario),

@@ -8,6 +8,7 @@ import { Stack } from '../model/stack.js';
 import type { TaskOptions } from '../model/task-options.js';
 import { classOf, schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task, TaskClass } from '../model/task.js';
+import type { DefinitionCheck } from './definition-check.js';
 import { MemoryInventory } from './memory-inventory.js';
 
 export interface HarnessSetup {
@@ -17,6 +18,7 @@ export interface HarnessSetup {
   /** Every set of props that will be used. Each stack gets all the tasks that they refer to. */
   readonly variants: readonly object[];
   readonly connections: readonly Connection[];
+  readonly definition: DefinitionCheck;
   readonly timeout: Duration | undefined;
   readonly wait: boolean | undefined;
 }
@@ -67,7 +69,12 @@ export class Harness {
     stack.addAll(this.#dependencies, limit);
     // A run copies a task's own properties, so hooks that are set on the instance reach the run.
     const underTest = props && Object.assign(this.#declare(props), overrides.hooks);
-    if (underTest) stack.add(underTest, { ...limit, after: needs, ...overrides.options });
+    if (underTest) {
+      // eslint-disable-next-line @typescript-eslint/unbound-method -- called on the run's copy
+      const { find, apply } = underTest;
+      Object.assign(underTest, this.setup.definition.hooks({ find, apply }));
+      stack.add(underTest, { ...limit, after: needs, ...overrides.options });
+    }
     return { stack, underTest };
   }
 
@@ -87,6 +94,11 @@ export class Harness {
     const { stack, underTest } = this.#stack(props, overrides);
     const result = await apply(stack, { wait: this.setup.wait });
     return { result, found: underTest && result.get(underTest) };
+  }
+
+  /** Compares the object, as it was last found, with the types of its fields. */
+  checkFound(): void {
+    this.setup.definition.checkLastFound();
   }
 
   /** Deletes the object as a prune would: by its recorded identity and ID alone. */

@@ -61,10 +61,11 @@ class CaseRunner {
 
   async run(): Promise<void> {
     const { props, exists } = this.scenario;
-    const touched = (await this.harness.plan(undefined)).steps.find(
-      ({ action }) => action !== 'create',
-    );
+    const { steps } = await this.harness.plan(undefined);
+    const touched = steps.find(({ action }) => action !== 'create');
     ensure(!touched, `${touched?.task} exists already, and would be changed for good.`);
+    if (steps.length > 0) await this.#planWithNeeds();
+    this.check = 'what it needs can be applied';
     await this.harness.apply(undefined);
     this.check = 'a plan before creation writes nothing';
     const first = await this.#stablePlan(props);
@@ -86,6 +87,15 @@ class CaseRunner {
     if (this.#prototype.delete) await this.#deletions(last);
   }
 
+  /** The first plan of a real stack reads the task while none of what it needs is there. */
+  async #planWithNeeds(): Promise<void> {
+    this.check = 'it can be planned before what it needs exists';
+    await this.harness.plan(this.scenario.props).catch((error) => {
+      const cure = 'While its parent is missing, find has to return undefined.';
+      throw new Error(`${describeError(error)}\n  ${cure}`);
+    });
+  }
+
   /** A `find` or `checkChanges` that writes makes the second plan differ from the first. */
   async #stablePlan(props: Data): Promise<Step | undefined> {
     const [first, second] = [await this.harness.step(props), await this.harness.step(props)];
@@ -97,7 +107,7 @@ class CaseRunner {
   }
 
   async #converge(props: Data): Promise<object | undefined> {
-    await this.harness.apply(props);
+    await this.harness.apply(props).finally(() => this.harness.checkFound());
     const check = this.check;
     this.check = `${check}, and a second run writes nothing`;
     const { result, found } = await this.harness.apply(props);

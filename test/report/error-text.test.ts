@@ -47,3 +47,16 @@ describe('one cause that fails many tasks', () => {
     expect(error.errors).to.have.length(31);
   });
 });
+
+describe("an error that is not trueup's", () => {
+  it('is shown under its own class and code, as text', () => {
+    class DatabaseError extends Error {
+      code = '28P01';
+    }
+    expect(formatError(new DatabaseError('Wrong password.\nTry \x1b[2Jagain.'))).to.match(
+      /^DatabaseError 28P01\n {2}Wrong password\.\n {2}Try \S+\[2Jagain\.$/,
+    );
+    expect(formatError(new DatabaseError('\x1b[2J'))).not.to.include('\x1b');
+    expect(formatError('just text')).to.equal('Error\n  just text');
+  });
+});

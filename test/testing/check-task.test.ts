@@ -183,6 +183,95 @@ describe('checkTask', () => {
     });
   }
 
+  it('fails a find that throws while its parent does not exist yet', async () => {
+    const Parent = define({}, { delete: async () => void Parent.world.clear() });
+    const childOf = (whileMissing: () => undefined) => {
+      const Child = define(
+        {
+          parent: field(
+            t.ref(() => Parent),
+            { identity: true },
+          ),
+        },
+        {
+          async find(this: any) {
+            return Parent.world.has(this.parent.name) ? Child.world.get(this.name) : whileMissing();
+          },
+          delete: async () => void Child.world.clear(),
+        },
+      );
+      return Child;
+    };
+    const one = { name: 'c', props: { parent: Parent.of('p') } };
+    await checkTask<any>(
+      childOf(() => undefined),
+      one,
+    );
+    const throws = () => expect.fail('no such database');
+    await failure(
+      checkTask<any>(childOf(throws), one),
+      'CHECK_FAILED',
+      /"it can be planned before what it needs exists".*no such database/,
+    );
+    expect(Parent.world.size).to.equal(0);
+  });
+
+  it('fails a property that lacks @field, but no constant or working state', async () => {
+    class Port {
+      @field(t.integer) number?: number;
+      protocol?: string;
+    }
+    const Forgetful = define(
+      { ports: t.list(t.object(() => Port)) },
+      {
+        async find(this: any) {
+          this.cache = 'read';
+          return Forgetful.world.has(this.name) ? { retention: 7 } : undefined;
+        },
+        delete: async () => void Forgetful.world.clear(),
+      },
+      { size: undefined, retention: 7, cache: undefined, endpoint: '/queues' },
+    );
+    const error = await failure(
+      checkTask<any>(Forgetful, { name: 'x' }, { uncovered: ['ports'] }),
+      'CHECK_FAILED',
+    );
+    const unmarked = ['size', 'retention', 'ports[*].protocol'];
+    expect(error.message.match(/^\S+(?= has no @field)/gm)).to.eql(unmarked);
+    await checkTask<any>(Forgetful, { name: 'x' }, { uncovered: ['ports', ...unmarked] });
+  });
+
+  it('fails a type that does not fit what find or apply returns, and shows no value', async () => {
+    const output = { output: true };
+    const fields = {
+      bytes: field(t.integer, output),
+      created: field(t.string, output),
+      members: field(t.map(t.object({ roles: t.list(t.string) })), output),
+      token: field(t.string, { once: true }),
+      fine: field(t.list(t.duration), output),
+    };
+    const found = { bytes: '8192', created: new Date(), members: { hush: { roles: '{a,b}' } } };
+    const Loose = define(fields, {
+      async apply(this: any) {
+        Loose.world.set(this.name, { ...found, fine: ['1h'] });
+        return { token: 12345 };
+      },
+    });
+    const { message } = await failure(checkTask(Loose, { name: 'x' }), 'CHECK_FAILED');
+    expect(message.match(/^.* returned/gm)).to.have.members([
+      'bytes is declared as t.integer, which does not fit the string that find returned',
+      'created is declared as t.string, which does not fit the Date that find returned',
+      'members[*].roles is declared as t.list, which does not fit the string that find returned',
+      'token is declared as t.string, which does not fit the number that apply returned',
+    ]);
+    expect(message).not.to.match(/8192|hush|12345/);
+  });
+
+  it('lets drift leave a value that the type refuses', async () => {
+    const { Queue, objects, one } = queues();
+    await checkTask(Queue, { ...one, drift: () => (objects[0].retention = 'for ever') });
+  });
+
   it('names the fields that no case covers', async () => {
     const { Queue, one } = queues();
     await failure(
