@@ -65,7 +65,7 @@ export class DefinitionCheck {
     return [
       ...unmarked.map(
         (path) =>
-          `${path} has no @field, so it cannot be declared and is never compared. Add @field, make it #private, or list it in the uncovered option.`,
+          `${path} has no @field, so it cannot be declared and is never compared. Add @field. If it is no field, make it #private, mark it declare, or list it in the uncovered option.`,
       ),
       ...this.#misfits.values(),
     ];

@@ -45,10 +45,10 @@ export abstract class TaggedTask extends Task {
   protected readonly neededToCreate: readonly string[] = [];
 
   /** Where the task's name is the object's name, the form that AWS demands of a new one. */
-  protected readonly nameForm: Form | undefined;
+  declare protected readonly nameForm: Form | undefined;
 
   /** The characters that the service takes in a tag, if it does not take all. */
-  protected readonly tagForm: Form | undefined;
+  declare protected readonly tagForm: Form | undefined;
 
   /** The object's tags after an adoption, which the change set of the same run does not show. */
   #adoptedTags: Tags | undefined;
