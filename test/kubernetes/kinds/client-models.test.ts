@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { ObjectSerializer } from '@kubernetes/client-node/dist/gen/models/ObjectSerializer.js';
 import { expect } from 'chai';
+import { siteOfTask } from '../../../src/model/declare.js';
 import { Deployment, KubernetesObject, manifest } from '../../../tasks/kubernetes/index.js';
 import { failure } from '../../support/expect.js';
 import { definition, object, template } from '../objects.js';
@@ -55,5 +56,6 @@ describe('values of the official client', () => {
     const declare = () => manifest(object('v1', 'Pod', 'p', { spec }));
     const { site } = await failure(declare, 'INVALID_VALUE', 'contains itself');
     expect(site.file).to.equal(fileURLToPath(import.meta.url));
+    expect(siteOfTask(manifest(object('v1', 'Pod', 'p', {})))?.file).to.equal(site.file);
   });
 });
