@@ -95,6 +95,14 @@ describe('DUPLICATE_TASK for namesakes in two places', () => {
     await failure(() => twice(Old, 'database'), 'DUPLICATE_TASK', "{ identity: 'name' }");
   });
 
+  it('names it too where two scopes declare them', async () => {
+    const { Schema } = schemas();
+    const stack = stackOf();
+    const declare = (database: string) => stack.scope(database).add(Schema, 'app', { database });
+    declare('blog');
+    await failure(() => declare('shop'), 'DUPLICATE_TASK', 'set schemaName to "app"');
+  });
+
   it('names the form of a Kubernetes name, in a stack file too', async () => {
     await failure(() => twice(ConfigMap, 'namespace'), 'DUPLICATE_TASK', 'form namespace/name');
     const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role' };

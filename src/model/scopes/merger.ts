@@ -2,8 +2,9 @@ import { TrueupError } from '../../core/errors.js';
 import { byText, type Data } from '../../core/objects.js';
 import { formatSite } from '../../core/site.js';
 import { isLookup, redeclare, siteOfTask } from '../declare.js';
+import { namesakeHint } from '../identity.js';
 import type { AppliedOptions } from '../task-options.js';
-import { classOf } from '../task-type.js';
+import { classOf, schemaOf } from '../task-type.js';
 import type { Declaration, Source } from './declaration.js';
 import { mergeOptions, sharedOptions } from './merge-options.js';
 import { Conflict, givenFields, mergeFields } from './merge-values.js';
@@ -130,10 +131,12 @@ export function conflictError(
     const site = siteOfTask(task);
     return describePlace(place) + (site ? ` (${formatSite(site)})` : '');
   };
+  const { identity } = schemaOf(classOf(source.task));
+  const isIdentity = identity.some((one) => one.path.join('.') === path);
   const detail = `Its declarations in ${describe(other)} and in ${describe(source)} differ in ${path}.`;
   return new TrueupError('DUPLICATE_TASK', detail, {
     task: key,
     site: siteOfTask(source.task),
-    hint,
+    hint: (isIdentity && namesakeHint(source.task)) || hint,
   });
 }
