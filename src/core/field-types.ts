@@ -27,8 +27,11 @@ export interface FieldOptions {
   readonly immutable?: boolean;
   /** Applied at creation; don't care afterwards. */
   readonly createOnly?: boolean;
-  /** Cannot be read back: sent at creation, and when the sibling field named here changes. */
-  readonly writeOnly?: string;
+  /**
+   * Cannot be read back. It is sent at creation, after a write to a task that it takes from, when
+   * `TRUEUP_KEY` shows a change, and when the sibling field that is named here, if one is, changes.
+   */
+  readonly writeOnly?: string | true;
   /** Steers the task; never read back or compared. */
   readonly setting?: boolean;
   /** Compared, but left out of the fingerprint. */
@@ -74,6 +77,8 @@ export interface ScalarType<Canonical = unknown> extends Described<'scalar'> {
   readonly custom?: boolean;
   /** @internal The author of a `t.custom` says that no valid value is a secret. */
   readonly neverSecret?: boolean;
+  /** @internal The value that stands for this text, in a type whose values are encoded. */
+  readonly fromText?: (text: string) => unknown;
   /** @internal The values of a `t.enum`. */
   readonly choices?: readonly (string | number | boolean)[];
 }

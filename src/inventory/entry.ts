@@ -61,6 +61,10 @@ export interface InventoryEntry extends StoredTask {
   readonly generations?: Readonly<Record<string, string>> | undefined;
   /** By path: a digest of the generations of the `once` outputs that the object was given there. */
   readonly taken?: Readonly<Record<string, string>> | undefined;
+  /** A random mark of the last write to the object, if a `writeOnly` field takes an output from it. */
+  readonly revision?: string | undefined;
+  /** By path: what is known of the values that the object was given, and that cannot be read back. */
+  readonly sent?: Readonly<Record<string, Sent>> | undefined;
   /** A write to the object was begun, and has not been verified. */
   readonly unsettled?: true | undefined;
   /** The idempotency token of a creation that may or may not have happened. */
@@ -75,6 +79,16 @@ export interface InventoryEntry extends StoredTask {
   readonly replaces?: number | undefined;
   /** The object's replacement exists, and the object has yet to be deleted. */
   readonly replaced?: true | undefined;
+}
+
+/** The last write of a `writeOnly` field. */
+export interface Sent {
+  /** `KEY-ID.SALT.HMAC` of the value, if `TRUEUP_KEY` was set. */
+  readonly digest?: string | undefined;
+  /** A digest of the revisions of the objects that the value came from. */
+  readonly from?: string | undefined;
+  /** It was begun, and is not known to have happened. */
+  readonly unsettled?: true | undefined;
 }
 
 /** What names an object in any inventory. */
@@ -135,6 +149,8 @@ const MEMBERS: Readonly<Record<keyof InventoryEntry, true>> = {
   receipt: true,
   generations: true,
   taken: true,
+  revision: true,
+  sent: true,
   unsettled: true,
   creating: true,
   expects: true,

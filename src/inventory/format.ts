@@ -57,6 +57,10 @@ const faultInPatch = faultFinder((v) => {
     receipt: v.string().optional(),
     generations: v.record(text).optional(),
     taken: v.record(text).optional(),
+    revision: text.optional(),
+    sent: v
+      .record(v.object({ digest: text.optional(), from: text.optional(), unsettled: flag }))
+      .optional(),
     marked: flag,
     released: v.union(v.literal('forgotten'), v.literal('foreign')).optional(),
     expects: digests.optional(),

@@ -40,7 +40,12 @@ export type Form =
   /** Its input, which is text, as a resource. */
   | { readonly content: true }
   /** Its input, which is a resource, as text. */
-  | { readonly text: true };
+  | { readonly text: true }
+  | Generator;
+
+/** The form of a value that is made once. It has no input. */
+export type Generator =
+  { readonly randomPassword: { readonly length: number } } | { readonly generate: () => unknown };
 
 export const RECIPE: unique symbol = Symbol.for('trueup.recipe');
 
@@ -103,6 +108,13 @@ export function isOwnOutput(value: unknown, task: object, field: string): boolea
   return 'field' in recipe && recipe.task === task && recipe.field === field;
 }
 
+/** Undefined unless `value` is itself a generated value. Each call of a maker has its own. */
+export function generatorOf(value: unknown): Generator | undefined {
+  const recipe = isOutput(value) ? value[RECIPE]() : undefined;
+  const form = recipe && 'form' in recipe ? recipe.form : undefined;
+  return form && ('randomPassword' in form || 'generate' in form) ? form : undefined;
+}
+
 const first = ([value]: readonly unknown[]): unknown => value;
 
 /** Marks a value, and all that is made from it, as never to be shown or stored. */
@@ -112,6 +124,7 @@ export function secret<T>(value: T | Output<T>): Output<NonNullable<T>> {
       hint: 'If it comes from an environment variable, check that the variable is set.',
     });
   }
+  if (generatorOf(value)) return value as Output<NonNullable<T>>;
   announceSecret(value);
   return new Output('secret', { inputs: [value], compute: first, secret: true });
 }

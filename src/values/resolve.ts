@@ -8,7 +8,15 @@ import { textNow } from './computed/text.js';
 import { assemble, fits, isContainer, itemKey, keyField, partPath, partsOf } from './containers.js';
 import { ANY_TYPE } from './field.js';
 import { jsonData } from './json.js';
-import { isOutput, isOwnOutput, RECIPE, type OtherOutput, type Output } from './output.js';
+import {
+  generatorOf,
+  type Generator,
+  isOutput,
+  isOwnOutput,
+  RECIPE,
+  type OtherOutput,
+  type Output,
+} from './output.js';
 import { isContent, toContent, type Content } from './resource.js';
 import { checkDepth, contains, isKnown } from './scan.js';
 import { concrete, isReference, takesJsonText } from './untyped.js';
@@ -25,6 +33,8 @@ export interface TaskResolver {
   pin(content: Content): Content;
   /** Another stack's output, with its secret parts wrapped in `secret()`. By default, UNKNOWN. */
   outputOf?(source: OtherOutput): unknown;
+  /** The value that a holder has, or is given, for a generated one. By default, UNKNOWN. */
+  generated?(generator: Generator, path: string): unknown;
   /** The `textSources` of the last try at the same values, all of which have been read since. */
   readonly textSources?: readonly Content[] | undefined;
 }
@@ -232,8 +242,12 @@ class Resolver implements Resolved {
   #evaluate(output: Output<unknown>, path: string): unknown {
     this.#outputsSeen++;
     const recipe = output[RECIPE]();
+    const generator = generatorOf(output);
     let value: unknown;
-    if ('field' in recipe) value = this.#tasks.read(recipe.task, recipe.field);
+    if (generator) {
+      this.#secretsSeen++;
+      value = this.#tasks.generated?.(generator, path) ?? UNKNOWN;
+    } else if ('field' in recipe) value = this.#tasks.read(recipe.task, recipe.field);
     else if ('derive' in recipe) {
       const task = this.#tasks.resolved(recipe.task);
       value = kindOf(task) === 'task' ? recipe.derive(task) : UNKNOWN;

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
-import { isOutput, Output, RECIPE } from './output.js';
+import { generatorOf, isOutput, Output, RECIPE } from './output.js';
 import { Content, MemoryContent, toContent, type Measure, type Resource } from './resource.js';
 import { FileContent, UrlContent } from './streamed-content.js';
 
@@ -59,6 +59,7 @@ class LazyContent extends Content {
     if (!isOutput(value)) return value;
     const recipe = value[RECIPE]();
     if ('task' in recipe) throw new Error("it cannot read a task's output; use .map() on that");
+    if (generatorOf(value)) throw new Error('it cannot hold a generated value');
     this.#secret ||= recipe.secret;
     return this.#unwrap(recipe.compute(recipe.inputs.map((input) => this.#unwrap(input))));
   }

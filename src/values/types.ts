@@ -153,20 +153,26 @@ export const t = {
   /**
    * Your own type. Values are equal if their canonical forms are; throw to refuse one. Set
    * `neverSecret` if no valid value can be a secret, as with an address: `explain` then shows it.
+   * `fromText` spells a `randomPassword()` in the type, if its values are encoded.
    */
   custom: <V, C>(type: {
     name: string;
     canonical: (value: V) => C;
     neverSecret?: boolean;
+    fromText?: (text: string) => V;
   }): ScalarType<C> => {
-    checkOptionNames('t.custom', type, ['name', 'canonical', 'neverSecret']);
+    checkOptionNames('t.custom', type, ['name', 'canonical', 'neverSecret', 'fromText']);
     if (typeof type.name !== 'string' || typeof type.canonical !== 'function') {
       throw new TrueupError(
         'INVALID_DEFINITION',
         't.custom needs a name and a canonical function.',
       );
     }
-    const own = { custom: true, neverSecret: type.neverSecret === true };
+    const own = {
+      custom: true,
+      neverSecret: type.neverSecret === true,
+      ...(type.fromText && { fromText: type.fromText }),
+    };
     return { ...scalar(type.name, (value) => type.canonical(value as V)), ...own };
   },
 } as const;

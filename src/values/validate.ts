@@ -9,10 +9,17 @@ import type {
   KeyedType,
   LeafType,
 } from '../core/field-types.js';
-import { isAbsent, isUnknown } from '../core/markers.js';
+import { isAbsent, isUnknown, UNKNOWN } from '../core/markers.js';
 import { getKey, isNil, isObject, isPlainObject } from '../core/objects.js';
 import { joinPath } from '../core/paths.js';
 import { suggest } from '../core/text.js';
+import {
+  holdsGenerated,
+  INSIDE_OUTPUT,
+  misplacedGenerated,
+  sampleOf,
+  whyNotReadBack,
+} from './computed/generated.js';
 import {
   fits,
   holdsItems,
@@ -23,7 +30,7 @@ import {
   partsOf,
 } from './containers.js';
 import { canonicalJson, jsonData } from './json.js';
-import { isOutput } from './output.js';
+import { generatorOf, isOutput } from './output.js';
 import { isCustomRequirement, isRefusal, refusal } from './refusal.js';
 import { isContent } from './resource.js';
 import { checkDepth, contains, isKnown } from './scan.js';
@@ -78,6 +85,7 @@ export class Validator {
         this.problems.push(`${path} names the object, so it cannot be ABSENT.`);
       return;
     }
+    if (holdsGenerated(value) && !this.#mayHoldGenerated(field, value, path)) return;
     if (isOutput(value) || isUnknown(value)) return;
     secret ||= field.secret === true;
     secretKeys ||= field.secret === true && !['map', 'object'].includes(field.type.kind);
@@ -90,6 +98,15 @@ export class Validator {
     else if (fits(type, value) && !isReference(value))
       this.#container(type, value, path, secret, secretKeys);
     else this.problems.push(`${path} must be ${SHAPES[type.kind]}${this.#got(value, secret)}.`);
+  }
+
+  /** For a value that is a generated one or has one in it: checks that it can be found again there. */
+  #mayHoldGenerated(field: Field, value: unknown, path: string): boolean {
+    const generator = generatorOf(value);
+    const why = whyNotReadBack(field) ?? (generator ? undefined : whyNotKeptIn(field, value));
+    if (why !== undefined) this.problems.push(misplacedGenerated(path, why));
+    else if (generator) this.value(field, sampleOf(generator, field) ?? UNKNOWN, path, true);
+    return why === undefined;
   }
 
   #leaf(field: Field, type: LeafType, value: unknown, path: string, secret: boolean): void {
@@ -161,6 +178,13 @@ export class Validator {
       }
     });
   }
+}
+
+function whyNotKeptIn(field: Field, value: unknown): string | undefined {
+  if (isOutput(value)) return INSIDE_OUTPUT;
+  const type = concrete(field.type, value);
+  if (!isContainer(type)) return 'it is compared as a whole';
+  return holdsItems(type) ? 'the items of a list or set have no fixed place' : undefined;
 }
 
 function checkLeaf(type: LeafType, value: unknown, path: string): void {

@@ -32,7 +32,10 @@ export function exemption({ node, ignored }: Pick<Pair, 'node' | 'ignored'>): Ru
   }
   if (!member || node.isNew) return undefined;
   if (field.writeOnly !== undefined)
-    return { rule: 'writeOnly', reason: `sent only when ${field.writeOnly} changes` };
+    return {
+      rule: 'writeOnly',
+      reason: `sent only when ${field.writeOnly === true ? 'it is known to have changed' : `${field.writeOnly} changes`}`,
+    };
   if ((field.identity || (field.id && topLevel)) && isNil(actual))
     return { rule: field.id ? 'id' : 'identity', reason: 'the object was found by it' };
   return undefined;

@@ -8,12 +8,19 @@ import { resolveFound, type Resolved } from '../../values/resolve.js';
 import { readUntil } from '../observe/consistency.js';
 import { diff } from '../observe/diff.js';
 import { findAgain } from '../observe/find.js';
+import { renewGenerated } from '../observe/generated.js';
 import type { Observation } from '../observe/observation.js';
 import { recordOf } from '../plan/bookkeeping.js';
 import { confirmCreation, Creation } from './creation.js';
 import type { ApplyRun, Execution } from './execution.js';
 import { announceValues, isOverwritten, recordTaken, withOnly } from './once.js';
 import { requestRefreshes } from './refresh.js';
+import {
+  announceRevision,
+  announceSending,
+  recordSent,
+  resendsAfterFailure,
+} from './write-only.js';
 import type { WritingContext, WritingRun } from './writing-context.js';
 import { writeAndTrack } from './written.js';
 
@@ -50,6 +57,8 @@ export async function write(
       recorder.announce(recordOf(run, execution.observation));
       recordTaken(recorder, execution.observation, isOverwritten);
     }
+    announceRevision(run, execution.observation);
+    announceSending(run, execution.observation, changes);
     let failure: unknown;
     try {
       await recorder.commit();
@@ -67,6 +76,7 @@ export async function write(
         creating ? schema.once : [],
       );
       if (creating) confirmCreation(run, execution.observation, returned);
+      noteSent(run, execution, changes);
       return { returned };
     } catch (error) {
       failure = error;
@@ -86,12 +96,23 @@ export async function write(
       });
     }
     execution.update({ actual });
+    const resends = resendsAfterFailure(run, execution.observation, changes);
     changes = execution.changes = await diff(redactor, execution.observation, ctx);
     if (actual && creating && !creating.acceptAsOwn(actual, changes)) return 'overtaken';
+    if (actual && (resends || execution.observation.generated)) {
+      const again = { ...execution.observation, resends };
+      execution.update(await renewGenerated(redactor, run.resolver, again, ctx));
+      changes = execution.changes = await diff(redactor, execution.observation, ctx);
+    }
     if (!changes.changed) return ((execution.written = 'yes'), {});
     if (changes.immutable.length > 0)
       throw new TrueupError('TASK_FAILED', messageOf(failure), { cause: failure });
   }
+}
+
+function noteSent(run: ApplyRun, execution: Execution<Observation>, changes: Changes): void {
+  recordSent(run, execution.observation, changes);
+  if (execution.observation.resends) execution.update({ resends: undefined });
 }
 
 /** In an update, `apply` must not see the declared value of what is set only at creation. */

@@ -4,10 +4,18 @@ import { PathTree } from '../../core/paths.js';
 import { sidesOf } from '../../diff/build-changes.js';
 import { Changes } from '../../diff/change-set.js';
 import { fastEqual } from '../../diff/fast-equal.js';
+import { withKind } from '../../diff/reasons.js';
+import { mayWrite } from '../../model/task-options.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { Redactor } from '../run/redactor.js';
 import type { TaskContext } from '../run/task-context.js';
-import { isExcused, isSkipped, type AnyObservation, type Observation } from './observation.js';
+import {
+  isExcused,
+  isSkipped,
+  lacksValue,
+  type AnyObservation,
+  type Observation,
+} from './observation.js';
 import { hasRunAndGone } from './one-off.js';
 import { loadContent } from './resolve-task.js';
 
@@ -61,13 +69,19 @@ function compareAndCheck(
   });
 }
 
-/** The write-only members that take a `once` value which the object has yet to be given. */
-function dueToBeSent({ taken }: Observation): PathTree | undefined {
+/** The write-only members to send again, and those with a `once` value that the object lacks. */
+function dueToBeSent({ taken, resends }: Observation): PathTree | undefined {
+  if (!taken && !resends) return undefined;
   const due = taken?.filter(({ gone, standing }) => gone.length === 0 && standing !== 'held');
-  return PathTree.of(
-    due?.flatMap(({ trail }) => trail.find(({ field }) => field.writeOnly)?.path ?? []),
-  );
+  const paths = due?.flatMap(({ trail }) => trail.find(({ field }) => field.writeOnly)?.path ?? []);
+  return PathTree.of([...(paths ?? []), ...(resends?.keys() ?? [])]);
 }
+
+/** A task that only reads makes no value, so one that is missing is no change. */
+const notGenerated = ({ generated, lifecycle }: Observation): PathTree | undefined =>
+  generated && !mayWrite(lifecycle)
+    ? PathTree.of(generated.filter(lacksValue).map(({ path }) => path))
+    : undefined;
 
 function compare(redactor: Redactor, observation: Observation, ctx: TaskContext): Changes {
   const { actual, expected, entry, wasSecret, maybeSecret, schema, node } = observation;
@@ -78,11 +92,16 @@ function compare(redactor: Redactor, observation: Observation, ctx: TaskContext)
     actual?.values,
     () => {
       const sides = sidesOf(table, actual, expected, options, [...wasSecret, ...maybeSecret]);
-      return resent ? { ...sides, pathRules: { ...sides.pathRules, resent } } : sides;
+      const dropped = notGenerated(observation);
+      if (!resent && !dropped) return sides;
+      return { ...sides, pathRules: { ...sides.pathRules, resent, dropped } };
     },
-    actual && fastEqual(table, actual.values, expected.values, true),
+    actual && !observation.resends && fastEqual(table, actual.values, expected.values, true),
   );
-  for (const { difference } of changes.records) {
+  for (const record of changes.records) {
+    const { difference, path, shown } = record;
+    const why = difference?.kind === 'writeOnly' && observation.resends?.get(path);
+    if (why) record.shown = withKind({ ...shown, reason: `sent because ${why}` }, 'writeOnly');
     if (difference?.node.masked) redactor.learn(difference.node.actual, true);
   }
   return changes;

@@ -1,4 +1,5 @@
 import { secretPathsOf } from '../../diff/build-changes.js';
+import type { GeneratedPlace } from '../../graph/generated-places.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
 import type { Connection } from '../../model/connection.js';
 import { assignedId } from '../../model/identity.js';
@@ -22,6 +23,14 @@ export interface Taken extends Place {
    */
   readonly standing: 'held' | 'outdated' | 'missing' | 'assumed' | 'ignored';
 }
+
+/** A generated value of a task. */
+export interface Held extends GeneratedPlace {
+  /** What the object has or had there, or what this run has made. Undefined if there is neither. */
+  readonly value: unknown;
+}
+
+export const lacksValue = ({ value }: Held): boolean => value === undefined;
 
 /** A task's declared values, with outputs and references resolved. */
 export interface ResolvedValues {
@@ -73,6 +82,8 @@ export interface Lookup extends SelectedTask, ResolvedValues {
   /** The ID of an object that is being replaced, which `find` may still report. */
   readonly outgoingId: string | undefined;
   readonly taken?: readonly Taken[] | undefined;
+  /** Undefined until the object has been looked for. */
+  readonly generated?: readonly Held[] | undefined;
 }
 
 /** What one read found out about a task's object. */
@@ -83,6 +94,8 @@ export interface Observation extends Lookup, Ownership {
   readonly occupied?: unknown;
   /** Set if it is `waiting`. */
   readonly wait?: Wait | undefined;
+  /** By path: why a `writeOnly` field is sent whatever its sibling does, as a clause. */
+  readonly resends?: ReadonlyMap<string, string> | undefined;
 }
 
 /** The observation of an object that exists. */

@@ -1,5 +1,6 @@
 import { codeOf, messageOf } from '../../core/errors.js';
 import { isUnknown } from '../../core/markers.js';
+import { generatedPlacesOf } from '../../graph/generated-places.js';
 import { isUnconfirmed, type InventoryEntry } from '../../inventory/entry.js';
 import { identityOf } from '../../model/identity.js';
 import { IS_SAME_OBJECT } from '../../model/ownership.js';
@@ -20,8 +21,11 @@ import {
   type FindServices,
 } from './find.js';
 import { findFormerEntry } from './former-entry.js';
+import { mayBeOwnValues, readGenerated, withGenerated } from './generated.js';
 import {
   isSkipped,
+  lacksValue,
+  type Held,
   rawIdIn,
   type AnyObservation,
   type Existing,
@@ -39,6 +43,8 @@ import {
 import { openConnection, type OpenServices } from './open-connection.js';
 import { loadDeclared, resolveTask, resolveWithTexts } from './resolve-task.js';
 import type { OutputResolver } from './task-resolver.js';
+import { hasWriteOnly } from './write-only/places.js';
+import { withResends } from './write-only/resends.js';
 
 export type ObserveServices = FindServices &
   OpenServices &
@@ -102,7 +108,9 @@ async function observeTask(
   const existed = options.previous?.actual !== undefined;
   let lookup = lookupOf(task, values, ctx, undefined);
   let actual: Resolved | undefined;
-  let loaded = options.existenceOnly || task.node.options.absent;
+  let generated: Held[] | undefined;
+  const existenceOnly = options.existenceOnly || task.node.options.absent;
+  let loaded = existenceOnly;
   try {
     const loading = loaded ? undefined : loadDeclared(redactor, expected, ctx);
     if (loading) await loading;
@@ -122,7 +130,17 @@ async function observeTask(
       const found = objectIn(services, lookup, await callFind(instance, ctx), ctx, duplicates);
       actual = found instanceof Promise ? await found : found;
       if (!actual && idIsAssigned) actual = await findByRecordedId(services, lookup, ctx);
+      if (generatedPlacesOf(task.node).length > 0)
+        generated = await readGenerated(
+          redactor,
+          options.previous ?? task,
+          actual,
+          ctx,
+          existenceOnly,
+        );
       if (confirmReadsSince === undefined || wait.isOver) break;
+      // A value that a lagging read misses would be made a second time.
+      if (generated?.some(lacksValue) && !existed && mayWrite(task.lifecycle)) continue;
       if (agreesWithInventory(services, lookup, actual, existed)) break;
     }
   } catch (error) {
@@ -139,8 +157,22 @@ async function observeTask(
   }
   const former =
     actual && IS_SAME_OBJECT in instance ? await findFormerEntry(services, lookup, ctx) : undefined;
-  const observation = observed(services, lookup, ctx, undefined, actual, former);
-  if (!restsOnAnnouncement(observation) || (await isAsDeclared(redactor, observation, ctx)))
+  let observation = observed(services, lookup, ctx, undefined, actual, former);
+  if (generated) observation = await withGenerated(redactor, options, observation, generated, ctx);
+  if (restsOnAnnouncement(observation))
+    observation = await checkCreation(services, observation, ctx);
+  return hasWriteOnly(task.schema.table) && !existenceOnly
+    ? withResends(services, options.resolver, observation)
+    : observation;
+}
+
+/** Takes away the ownership of an object that is not as its creation declared it. */
+async function checkCreation(
+  { redactor }: FindServices,
+  observation: Existing,
+  ctx: TaskContext,
+): Promise<Observation> {
+  if (mayBeOwnValues(observation) && (await isAsDeclared(redactor, observation, ctx)))
     return observation;
   const adopts = mayAdopt(observation);
   return { ...observation, adopts, owned: adopts ? 'adopted' : undefined };
@@ -214,7 +246,7 @@ function observed(
   former?: InventoryEntry,
 ): Observation {
   const { node, key, schema, lifecycle, expected, instance, givenId } = lookup;
-  const { address, connections, outgoingId, taken } = lookup;
+  const { address, connections, outgoingId, taken, generated } = lookup;
   const read = {
     node,
     key,
@@ -227,6 +259,7 @@ function observed(
     connections,
     outgoingId,
     taken,
+    generated,
     unread,
     actual,
   };

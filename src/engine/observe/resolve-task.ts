@@ -3,6 +3,7 @@ import { isObject, type Data } from '../../core/objects.js';
 import { isWithin, parsePath } from '../../core/paths.js';
 import { rootNode } from '../../diff/change-set.js';
 import { overlay } from '../../diff/overlay.js';
+import { generatedPlacesOf } from '../../graph/generated-places.js';
 import type { Node } from '../../graph/graph.js';
 import { attachResolved } from '../../model/declare.js';
 import { assignedId, identityOf } from '../../model/identity.js';
@@ -20,7 +21,18 @@ import type { Redactor } from '../run/redactor.js';
 import type { Run } from '../run/run.js';
 import { selectTasks, type SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
-import type { ResolvedValues } from './observation.js';
+import type { Lookup, ResolvedValues } from './observation.js';
+
+/** A task, with its generated values if the run has any yet. */
+type Resolvable = SelectedTask & Pick<Lookup, 'generated'>;
+
+export interface ResolveOptions {
+  readonly resolver: TaskResolver;
+  /** Stands for the task's declared fields. */
+  readonly declared?: object;
+  /** A text that cannot be read is unknown, so that it stops no deletion. */
+  readonly existenceOnly?: boolean;
+}
 
 /**
  * Resolves a task's outputs and references, and makes the copy that its hooks run on. `given` stands
@@ -29,10 +41,14 @@ import type { ResolvedValues } from './observation.js';
 export function resolveTask(
   redactor: Redactor,
   resolver: TaskResolver,
-  { node: { task: declared }, schema }: SelectedTask,
-  given: object = declared,
+  task: Resolvable,
+  given: object = task.node.task,
 ): ResolvedValues {
-  const expected = resolveExpected(schema.table, given, resolver);
+  const {
+    node: { task: declared },
+    schema,
+  } = task;
+  const expected = resolveExpected(schema.table, given, holding(resolver, task));
   redactor.learnResolved(expected);
   refuseSecretIdentity(schema, expected);
   const { values } = expected;
@@ -46,14 +62,22 @@ export function resolveTask(
   };
 }
 
-/**
- * As `resolveTask`, with each `textOf` read. It returns a promise only if there is something to wait
- * for. With `existenceOnly`, a text that cannot be read is unknown, so that it stops no deletion.
- */
+/** A resolver that also has the task's own generated values. */
+function holding(resolver: TaskResolver, { node, generated }: Resolvable): TaskResolver {
+  const places = generatedPlacesOf(node);
+  if (places.length === 0) return resolver;
+  const values = new Map(places.map(({ generator }, at) => [generator, generated?.[at]?.value]));
+  return {
+    ...resolver,
+    generated: (one, path) => (values.has(one) ? values.get(one) : resolver.generated?.(one, path)),
+  };
+}
+
+/** As `resolveTask`, with each `textOf` read. It returns a promise only if it has to wait. */
 export function resolveWithTexts(
   redactor: Redactor,
-  options: { resolver: TaskResolver; declared?: object; existenceOnly?: boolean },
-  task: SelectedTask,
+  options: ResolveOptions,
+  task: Resolvable,
   ctx: TaskContext,
 ): ResolvedValues | Promise<ResolvedValues> {
   const values = resolveTask(redactor, options.resolver, task, options.declared);
@@ -66,6 +90,28 @@ export function resolveWithTexts(
       if (!options.existenceOnly && !task.node.options.absent) throw error;
     })
     .then(() => resolveWithTexts(redactor, next, task, ctx));
+}
+
+/**
+ * Resolves a task again after `find`, which has shown the values at some places. `find` may have left
+ * private state in the instance, so that is changed rather than replaced.
+ */
+export async function redeclare(
+  redactor: Redactor,
+  options: ResolveOptions,
+  lookup: Lookup,
+  places: Iterable<{ readonly path: string }>,
+  ctx: TaskContext,
+): Promise<Resolved> {
+  const { expected, instance } = await resolveWithTexts(redactor, options, lookup, ctx);
+  if (!options.existenceOnly && !lookup.node.options.absent)
+    await loadDeclared(redactor, expected, ctx);
+  for (const { path } of places) {
+    const name = String(parsePath(path)[0]);
+    Reflect.set(lookup.instance, name, Reflect.get(instance, name));
+  }
+  attachResolved(lookup.instance, expected);
+  return expected;
 }
 
 /** A copy with `values` in its fields. It is a new instance, so that private members work. */

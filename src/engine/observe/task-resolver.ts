@@ -1,18 +1,21 @@
 import { TrueupError } from '../../core/errors.js';
 import { isAbsent, isUnknown, UNKNOWN } from '../../core/markers.js';
-import { isNil, type Data } from '../../core/objects.js';
+import { getKey, isNil, type Data } from '../../core/objects.js';
 import { joinPath, PathTree } from '../../core/paths.js';
+import type { Changes } from '../../diff/change-set.js';
+import { generatedPlacesOf } from '../../graph/generated-places.js';
 import type { Node } from '../../graph/graph.js';
 import { labelOf } from '../../model/declare.js';
 import { classOf } from '../../model/task-type.js';
 import { isTask, type Task } from '../../model/task.js';
+import { misplacedGenerated } from '../../values/computed/generated.js';
 import { touchesSecret } from '../../values/masking.js';
 import { secret } from '../../values/output.js';
 import type { TaskResolver } from '../../values/resolve.js';
 import { contains, isKnown } from '../../values/scan.js';
 import type { Run } from '../run/run.js';
 import type { Action } from '../types.js';
-import { secretPathsIn, type AnyObservation } from './observation.js';
+import { isSkipped, lacksValue, secretPathsIn, type AnyObservation } from './observation.js';
 import { isOnce } from './once/places.js';
 import { copyTask } from './resolve-task.js';
 
@@ -22,6 +25,7 @@ export interface OutputSource {
   readonly action: Action | undefined;
   /** Its outputs are not final until it has been applied. */
   readonly outputsPending: boolean;
+  readonly changes?: Changes | undefined;
   /** Of a task that is only planned. */
   readonly refreshedBy?: readonly string[];
 }
@@ -61,6 +65,11 @@ export function createResolver(
       const value = finalValue(source, field);
       return isNil(value) ? 'gone' : isUnknown(value) ? 'pending' : 'known';
     },
+    // A task's own are resolved before they get here.
+    generated: (_, path) => {
+      const why = 'it would be stored nowhere, or where no later run looks for it';
+      throw new TrueupError('INVALID_VALUE', misplacedGenerated(path, why));
+    },
     refer: (task) => {
       const source = find(task);
       const reference = references.get(source) ?? referenceTo(source);
@@ -88,9 +97,37 @@ function finalValue(source: OutputSource, name: string): unknown {
   if (!isNil(declared) && (identity || setting)) return declared;
   const keepsObject = action === 'update' || action === 'refresh';
   const isFixed = id || identity || immutable || (isOnce(node, name) && !isRenewed(source, name));
+  if (outputsPending && isHeld(source, name)) return heldValue(source, name);
   if (outputsPending && !(keepsObject && isFixed)) return UNKNOWN;
   // Found data has only IDs where the field holds references, so the declared tasks are used.
   return contains(declared, isTask) ? declared : (actual?.values[name] ?? declared);
+}
+
+/** Whether the field has generated values, which are all there already. */
+function isHeld({ observation: { generated, actual } }: OutputSource, name: string): boolean {
+  const here = generated?.filter(({ keys }) => keys[0] === name) ?? [];
+  return actual !== undefined && here.length > 0 && !here.some(lacksValue);
+}
+
+/** Such a field once it is written. A new object has none of the old one's foreign entries. */
+const heldValue = ({ observation, action, changes }: OutputSource, name: string): unknown =>
+  (action !== 'replace' && changes
+    ? changes.merged[name]
+    : observation.instance && getKey(observation.instance, name)) ?? UNKNOWN;
+
+/** Throws if the field lacks a generated value that this run will not make. */
+function refuseIfNotGenerated({ observation, outputsPending }: OutputSource, name: string): void {
+  const { key, node, generated, expected } = observation;
+  if (outputsPending || !generatedPlacesOf(node).some(({ keys }) => keys[0] === name)) return;
+  if (isSkipped(observation) && !isKnown(expected?.values[name]))
+    throw outputMissing(observation, name);
+  const missing = generated?.find((one) => one.keys[0] === name && lacksValue(one));
+  if (!missing) return;
+  throw new TrueupError(
+    'OUTPUT_MISSING',
+    `It needs ${missing.path} of ${key}, which has no value, and is only read in this run.`,
+    { hint: 'Have it generated first, by a task that may write it.' },
+  );
 }
 
 const isRenewed = ({ observation, refreshedBy = [] }: OutputSource, name: string): boolean =>
@@ -99,6 +136,7 @@ const isRenewed = ({ observation, refreshedBy = [] }: OutputSource, name: string
 
 function readField(source: OutputSource, name: string): unknown {
   const { observation } = source;
+  refuseIfNotGenerated(source, name);
   const value = finalValue(source, name);
   if (isNil(value) && isOnce(observation.node, name)) throw outputGone(observation, name);
   if (isNil(value)) throw outputMissing(observation, name);

@@ -1,4 +1,5 @@
 import type { InventoryStore } from '../../core/store.js';
+import { DigestKey } from '../../inventory/digest-key.js';
 import type { InventoryEntry, StoredTarget } from '../../inventory/entry.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { installationOf } from '../../inventory/installation.js';
@@ -11,6 +12,8 @@ import { OtherInventories } from './other-inventories.js';
  * what is stored: that takes the `Recorder`, whose changes show here at once.
  */
 export class InventoryView {
+  /** The key of the run's digests of secrets, if it has one. */
+  readonly key = DigestKey.fromEnvironment();
   readonly #inventory: Inventory;
   readonly #abandoned = new Set<number>();
   readonly #keyBySlot = new Map<number, string>();

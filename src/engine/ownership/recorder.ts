@@ -104,6 +104,18 @@ export class Recorder {
     if (slot !== undefined) this.#inventory.amend(slot, { taken });
   }
 
+  /** Says that the task's object, whose outputs go into `writeOnly` fields, is about to be written. */
+  revise(key: string, revision: string): void {
+    const slot = this.view.slotOf(key);
+    if (slot !== undefined) this.#inventory.amend(slot, { revision });
+  }
+
+  /** Says what the task's object has been given in its `writeOnly` fields. */
+  send(key: string, sent: InventoryEntry['sent']): void {
+    const slot = this.view.slotOf(key);
+    if (slot !== undefined) this.#inventory.amend(slot, { sent });
+  }
+
   /** Says that the entry has no object, so that one which turns up under its name is not owned. */
   disown(slot: number): void {
     this.#inventory.amend(slot, { owned: undefined, marked: undefined });
@@ -202,11 +214,12 @@ export class Recorder {
     });
   }
 
-  /** Ends the stack's ownership. The entry stays only for protection, secret paths or generations. */
+  /** Ends the stack's ownership. The entry stays only for protection, secret paths or marks of writes. */
   handOver({ contents, targets }: ObjectRecord): void {
     const unowned = { ...contents, owned: undefined, paths: undefined };
     const { slot, ...entry } = this.settle({ contents: unowned, targets });
-    if (!entry.protect && !entry.secrets?.length && !entry.released && !entry.generations)
+    const hasMarks = entry.generations ?? entry.revision;
+    if (!entry.protect && !entry.secrets?.length && !entry.released && !hasMarks)
       this.release(slot);
   }
 
@@ -262,6 +275,8 @@ export class Recorder {
       ...contents,
       uses: union(uses, before?.connection === connection ? before?.uses : []),
       generations: before?.generations,
+      revision: before?.revision,
+      sent: before?.sent,
       taken: extra?.creating ? undefined : before?.taken,
       ...extra,
       ...(before && !extra?.creating && laterMembers(before)),

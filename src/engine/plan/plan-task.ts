@@ -3,6 +3,7 @@ import { FIND_HOLDINGS } from '../../model/ownership.js';
 import { listOf, mayWrite } from '../../model/task-options.js';
 import { readUntil } from '../observe/consistency.js';
 import { diff, isCompared } from '../observe/diff.js';
+import { noteCarriedValues } from '../observe/generated.js';
 import { exists, type AnyObservation, type Existing } from '../observe/observation.js';
 import { afterDenial, observe, tolerateDenial } from '../observe/observe.js';
 import type { Run } from '../run/run.js';
@@ -80,8 +81,10 @@ export async function planTask(
     // If `checkChanges` would refuse to create the new object, that must show before the old one goes.
     if (decision.action === 'replace')
       await diff(redactor, { ...decision.observation, actual: undefined }, ctx);
-    if (replacesInPlace(decision))
+    if (replacesInPlace(decision)) {
       builder.blocked.add(task.node, await findBlockers(decision.observation, ctx));
+      noteCarriedValues(decision.observation, ctx);
+    }
   } catch (error) {
     if (!tolerateDenial(task, ctx, error)) {
       builder.addUndecided(noAction(observation, changes, refreshedBy));

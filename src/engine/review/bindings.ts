@@ -18,6 +18,7 @@ import type { Run } from '../run/run.js';
 import { isFollowUp } from '../plan/follow-ups.js';
 import type { PlannedTask } from '../plan/planned-task.js';
 import type { Digests } from './saved-plan.js';
+import { secretBindingsOf } from './secret-bindings.js';
 
 export const digestOf = (text: string): string =>
   createHash('sha256').update(text).digest('hex').slice(0, 16);
@@ -32,12 +33,13 @@ const SECRET = { $: 'secret' };
  * For each task that may be written, and each lookup that has yet to be made, a digest of each
  * option and each declared field. A field that is worked out in the run has two, as `FORM:VALUE`.
  * The second is empty while it is unknown, or if it takes a `once` value. Secrets are masked first,
- * so no digest says anything of one.
+ * so none of these says anything of one. With `TRUEUP_KEY`, secrets have keyed digests beside them.
  */
 export function bindingsOf(
-  { graph, redactor }: Pick<Run, 'graph' | 'redactor'>,
+  run: Pick<Run, 'graph' | 'redactor' | 'inventory'>,
   tasks: readonly PlannedTask[],
 ): Digests {
+  const { graph, redactor } = run;
   const digest = (data: unknown): string =>
     digestOf(JSON.stringify(redactor.occursIn(data) ? redactor.data(data, Infinity) : data));
   const bindings = new Map<string, Record<string, string>>();
@@ -53,7 +55,8 @@ export function bindingsOf(
     const digests: Record<string, string> = {};
     for (const [name, value] of Object.entries(optionsOf(graph, task)))
       if (value !== undefined) digests[OPTION + name] = digest(value);
-    for (const one of declaration?.fieldNodes() ?? []) {
+    const fields = declaration?.fieldNodes() ?? [];
+    for (const one of fields) {
       const name = one.key as string;
       const declared = getKey(node.task, name);
       if (isNil(declared) || isOwnOutput(declared, node.task, name)) continue;
@@ -71,7 +74,7 @@ export function bindingsOf(
         ? `${digest(formOf(graph, one.field, declared))}:${value}`
         : value;
     }
-    bindings.set(key, digests);
+    bindings.set(key, { ...digests, ...secretBindingsOf(run, task.observation, fields) });
   }
   return Object.fromEntries([...bindings].sort(([a], [b]) => byText(a, b)));
 }
@@ -130,6 +133,7 @@ function formOfOutput(graph: Graph, output: Output<unknown>): Plain {
   const recipe = output[RECIPE]();
   if ('task' in recipe)
     return [formOf(graph, UNTYPED, recipe.task), 'field' in recipe ? recipe.field : null];
+  if (recipe.form && 'randomPassword' in recipe.form) return toPlain(recipe.form);
   if (recipe.secret) return SECRET;
   const inputs = recipe.inputs.map((input) => formOf(graph, UNTYPED, input));
   return [recipe.form ? toPlain(recipe.form) : String(recipe.compute), ...inputs];

@@ -4,7 +4,6 @@ import { TrueupError } from '../../../core/errors.js';
 import { UNKNOWN } from '../../../core/markers.js';
 import { isNil } from '../../../core/objects.js';
 import { isWithin, parsePath } from '../../../core/paths.js';
-import { attachResolved } from '../../../model/declare.js';
 import { mayWrite } from '../../../model/task-options.js';
 import { classOf, schemaOf } from '../../../model/task-type.js';
 import { secret } from '../../../values/output.js';
@@ -12,7 +11,7 @@ import type { SelectedTask } from '../../run/selected-task.js';
 import type { TaskContext } from '../../run/task-context.js';
 import type { FindServices } from '../find.js';
 import { secretPathsIn, type Observation, type Taken } from '../observation.js';
-import { loadDeclared, resolveWithTexts } from '../resolve-task.js';
+import { redeclare } from '../resolve-task.js';
 import type { OutputResolver } from '../task-resolver.js';
 import { placesOf, replacePlaces, type Place, type Source } from './places.js';
 import { generationOf, receiptFor } from './receipts.js';
@@ -107,7 +106,7 @@ export async function withTaken(
   ctx: TaskContext,
 ): Promise<Observation> {
   const { graph, redactor } = services;
-  const { node, actual, instance, lifecycle } = observation;
+  const { node, actual, lifecycle } = observation;
   const taken = takenBy(services, resolver, observation);
   const isKept = (one: Taken): boolean =>
     one.gone.length > 0 && isReadBack(one) && !isNil(one.found);
@@ -126,14 +125,7 @@ export async function withTaken(
     return isSecret ? secret(found) : found;
   });
   const options = { resolver: toleratingGone(resolver), declared };
-  const values = await resolveWithTexts(redactor, options, observation, ctx);
-  await loadDeclared(redactor, values.expected, ctx);
-  // `find` may have left private state in the instance, so it is changed rather than replaced.
-  for (const { path } of kept.values()) {
-    const name = String(parsePath(path)[0]);
-    Reflect.set(instance, name, Reflect.get(values.instance, name));
-  }
-  attachResolved(instance, values.expected);
+  const expected = await redeclare(redactor, options, observation, kept.values(), ctx);
   if (ctx.phase === 'plan' && mayWrite(lifecycle)) {
     for (const { path, gone, standing } of kept.values()) {
       if (standing !== 'assumed') continue;
@@ -142,5 +134,5 @@ export async function withTaken(
       );
     }
   }
-  return { ...observation, expected: values.expected, taken };
+  return { ...observation, expected, taken };
 }
