@@ -9,9 +9,11 @@ import { whyNotTaken } from './other-stacks.js';
 import {
   attempt,
   firstObstacle,
-  resolveOutput,
+  loadOutput,
   unavailable,
+  whyFailed,
   withOthersSecrets,
+  type ResolvedOutput,
 } from './resolve-output.js';
 
 /** The tasks of a plan. */
@@ -22,26 +24,25 @@ export interface Planned<T extends OutputSource> {
 }
 
 /** The named outputs as they will be once the plan is applied. It never throws. */
-export function plannedOutputs<T extends OutputSource>(
+export async function plannedOutputs<T extends OutputSource>(
   run: Run,
   planned: Planned<T>,
   named: readonly NamedOutput[],
-): Record<string, Plain> {
+): Promise<Record<string, Plain>> {
   const { graph, redactor } = run;
   const resolver = resolverOf(run, planned);
   const whyNot = (node: Node): string | undefined => {
     if (!planned.tasks.has(node)) return `${node.key} was left out of this run`;
     return node.options.absent ? `${node.key} is declared absent` : undefined;
   };
-  const values = named.map((output) =>
-    attempt(
-      redactor,
-      () =>
-        firstObstacle(graph, output, whyNot) ??
+  const values: (ResolvedOutput | string)[] = [];
+  for (const output of named) {
+    values.push(
+      firstObstacle(graph, output, whyNot) ??
         whyNotTaken(run, output) ??
-        resolveOutput(redactor, output, resolver),
-    ),
-  );
+        (await loadOutput(run, output, resolver).catch((error) => whyFailed(redactor, error))),
+    );
+  }
   return Object.fromEntries(
     values.map((value, index) => {
       const one =

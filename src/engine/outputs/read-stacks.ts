@@ -23,7 +23,7 @@ import {
   asClause,
   firstObstacle,
   isMasked,
-  resolveOutput,
+  loadOutput,
   type ResolvedOutput,
 } from './resolve-output.js';
 
@@ -148,21 +148,17 @@ function asFault(redactor: Redactor, stack: Stack, thrown: unknown): TrueupError
 }
 
 async function valueOf(
-  { stack, graph, redactor, reporter }: Run,
+  run: Run,
   tasks: LiveTasks,
   output: NamedOutput,
 ): Promise<ResolvedOutput | TrueupError> {
+  const { stack, graph, redactor } = run;
   const obstacle = firstObstacle(graph, output, (node) => tasks.faultOf(node));
   if (obstacle) return obstacle;
   try {
-    const value = resolveOutput(redactor, output, tasks.resolver);
-    const contents = value.resolved.contents.map(([, content]) => content);
-    for (const content of contents) {
-      if (!content.loadNow()) await content.load?.(reporter.aborting);
-      if (content.secret) redactor.learn(content, true);
-    }
-    redactor.learn(value.resolved.secrets, true);
-    if (isKnown(value.resolved.values) && contents.every((one) => one.measure())) return value;
+    const value = await loadOutput(run, output, tasks.resolver);
+    const { values, contents } = value.resolved;
+    if (isKnown(values) && contents.every(([, content]) => content.measure())) return value;
     return new TrueupError('OUTPUT_MISSING', 'what it takes from is not there yet', {
       hint: `Apply the stack ${stack.name} first.`,
     });

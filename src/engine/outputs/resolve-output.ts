@@ -1,6 +1,8 @@
 // What plans, results and live reads share: a named output as a value, and as it may be shown.
+import { milliseconds } from '../../core/duration.js';
 import { TrueupError } from '../../core/errors.js';
 import { getKey } from '../../core/objects.js';
+import { abortable, withTimeout } from '../../core/timers.js';
 import { sidesOf } from '../../diff/build-changes.js';
 import { rootNode } from '../../diff/change-set.js';
 import { specialOf, toPlain, type Plain } from '../../diff/display/plain.js';
@@ -12,8 +14,9 @@ import { secret } from '../../values/output.js';
 import type { Resolved, TaskResolver } from '../../values/resolve.js';
 import { visitTasks } from '../../values/scan.js';
 import type { AnyObservation } from '../observe/observation.js';
-import { resolveValue } from '../observe/resolve-value.js';
+import { loadValue, resolveValue, type ResolvedValue } from '../observe/resolve-value.js';
 import type { Redactor } from '../run/redactor.js';
+import type { Run } from '../run/run.js';
 
 export interface ResolvedOutput {
   readonly resolved: Resolved;
@@ -28,8 +31,31 @@ export function resolveOutput(
   { name, value }: NamedOutput,
   resolver: TaskResolver,
 ): ResolvedOutput {
-  const { table, resolved } = resolveValue(name, value, resolver);
-  for (const one of resolved.secrets) redactor.learn(one, true);
+  return outputFrom(redactor, name, resolveValue(name, value, resolver));
+}
+
+/** As `resolveOutput`, with the resources and texts read that take waiting. */
+export async function loadOutput(
+  { redactor, reporter, options }: Pick<Run, 'redactor' | 'reporter' | 'options'>,
+  output: NamedOutput,
+  resolver: TaskResolver,
+): Promise<ResolvedOutput> {
+  const first = resolveOutput(redactor, output, resolver);
+  const { unreadText, contents } = first.resolved;
+  if (!unreadText && contents.every(([, content]) => content.loadNow())) return first;
+  const { name, value } = output;
+  const loading = abortable(loadValue(name, value, resolver, reporter.aborting), reporter.aborting);
+  const loaded = await withTimeout(loading, milliseconds(options.timeout ?? '10m'));
+  return outputFrom(redactor, name, loaded);
+}
+
+function outputFrom(
+  redactor: Redactor,
+  name: string,
+  { table, resolved }: ResolvedValue,
+): ResolvedOutput {
+  redactor.learn(resolved.secrets, true);
+  for (const [, content] of resolved.contents) if (content.secret) redactor.learn(content, true);
   const root = (): ReturnType<typeof rootNode> => rootNode(sidesOf(table, undefined, resolved));
   return {
     resolved,
@@ -76,9 +102,12 @@ export function attempt<T>(redactor: Redactor, work: () => T | string): T | stri
   try {
     return work();
   } catch (error) {
-    return redactor.text(asClause(error instanceof TrueupError ? error.detail : String(error)));
+    return whyFailed(redactor, error);
   }
 }
+
+export const whyFailed = (redactor: Redactor, error: unknown): string =>
+  asClause(redactor.text(error instanceof TrueupError ? error.detail : String(error)));
 
 export const unavailable = (reason: string): Plain => ({ $: 'unavailable', reason });
 

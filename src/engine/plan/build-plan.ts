@@ -46,7 +46,11 @@ export function buildPlan(run: Run): Promise<Planning> {
 
     // Before the steps, which have to mask a secret that only an output marks.
     const { resolver } = builder;
-    const outputs = plannedOutputs(run, { tasks: builder.tasks, resolver, isFollowUp }, named);
+    const outputs = await plannedOutputs(
+      run,
+      { tasks: builder.tasks, resolver, isFollowUp },
+      named,
+    );
     const { steps, followUps } = builder.finishSteps(orphans, moves.lost);
     const tasks = builder.planned;
     const ownership = tasks
