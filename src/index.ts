@@ -53,6 +53,7 @@ export { interpolate, secret, type Output } from './values/output.js';
 export { resource } from './values/resources.js';
 export { textOf } from './values/computed/text.js';
 export type { Resource } from './values/resource.js';
+export { generated, randomPassword, type PasswordOptions } from './values/computed/generated.js';
 export { localAddress } from './core/local-address.js';
 export { decodeText } from './core/decode.js';
 export { isKnown } from './values/scan.js';

@@ -8,6 +8,7 @@ import { classOf, declaredTypeName, schemaOf } from '../model/task-type.js';
 import type { Task, TaskLookup } from '../model/task.js';
 import { connect, type Edges } from './connect.js';
 import { visitField } from './edges.js';
+import { strayGenerated } from './generated-places.js';
 import { withImpliedOptions } from './implied-options.js';
 import { NONE, subscribe, type Graph, type Node } from './node.js';
 import { faultyOtherOutputs } from './other-stacks.js';
@@ -74,6 +75,7 @@ export function buildGraph(stack: Stack): Graph {
     }
   }
   errors.push(...strayOutputs(stack), ...faultyOtherOutputs(stack));
+  errors.push(...strayGenerated(stack, nodes));
   if (errors.length > 0) throw combine(errors);
   connect(graph, edges);
   addPreferences(preferences);

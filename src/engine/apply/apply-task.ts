@@ -19,6 +19,7 @@ import { deleteOldObject, retireOldObject } from './replace.js';
 import { isOutdated, replan } from './replan.js';
 import { awaitReady, verify } from './verify.js';
 import { readReturned, write } from './write.js';
+import { announceRevision, recordUnsent } from './write-only.js';
 import type { WritingContext } from './writing-context.js';
 
 /** Makes one planned task true. All its prerequisites have been applied or deferred. */
@@ -105,6 +106,7 @@ function recordUnchanged(run: ApplyRun, observation: Observation): void {
   } else if (mayWrite(lifecycle)) {
     recorder.settle(recordOf(run, observation));
     if (observation.taken || !node.takesOnce) recordTaken(recorder, observation);
+    recordUnsent(run, observation);
   } else if (isHandedOver(observation)) recorder.handOver(recordOf(run, observation));
   if (mayWrite(lifecycle) || isHandedOver(observation)) clearRefreshes(recorder, node);
 }
@@ -130,7 +132,10 @@ async function perform(
     changes = execution.changes = await diff(run.redactor, execution.observation, ctx);
   }
 
-  if (decision.action === 'refresh') recorder.announce(recordOf(run, execution.observation));
+  if (decision.action === 'refresh') {
+    recorder.announce(recordOf(run, execution.observation));
+    announceRevision(run, execution.observation);
+  }
   const outcome =
     decision.action === 'refresh' ? {} : await write(run, execution, changes, ctx, replaces);
   if (outcome === 'overtaken') return false;

@@ -1,10 +1,11 @@
 import { TrueupError } from '../../core/errors.js';
 import { isKnown } from '../../values/scan.js';
 import { diff, isCompared } from '../observe/diff.js';
+import { renewGenerated } from '../observe/generated.js';
 import { exists } from '../observe/observation.js';
 import { observe } from '../observe/observe.js';
 import { takenBy } from '../observe/once/taken.js';
-import { loadDeclared, resolveTask } from '../observe/resolve-task.js';
+import { loadDeclared, resolveWithTexts } from '../observe/resolve-task.js';
 import { decide } from '../plan/decide.js';
 import { maskOthersSecrets, refuseIfAnotherOwns } from '../plan/other-owners.js';
 import { checkDeleteLimit } from '../plan/plan-builder.js';
@@ -35,11 +36,13 @@ export async function replan(
   const previous = execution.observation;
   if (execution.oldObjectDeleted && !execution.overtaken) {
     // There is nothing left to read, and the replacement has to be finished.
-    const values = resolveTask(redactor, resolver, previous);
+    const values = await resolveWithTexts(redactor, { resolver }, previous, ctx);
     execution.update(values);
     if (previous.instance && previous.taken)
       execution.update({ taken: takenBy(run, resolver, previous) });
     await loadDeclared(redactor, values.expected, ctx);
+    if (execution.isResolved())
+      execution.update(await renewGenerated(redactor, resolver, execution.observation, ctx));
     return execution.planned;
   }
   const requireAccess = execution.action === 'replace';

@@ -1,6 +1,7 @@
 import { listSome } from '../../core/text.js';
 import { readOtherStacks } from '../outputs/other-stacks.js';
 import { plannedOutputs } from '../outputs/planned-outputs.js';
+import { noteUnseenValues } from '../observe/write-only/unseen.js';
 import type { Run } from '../run/run.js';
 import { ownershipChangesOf } from './bookkeeping.js';
 import { planMoves } from './deletions/behind-connections.js';
@@ -38,6 +39,7 @@ export function buildPlan(run: Run): Promise<Planning> {
     const decided = builder.planned;
     noteOverruled(run, builder);
     noteLeftOutTakers(run, builder.resolver);
+    noteUnseenValues(run, decided);
     const { orphans: judged, needs } = await planPrune(run, decided);
     const needed = await keepWhatIsNeeded(run, decided, judged, needs);
     const guarded = await keepForOldObjects(run, decided, needed, needs);

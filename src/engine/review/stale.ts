@@ -16,6 +16,7 @@ import type {
 } from '../types.js';
 import { OPTION, sameBinding } from './bindings.js';
 import type { Digests, SavedPlan } from './saved-plan.js';
+import { changedSecrets, KEYED } from './secret-bindings.js';
 
 /** What is compared between a reviewed plan and the one made under the lock. */
 export interface ComparablePlan extends Pick<Plan, 'targets' | 'followUps' | 'ownership'> {
@@ -231,12 +232,13 @@ function redeclared(task: string, before: Digests, now: Digests): string[] {
   const [was, is] = [before[task], now[task]];
   if (!was || !is) return [];
   const changed = [...new Set([...Object.keys(was), ...Object.keys(is)])].filter(
-    (name) => !sameBinding(was[name], is[name]),
+    (name) => !name.startsWith(KEYED) && !sameBinding(was[name], is[name]),
   );
   const fields = changed.filter((name) => !name.startsWith(OPTION));
   const options = changed.flatMap((name) => (name.startsWith(OPTION) ? name.slice(1) : []));
   return [
     ...(fields.length > 0 ? [`the declaration of ${fields.join(', ')} has changed`] : []),
     ...(options.length > 0 ? [`the option ${options.join(', ')} has changed`] : []),
+    ...changedSecrets(was, is),
   ];
 }

@@ -19,6 +19,7 @@ const holders = new WeakMap<Graph, readonly Source[]>();
  * leaves out, ignores or has not reached, as when it reads a file that the task once wrote.
  */
 export function learnDeclaredSecrets(redactor: Redactor, stack: Stack, graph: Graph): void {
+  redactor.learn(process.env.TRUEUP_KEY?.trim());
   const holding: Source[] = [];
   for (const source of holders.get(graph) ?? sourcesOf(stack, graph)) {
     const found = declaredSecrets(...source);

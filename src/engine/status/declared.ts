@@ -174,5 +174,6 @@ function changesOf({ redactor }: Run, planned: PlannedTask): readonly PlannedCha
   const { observation, changes } = planned;
   if (!changes?.changed || !exists(observation)) return [];
   const step = stepOf(redactor, { action: 'update', observation, changes, refreshedBy: [] });
-  return step?.changes.filter(({ kind }) => kind !== 'writeOnly') ?? [];
+  const isDue = observation.resends !== undefined;
+  return step?.changes.filter(({ kind }) => isDue || kind !== 'writeOnly') ?? [];
 }

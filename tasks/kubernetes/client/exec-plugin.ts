@@ -39,7 +39,7 @@ export async function runPlugin(
   const info = JSON.stringify({ kind: 'ExecCredential', apiVersion, spec });
   // It stays in this process group, and shares the terminal, since it may prompt or show a link.
   const child = spawn(command, args, {
-    env: { ...process.env, ...env, KUBERNETES_EXEC_INFO: info },
+    env: { ...process.env, TRUEUP_KEY: undefined, ...env, KUBERNETES_EXEC_INFO: info },
     stdio: [
       interactive ? 'inherit' : 'ignore',
       'pipe',

@@ -32,7 +32,7 @@ function offlineEnvironment(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(
     ([name]) => !/^(HELM_(KUBE|NAMESPACE$|DEBUG$)|KUBERNETES_(SERVICE_|MASTER$))/.test(name),
   );
-  return { ...Object.fromEntries(kept), KUBECONFIG: devNull };
+  return { ...Object.fromEntries(kept), KUBECONFIG: devNull, TRUEUP_KEY: undefined };
 }
 
 /** Runs the user's own program, with no shell and no cluster. `subject` is what it renders. */

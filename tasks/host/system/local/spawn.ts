@@ -24,7 +24,10 @@ export async function run(
     const options = { cwd, env: { ...path, ...env }, stdio, detached: true };
     const child = user
       ? spawnAs(user, program, args, options)
-      : spawn(program, args, { ...options, env: { ...process.env, ...options.env } });
+      : spawn(program, args, {
+          ...options,
+          env: { ...process.env, TRUEUP_KEY: undefined, ...options.env },
+        });
     const text = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr'] as const) {
       child[name]?.setEncoding('utf8').on('data', (chunk: string) => {
