@@ -1,10 +1,9 @@
 import { statSync } from 'node:fs';
 import { extname, resolve } from 'node:path';
 import { TrueupError } from '../core/errors.js';
-import { isObject } from '../core/objects.js';
-import { importModule, MODULE_EXTENSIONS } from '../loader/import-module.js';
-import { toLoadError } from '../loader/load-error.js';
-import { isPolicy, type Policy } from '../model/policy.js';
+import { MODULE_EXTENSIONS } from '../loader/import-module.js';
+import { importPolicies } from '../loader/import-policies.js';
+import type { Policy } from '../model/policy.js';
 
 const failed = (detail: string, hint: string): TrueupError =>
   new TrueupError('LOAD_FAILED', detail, { hint });
@@ -25,18 +24,5 @@ async function loadFile(given: string): Promise<Policy[]> {
       `${given} is not a module of policies.`,
       `Its name must end in ${MODULE_EXTENSIONS.join(', ')}.`,
     );
-  let { default: exported } = await importModule(file).catch((error: unknown) => {
-    throw toLoadError(error, given);
-  });
-  // Compiled to CommonJS, the default export comes wrapped once more.
-  if (isObject(exported) && 'default' in exported) exported = exported.default;
-  const list: unknown[] = Array.isArray(exported) ? Array.from(exported) : [exported];
-  if (list.length > 0 && list.every(isPolicy)) return list;
-  const stray = list.findIndex((one) => !isPolicy(one)) + 1;
-  throw failed(
-    list.some(isPolicy)
-      ? `Item ${stray} of what ${given} exports is not a policy.`
-      : `${given} does not export a policy.`,
-    'End it with `export default policy(name, (review) => { … })`, or export a list of policies.',
-  );
+  return importPolicies(file, given);
 }

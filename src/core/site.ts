@@ -14,10 +14,26 @@ export interface Site {
  */
 export interface Trace {
   readonly stack?: string;
+  /** In place of a call stack, for what a data file declares. */
+  readonly site?: Site;
+}
+
+let declaring: Trace | undefined;
+
+/** Runs `declare` so that the traces it captures name this place in a data file. */
+export function tracedTo<T>(site: Site, declare: () => T): T {
+  const outer = declaring;
+  declaring = { site };
+  try {
+    return declare();
+  } finally {
+    declaring = outer;
+  }
 }
 
 /** Captures the call stack above `callee`. */
 export function captureTrace(callee: (...args: never[]) => unknown, frames = 2): Trace {
+  if (declaring) return declaring;
   const trace = {};
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = frames;
@@ -30,6 +46,7 @@ const FRAME = /^\s*at (?:async )?(?:.*? \()?((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d
 
 /** Every frame of a trace that lies in a file, innermost first. */
 export function sitesOf(trace: Trace | undefined): Site[] {
+  if (trace?.site) return [trace.site];
   return (trace?.stack ?? '').split('\n').flatMap((frame) => {
     const [, path, line] = FRAME.exec(frame) ?? [];
     if (path === undefined) return [];

@@ -107,6 +107,12 @@ function assignFields(table: FieldTable, fields: Data, props: object, lookup: bo
   if (defaulted) hide(fields, DEFAULTS, defaulted);
 }
 
+/** Makes a lookup of a new task whose fields are assigned later. */
+export function markAsLookup(task: Named): void {
+  hide(task, LOOKUP, true);
+  assignFields(schemaOf(classOf(task)).table, task as unknown as Data, {}, true);
+}
+
 function asSecret(value: unknown): unknown {
   const whole =
     typeof value === 'string' ||

@@ -10,6 +10,8 @@ export interface Place {
   readonly parent: Place | undefined;
   /** By name, in the order they were made. */
   readonly children: Map<string, Place>;
+  /** The scope's own options, as they were given. */
+  readonly options?: object;
 }
 
 /** A `Scope`, as options take it. */

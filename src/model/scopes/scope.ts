@@ -165,7 +165,12 @@ export class Scope {
         { hint: 'Give its options where it is first named, or use another name.' },
       );
     }
-    const place: Place = { path, parent: this.#place, children: new Map() };
+    const place: Place = {
+      path,
+      parent: this.#place,
+      children: new Map(),
+      options: { ...options },
+    };
     const scope = new Scope(name, this.#registry, place, nestDefaults(this.#defaults, options));
     this.#place.children.set(name, place);
     this.#children.set(name, { scope, options: { ...options }, trace });
