@@ -3,25 +3,34 @@ import { getKey, isObject } from '../core/objects.js';
 import { formatSite, siteOf } from '../core/site.js';
 import { suggest } from '../core/text.js';
 import { mayTakeOtherOutputs, otherOutputsIn } from '../model/output-of.js';
-import type { Declaration, Stack } from '../model/stack.js';
+import type { Stack } from '../model/stack.js';
 import { classOf, schemaOf } from '../model/task-type.js';
 import { isOwnOutput, type OtherOutput } from '../values/output.js';
+import type { Node } from './node.js';
 
-/** The declared values of a task that may hold outputs. */
-export const valuesOf = ({ task }: Pick<Declaration, 'task'>): unknown[] =>
-  schemaOf(classOf(task))
-    .table.fields.map(({ name }) => [name, getKey(task, name)] as const)
-    .filter(([name, value]) => isObject(value) && !isOwnOutput(value, task, name))
-    .map(([, value]) => value);
+type Taker = Pick<Node, 'task'> & Partial<Pick<Node, 'via'>>;
 
-/** Each `outputOf` that these tasks of a stack need. */
-export const takenByTasks = (_stack: Stack, tasks: readonly Declaration[]): OtherOutput[] =>
+/** What a task declares that may hold outputs: its fields, and the options of its connection. */
+export function valuesOf({ task, via }: Taker): unknown[] {
+  const values: unknown[] = via ? [via.declared.deferredOptions()] : [];
+  for (const { name } of schemaOf(classOf(task)).table.fields) {
+    const value = getKey(task, name);
+    if (isObject(value) && !isOwnOutput(value, task, name)) values.push(value);
+  }
+  return values;
+}
+
+/** Each `outputOf` that these tasks need. */
+export const takenByTasks = (tasks: readonly Taker[]): OtherOutput[] =>
   tasks.flatMap((one) => otherOutputsIn(valuesOf(one)));
 
-function takenBy(stack: Stack): OtherOutput[] {
+function takenBy({ declarations, outputs, waitingConnections }: Stack): OtherOutput[] {
   try {
-    const values = stack.outputs.map(({ value }) => value);
-    return [...takenByTasks(stack, stack.declarations), ...otherOutputsIn(values)];
+    const values = [
+      ...outputs.map(({ value }) => value),
+      ...waitingConnections.map((one) => one.deferredOptions()),
+    ];
+    return [...takenByTasks(declarations), ...otherOutputsIn(values)];
   } catch {
     // A value that contains itself. Building that stack's graph reports it, with its task.
     return [];

@@ -133,8 +133,8 @@ export class LiveTasks {
   }
 
   #faultsBefore(node: Node): TrueupError[] {
-    const { stack, otherOutputs } = this.run;
-    const ofStacks = takenByTasks(stack, [node]).flatMap((one) => otherOutputs.errorOf(one) ?? []);
+    const { otherOutputs } = this.run;
+    const ofStacks = takenByTasks([node]).flatMap((one) => otherOutputs.errorOf(one) ?? []);
     return [
       ...(this.needs.sources.get(node) ?? []).flatMap((other) => this.faultOf(other) ?? []),
       ...ofStacks.map(
@@ -143,7 +143,7 @@ export class LiveTasks {
     ];
   }
 
-  #whyNotFound({ node, unread }: AnyObservation): TrueupError {
+  #whyNotFound({ node, unread, wait }: AnyObservation): TrueupError {
     const place = placeOf(node);
     const missing = (clause: string, hint: string): TrueupError =>
       new TrueupError('OUTPUT_MISSING', clause, { hint });
@@ -157,8 +157,12 @@ export class LiveTasks {
       });
     // An object that was looked for without a value that could not be read may well be there.
     const before = this.#faultsBefore(node);
-    const cause = before.find(isFailure) ?? (unread === 'unknown' ? before[0] : undefined);
-    const what = unread ? `what names ${place} is not known` : `${place} does not exist`;
+    const cause = before.find(isFailure) ?? (unread && before[0]);
+    const what = wait
+      ? `${place} cannot be read yet: ${wait.reason}`
+      : unread
+        ? `what names ${place} is not known`
+        : `${place} does not exist`;
     return cause ?? missing(what, `Apply the stack ${this.run.stack.name} first.`);
   }
 }

@@ -48,5 +48,6 @@ function sourcesOf(graph: Graph, node: Node): Node[] {
   );
   if (hasFunction) tasks.push(...listOf(node.options.after));
   const named = new Set(tasks.map((task) => graph.nodeOf(task)));
+  for (const other of node.via?.needs ?? []) named.add(other);
   return node.dependencies.filter((other) => named.has(other));
 }

@@ -1,29 +1,58 @@
 // A run's side of `outputOf`.
 import { TrueupError } from '../../core/errors.js';
+import { siteOf } from '../../core/site.js';
+import { listSome } from '../../core/text.js';
+import type { ConnectionNode } from '../../graph/node.js';
 import { takenByTasks } from '../../graph/other-stacks.js';
 import { siteOfTask } from '../../model/declare.js';
 import { mayTakeOtherOutputs, otherOutputsIn } from '../../model/output-of.js';
 import type { NamedOutput } from '../../model/stack-output.js';
 import { mayWrite } from '../../model/task-options.js';
+import type { OtherOutput } from '../../values/output.js';
 import { isKnown } from '../../values/scan.js';
 import type { AnyObservation } from '../observe/observation.js';
+import { entriesOn } from '../observe/open-connection.js';
 import type { Run } from '../run/run.js';
 
 /**
- * Reads the outputs of other stacks that the run's tasks take and, unless it leaves tasks out, those
- * that the `named` outputs take. Call it before any task is resolved. One that has no value fails
- * only what takes it, when that is resolved.
+ * Reads the outputs of other stacks that the run's tasks take. Unless it leaves tasks out, it also
+ * reads for the `named` outputs, and for the connections that only recorded objects are on. Call it
+ * before any task is resolved. One that has no value fails only what takes it, when that is resolved.
  */
 export async function readOtherStacks(run: Run, named: readonly NamedOutput[] = []): Promise<void> {
-  const { stack, graph, tasks, otherOutputs } = run;
+  const { graph, tasks, inventory, otherOutputs, planOptions } = run;
   if (!mayTakeOtherOutputs() || otherOutputs.isAssumed) return;
   const nodes = tasks.map(({ node }) => node);
-  const values = nodes.length < graph.nodes.length ? [] : named.map(({ value }) => value);
-  const wanted = [...takenByTasks(stack, nodes), ...otherOutputsIn(values)];
+  const wanted = takenByTasks(nodes);
+  const names = new Set(inventory.entries.map(({ connection }) => connection));
+  const recorded = graph.connections.filter(({ declared }) => names.has(declared.name));
+  if (nodes.length === graph.nodes.length)
+    wanted.push(...recorded.flatMap(takenBy), ...otherOutputsIn(named.map(({ value }) => value)));
+  else {
+    const needed = new Set(wanted);
+    for (const one of recorded)
+      if (takenBy(one).some((taken) => !needed.has(taken))) otherOutputs.leftOut.add(one);
+  }
   if (wanted.length === 0) return;
   const { readStacks } = await import('./read-stacks.js');
   for (const [other, readings] of await readStacks(run, wanted))
     otherOutputs.readings.set(other, readings);
+  if (planOptions.destroy) for (const one of recorded) refuseIfCutOff(run, one);
+}
+
+const takenBy = ({ declared }: ConnectionNode): OtherOutput[] =>
+  otherOutputsIn(declared.deferredOptions());
+
+/** A destroy cannot go on without a value that it needs to reach the stack's objects. */
+function refuseIfCutOff(run: Run, connection: ConnectionNode): void {
+  const [error] = takenBy(connection).flatMap((one) => run.otherOutputs.errorOf(one) ?? []);
+  const keys = error ? entriesOn(run, connection).map(({ task }) => task) : [];
+  if (!error || keys.length === 0) return;
+  const { key, trace } = connection.declared;
+  throw new TrueupError(error.code, error.detail, {
+    site: siteOf(trace),
+    hint: `The connection ${key} needs it to reach ${listSome(keys)}. Give it the value itself or, if that is gone too, run trueup forget on it.`,
+  });
 }
 
 /** As a clause, why a named output lacks what it takes from another stack, if the run left that out. */
@@ -40,12 +69,12 @@ export function whyNotTaken(
  * output names. It must not where the value decides whether, or how much, it deletes.
  */
 export function refuseIfDeletionNeedsOutput(
-  { stack, inventory, otherOutputs }: Run,
+  { inventory, otherOutputs }: Run,
   observations: readonly AnyObservation[],
 ): void {
   if (otherOutputs.readings.size === 0) return;
   const lacking = ({ node }: AnyObservation): TrueupError | undefined =>
-    takenByTasks(stack, [node]).flatMap((one) => otherOutputs.errorOf(one) ?? [])[0];
+    takenByTasks([node]).flatMap((one) => otherOutputs.errorOf(one) ?? [])[0];
   const first = observations.flatMap((one) => lacking(one) ?? [])[0];
   if (!first) return;
   const owned = new Set(inventory.entries.flatMap((entry) => (entry.owned ? entry.task : [])));

@@ -84,7 +84,7 @@ function demandsOf(wanted: readonly OtherOutput[]): Map<Stack, Demand> {
     const outputs = stack.outputs.filter(({ name }) => names.get(stack)?.has(name));
     const needs = needsOf(graph, outputs);
     const values = outputs.map(({ value }) => value);
-    const taken = [...takenByTasks(stack, needs.nodes), ...otherOutputsIn(values)];
+    const taken = [...takenByTasks(needs.nodes), ...otherOutputsIn(values)];
     demands.set(stack, { graph, outputs, needs, taken });
     taken.forEach(want);
   }

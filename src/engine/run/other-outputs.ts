@@ -2,6 +2,7 @@ import { TrueupError } from '../../core/errors.js';
 import { UNKNOWN } from '../../core/markers.js';
 import { formatSite, siteOf } from '../../core/site.js';
 import type { Plain } from '../../diff/display/plain.js';
+import type { ConnectionNode } from '../../graph/node.js';
 import type { Stack } from '../../model/stack.js';
 import type { OtherOutput } from '../../values/output.js';
 
@@ -20,6 +21,8 @@ export type Reading =
 /** What a run has for each `outputOf`. It is filled before the first task is resolved. */
 export class OtherOutputs {
   readonly readings = new Map<Stack, ReadonlyMap<string, Reading>>();
+  /** The connections that take an output which a partial run has not read. They are not made. */
+  readonly leftOut = new Set<ConnectionNode>();
   #assumed: ((stack: Stack, name: string) => unknown) | undefined;
 
   /** With `tolerant`, an output that has no value is unknown, and no error. */

@@ -3,10 +3,12 @@ import {
   apply,
   interpolate,
   output,
+  plan,
   readOutputs,
   resource,
   secret,
   t,
+  textOf,
 } from '../../../src/index.js';
 import { Cloud, Named, Thing } from '../../support/cloud.js';
 import { define, stackOf } from '../../support/define.js';
@@ -107,6 +109,15 @@ describe('readOutputs', () => {
     stack.output('body', output<any, any>(stack.tasks[0], 'body'));
     Page.world.set('a', { body: resource.lazy(async () => 'live') });
     expect((await readOutputs(stack)).outputs).to.eql({ body: 'live' });
+  });
+
+  it('waits for the text of a resource', async () => {
+    const stack = cloud.stack();
+    stack.output('text', textOf(resource.lazy(async () => 'late')));
+    stack.output('key', textOf(resource.lazy(async () => secret('hunter2'))));
+    const expected = { text: 'late', key: { $: 'secret' } };
+    expect((await readOutputs(stack)).outputs).to.eql(expected);
+    expect((await plan(stack)).outputs).to.eql(expected);
   });
 
   it('refuses an unknown name before it reads', async () => {

@@ -12,11 +12,13 @@ import {
   output,
   outputOf,
   plan,
+  policy,
+  randomPassword,
   secret,
+  Stack,
   status,
   t,
   watch,
-  type Stack,
 } from '../../../src/index.js';
 import { Cloud, Named, Thing } from '../../support/cloud.js';
 import { define } from '../../support/define.js';
@@ -72,6 +74,15 @@ describe('outputOf', () => {
     await apply(app({ value: outputOf(changed, 'value'), zone: outputOf(changed, 'id') }));
     expect(here.named('web').value).to.equal('one');
     expect([found, there.log, there.store.writes]).to.eql([['vpc'], [], writes]);
+  });
+
+  it("is not judged by the other stack's policies", async () => {
+    const policies = [policy('never', (review) => review.deny(vpc, 'no'))];
+    const strict = new Stack('net', { connections: [there], inventory: there.store, policies });
+    const vpc = strict.add(Thing, 'vpc', {});
+    strict.output('value', output(vpc, 'value'));
+    await apply(app({ value: outputOf(strict, 'value') }));
+    expect(here.named('web').value).to.equal('one');
   });
 
   it('follows a chain, and reads a stack that two others take from once', async () => {
@@ -135,6 +146,20 @@ describe('outputOf', () => {
       here.failOn('create web', new Error('refused rotated-behind-our-back'));
       const error = await failure(apply(taking()), 'TASK_FAILED', 'refused (secret)');
       expect(inspect(error, { depth: 20 })).to.not.include('rotated');
+    });
+
+    it('that the other stack has generated', async () => {
+      const vault = stackOn(there, 'vault', (stack) => {
+        const key = stack.add(Thing, 'key', { value: randomPassword() });
+        stack.output('key', output(key, 'value'));
+      });
+      await apply(vault);
+      const { value } = there.named('key');
+      there.store.texts.delete('vault');
+      const made = await plan(app({ value: outputOf(vault, 'key') }));
+      await apply(made);
+      expect(here.named('web').value).to.equal(value);
+      expect(made.serialize()).to.not.include(value);
     });
 
     it("out of the other stack's errors", async () => {
