@@ -7,9 +7,10 @@ import { withWritingRun } from './apply/writing-context.js';
 import { execute } from './execute.js';
 import { checkInventory, noteSplitInventory } from './inventory-checks.js';
 import { withLock } from './locking.js';
-import { operationFor } from './operations.js';
+import { operationFor, planOnly } from './operations.js';
 import { checkRunOptions, toRunOptions, planOptionsOf, type RunOptions } from './options.js';
 import { InventoryView } from './ownership/inventory-view.js';
+import { checkPendingPolicies, policiesOf } from './policy/enforce.js';
 import { detachPlan, isPlan, originOf, publicPlan, restorePlan } from './review/public-plan.js';
 import { parseSavedPlan } from './review/saved-plan.js';
 import { resultOf } from './result/result.js';
@@ -45,14 +46,22 @@ export async function plan(stack: Stack, options: RunOptions = {}): Promise<Plan
   checkStack(stack, 'plan');
   return dryRun(stack, options, async (run) => {
     await checkInventory(run);
-    const planning = await operationFor(run.planOptions).plan(run);
-    if (!planning.plan) throw planning.error;
-    const preview = detachPlan(publicPlan(run, planning.plan));
-    run.reporter.emit({ type: 'plan', plan: preview });
-    run.failures.throwIfAny(false);
-    return preview;
+    return previewOf(run);
   });
 }
+
+/** The plan of a run that cannot write. */
+export async function previewOf(run: Run): Promise<Plan> {
+  const planning = await planOnly(run);
+  if (!planning.plan) throw planning.error;
+  const preview = detachPlan(publicPlan(run, planning.plan));
+  run.reporter.emit({ type: 'plan', plan: preview });
+  run.failures.throwIfAny(false);
+  return preview;
+}
+
+/** The key under which a plan that cannot be applied has a function that throws the reason. */
+export const REFUSE_APPLY: unique symbol = Symbol.for('trueup.refuseApply');
 
 /** Gives `use` a run that cannot write, and masks what it throws. */
 export async function dryRun<T>(
@@ -79,6 +88,7 @@ export async function dryRun<T>(
  */
 export async function apply(stackOrPlan: Stack | Plan, options: RunOptions = {}): Promise<Result> {
   const reviewed = isPlan(stackOrPlan) ? stackOrPlan : undefined;
+  (reviewed as { [REFUSE_APPLY]?: () => never } | undefined)?.[REFUSE_APPLY]?.();
   const origin = reviewed && originOf(reviewed);
   const stack = origin?.stack ?? (stackOrPlan as Stack);
   checkStack(stack, 'apply');
@@ -86,9 +96,12 @@ export async function apply(stackOrPlan: Stack | Plan, options: RunOptions = {})
   const given = Object.fromEntries(
     Object.entries(options).filter(([, value]) => value !== undefined),
   );
+  // Other options take the place of the plan's. Policies add up, so that none can be dropped.
+  const policies = [...(origin?.options.policies ?? []), ...(options.policies ?? [])];
   const all = origin
-    ? { ...origin.options, ...toRunOptions(origin.planOptions), ...given }
+    ? { ...origin.options, ...toRunOptions(origin.planOptions), ...given, policies }
     : options;
+  checkPendingPolicies(origin?.pendingPolicies, policiesOf(stack, all));
   const setup = prepare(stack, all, origin?.pinned ?? new WeakMap(), false);
   const { reporter } = setup;
   if (!stack.inventory && !['', '0', 'false'].includes(process.env.CI ?? '')) {

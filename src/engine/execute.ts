@@ -35,9 +35,11 @@ export async function execute(
   const { recorder, ...readOnly } = run;
   const masked = (error: unknown): TrueupError => run.redactor.error(toTrueupError(error));
   const planning = await operation.plan(readOnly);
+  const { judge } = planning;
   const protects =
     (planning.plan || operation.protectsIfRefused) && recordProtection(run, planning);
   const notStarted = async (error: unknown): Promise<Report & { error: TrueupError }> => {
+    judge?.close();
     const errors = separate(masked(error));
     if (protects) await recorder.finish().catch((thrown) => errors.push(masked(thrown)));
     const tasks = outcomesOfPlanning(run.tasks, planning);
@@ -52,8 +54,9 @@ export async function execute(
 
   const shown = reviewed && originOf(reviewed).saved?.format === 1 ? [] : planning.plan.followUps;
   const followUps = new Map(shown.map((one) => [one.task, one]));
-  const options = { readiness, reviewed: reviewed !== undefined, followUps };
+  const options = { readiness, reviewed: reviewed !== undefined, followUps, judge };
   const { error, ...outcomes } = await operation.carryOut(run, planning, options);
+  judge?.close();
   const errors = error === undefined ? [] : separate(masked(error));
   await recorder.finish().catch((thrown) => {
     // A store or a lock that failed the run fails here too, and one report of that is enough.

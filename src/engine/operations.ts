@@ -10,6 +10,7 @@ import type { PlanOptions } from './options.js';
 import { buildDestroyPlan } from './plan/build-destroy-plan.js';
 import { buildPlan } from './plan/build-plan.js';
 import type { ExecutionPlan, Planning } from './plan/execution-plan.js';
+import { enforcePolicies, type Judged } from './policy/enforce.js';
 import { Pruner, type OrphanOutcome } from './prune/pruner.js';
 import type { Run } from './run/run.js';
 
@@ -22,7 +23,8 @@ export interface Outcomes {
 
 /** What a run is for, as the phases that it takes. */
 export interface Operation {
-  plan(run: Run): Promise<Planning>;
+  /** Plans, and has the policies judge that. */
+  plan(run: Run): Promise<Judged>;
   /** Whether declared protection is recorded although planning fails. */
   readonly protectsIfRefused: boolean;
   /** It never throws. */
@@ -41,7 +43,7 @@ const errorOf = (work: () => Promise<void>): Promise<unknown> =>
 
 /** Makes the stack true. */
 export const RECONCILE: Operation = {
-  plan: buildPlan,
+  plan: async (run) => enforcePolicies(run, await buildPlan(run)),
   protectsIfRefused: true,
   outputsOf: (stack) => stack.outputs,
 
@@ -66,7 +68,7 @@ export const RECONCILE: Operation = {
 
 /** Deletes all that the stack owns, and releases the rest. */
 export const DESTROY: Operation = {
-  plan: buildDestroyPlan,
+  plan: async (run) => enforcePolicies(run, await buildDestroyPlan(run)),
   protectsIfRefused: false,
   outputsOf: () => [],
 
@@ -92,3 +94,10 @@ export const DESTROY: Operation = {
 
 export const operationFor = ({ destroy }: PlanOptions): Operation =>
   destroy ? DESTROY : RECONCILE;
+
+/** Plans for a run that goes no further. */
+export async function planOnly(run: Run): Promise<Planning> {
+  const { judge, ...planning } = await operationFor(run.planOptions).plan(run);
+  judge?.close();
+  return planning;
+}

@@ -3,7 +3,7 @@ import { outcomesOfPlanning, type TaskOutcome } from '../engine/apply/outcome.js
 import { withWritingRun } from '../engine/apply/writing-context.js';
 import { execute } from '../engine/execute.js';
 import { checkInventory } from '../engine/inventory-checks.js';
-import { RECONCILE } from '../engine/operations.js';
+import { planOnly, RECONCILE } from '../engine/operations.js';
 import type { RunOptions } from '../engine/options.js';
 import { InventoryView } from '../engine/ownership/inventory-view.js';
 import { Recorder } from '../engine/ownership/recorder.js';
@@ -72,12 +72,15 @@ export async function runPass(pass: PassSetup): Promise<PassResult> {
   const report = await (lock ? applyOnce(pass, setup, lock) : planOnce(pass, setup))
     .catch((error): PassReport => ({ tasks: [], error: toTrueupError(error) }))
     .finally(() => reporter.close());
+  const error = report.error && reporter.redactor.error(report.error);
+  // Policies judge the stack as a whole, so their denial of a plan is not one task's failure.
+  const isDenied = error?.code === 'POLICY_DENIED' && !plan;
   return {
     tasks: report.tasks,
     plan: report.plan ?? plan,
     refused,
     failures,
-    error: report.error && errorOfNoTask(reporter.redactor.error(report.error), failures),
+    error: isDenied ? error : error && errorOfNoTask(error, failures),
     notices: reporter.notices,
   };
 }
@@ -112,7 +115,7 @@ function runSetupOf(pass: PassSetup, reporter: Reporter): Setup {
 async function planOnce({ version }: PassSetup, setup: Setup): Promise<PassReport> {
   const inventory = await InventoryView.read(version.store, version.stack.name);
   return withRun({ ...setup, inventory }, async (run) => {
-    const planning = await RECONCILE.plan(run);
+    const planning = await planOnly(run);
     const plan = planning.plan && publicPlan(run, planning.plan);
     return { tasks: outcomesOfPlanning(run.tasks, planning), plan, error: planning.error };
   });

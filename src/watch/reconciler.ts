@@ -84,7 +84,8 @@ export class Reconciler {
     for (;;) {
       const before = backingOff.size;
       result = await this.#attempt(keys, backingOff, paused);
-      if (result.refused) keys = undefined;
+      // A policy may have denied only for lack of the values of tasks that were not read.
+      if (result.refused || (keys && result.error?.code === 'POLICY_DENIED')) keys = undefined;
       else if (result.plan || backingOff.size === before || options.drain.aborted) break;
     }
     const { plan, error, tasks } = result;

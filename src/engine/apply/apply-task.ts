@@ -14,6 +14,7 @@ import { adopt, needsMarking } from './adopt.js';
 import { deleteObject } from './delete.js';
 import type { ApplyRun, Execution } from './execution.js';
 import { announceValues, recordTaken } from './once.js';
+import { passPolicies } from './pass-policies.js';
 import { clearRefreshes, refresh, requestRefreshes } from './refresh.js';
 import { deleteOldObject, retireOldObject } from './replace.js';
 import { isOutdated, replan } from './replan.js';
@@ -40,9 +41,13 @@ export async function applyTask(
     for (let outdated = isOutdated(execution); ; outdated = true) {
       let decision = outdated ? await replan(run, execution, ctx) : execution.planned;
       if (!execution.isResolved() || isSkipped(execution.observation)) break;
+      if (run.judge) await passPolicies(run, execution, decision, ctx);
       if (!execution.ownership?.length)
         execution.ownership = ownershipChangesOf(execution.observation);
-      if (needsMarking(decision)) decision = await adopt(run, execution, ctx);
+      if (needsMarking(decision)) {
+        decision = await adopt(run, execution, ctx);
+        if (run.judge) await passPolicies(run, execution, decision, ctx);
+      }
       if (!decision.action || !decision.step) {
         const takesOver = isTakingOver(run, execution);
         if (!takesOver) recordUnchanged(run, execution.observation);

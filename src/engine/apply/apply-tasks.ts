@@ -37,6 +37,10 @@ export async function applyTasks(
 ): Promise<void> {
   const executions = new Map(tasks.map((execution) => [execution.node, execution]));
   const run = applyRunOf(writing, plan, executions, options);
+  options.judge?.follow((node) => {
+    const execution = executions.get(node);
+    return execution?.status === 'applied' && !node.options.absent ? execution : undefined;
+  });
   const early = new Map(deletions.map((deletion) => [deletion.slot, deletion]));
   const itemOf = (turn: Turn): Item | Item[] =>
     (typeof turn === 'number' ? early.get(turn) : executions.get(turn)) ?? [];
@@ -67,7 +71,10 @@ export async function applyTasks(
           own.mayHaveSideEffects ||= before.mayHaveSideEffects;
         }
         ctx.requireFreshReads(own.writtenAt);
-        if (item instanceof Execution) return takeTurn(run, item, ctx);
+        if (item instanceof Execution) {
+          const turn = takeTurn(run, item, ctx);
+          return run.judge?.during(turn) ?? turn;
+        }
         if (own.deferred) return Promise.resolve();
         ctx.requireFreshReads(Math.max(own.writtenAt, run.startedAt));
         return item.perform(ctx).then(() => void (own.writtenAt = run.shared.now()));

@@ -7,6 +7,7 @@ import type { OutputResolver, OutputSource } from '../observe/task-resolver.js';
 import type { ExecutionPlan } from '../plan/execution-plan.js';
 import type { Needs } from '../plan/orphans/needs.js';
 import type { PlannedTask } from '../plan/planned-task.js';
+import type { Judge } from '../policy/judge.js';
 import type { Action, FollowUp, Step } from '../types.js';
 import type { TaskOutcome } from './outcome.js';
 import type { WritingRun } from './writing-context.js';
@@ -22,6 +23,8 @@ export interface ApplyOptions {
    * that depend on it to a later run.
    */
   readonly readiness: 'wait' | 'ignore' | 'defer';
+  /** Missing if the run has no policies. */
+  readonly judge: Judge | undefined;
 }
 
 /** What the tasks of one apply share. */
