@@ -42,7 +42,7 @@ export function openConnection(
 
 /** The same for each connection that the inventory has objects on, which no task need ask for. */
 export async function openRecordedConnections(
-  run: OpenServices & Pick<Run, 'failures'>,
+  run: OpenServices & Pick<Run, 'failures' | 'otherOutputs'>,
   resolver: OutputResolver,
   phase: TaskContext['phase'],
 ): Promise<void> {
@@ -50,6 +50,7 @@ export async function openRecordedConnections(
   const names = new Set(run.inventory.entries.map(({ connection }) => connection));
   const opening = run.graph.connections
     .filter(({ declared, needs }) => names.has(declared.name) && needs.every(resolver.sourceOf))
+    .filter((one) => !run.otherOutputs.leftOut.has(one))
     .map((one) =>
       openConnection(run, one, resolver, phase).catch((error: unknown) =>
         run.failures.add({ key: one.declared.key, declared: undefined }, error),
@@ -99,7 +100,11 @@ class Opener {
   async toPlan(): Promise<Wait | undefined> {
     const { run, connection, resolver } = this;
     const waitFor = (keys: readonly string[], lostWith?: readonly string[]): Wait =>
-      run.connections.waiting.hold(connection.declared, `waits for ${listSome(keys, 3)}`, lostWith);
+      run.connections.waiting.hold(
+        connection.declared,
+        `waits for ${listSome(keys, 3) || 'its options'}`,
+        lostWith,
+      );
     const replaced = replacedUpstream(connection, resolver).map(({ key }) => key);
     if (replaced.length > 0) return waitFor(replaced.sort(), replaced);
     const needs = connection.needs.flatMap((node) => resolver.sourceOf(node) ?? []);
@@ -223,7 +228,8 @@ class Opener {
     if (codeOf(cause) === 'CANCELLED') return cause;
     const { key, trace } = this.connection.declared;
     const { detail = why, hint } = cause instanceof TrueupError ? cause : {};
-    return new TrueupError('CONNECTION_FAILED', `The connection ${key} cannot be made: ${detail}`, {
+    const code = codeOf(cause) === 'OUTPUT_MISSING' ? 'OUTPUT_MISSING' : 'CONNECTION_FAILED';
+    return new TrueupError(code, `The connection ${key} cannot be made: ${detail}`, {
       site: siteOf(trace),
       hint,
       cause,

@@ -57,8 +57,7 @@ describe('a connection that takes the output of another stack', () => {
     await failure(destroy(app()), 'OUTPUT_MISSING', 'the stack net', 'reach test.Named/db@far');
     const live = await readOutputs(app());
     await failure(() => live.output('db'), 'OUTPUT_MISSING', 'test.Named/server');
-    const error = await plan(app()).catch((thrown) => thrown);
-    expect(error.message).to.include('Apply the stack net first');
+    await failure(plan(app()), 'OUTPUT_MISSING', 'cloud@far', 'Apply the stack net first');
     expect(behind.names).to.eql(['db', 'near']);
   });
 });
