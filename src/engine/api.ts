@@ -116,7 +116,7 @@ export async function apply(stackOrPlan: Stack | Plan, options: RunOptions = {})
       withWritingRun(setup, recorder, async (run) => {
         await checkInventory(run);
         const { error, ...report } = await execute(run, operation, { reviewed, readiness });
-        const result = resultOf(run, report, operation.outputsOf(stack));
+        const result = await resultOf(run, report, operation.outputsOf(stack));
         if (!error) return result;
         hide(error, 'result', result);
         throw error;

@@ -26,24 +26,15 @@ export interface ResolvedOutput {
   shown(): Plain;
 }
 
-export function resolveOutput(
-  redactor: Redactor,
-  { name, value }: NamedOutput,
-  resolver: TaskResolver,
-): ResolvedOutput {
-  return outputFrom(redactor, name, resolveValue(name, value, resolver));
-}
-
-/** As `resolveOutput`, with the resources and texts read that take waiting. */
+/** Resolves an output, with its resources and texts read. Most need no waiting, and so no timer. */
 export async function loadOutput(
   { redactor, reporter, options }: Pick<Run, 'redactor' | 'reporter' | 'options'>,
-  output: NamedOutput,
+  { name, value }: NamedOutput,
   resolver: TaskResolver,
 ): Promise<ResolvedOutput> {
-  const first = resolveOutput(redactor, output, resolver);
+  const first = outputFrom(redactor, name, resolveValue(name, value, resolver));
   const { unreadText, contents } = first.resolved;
   if (!unreadText && contents.every(([, content]) => content.loadNow())) return first;
-  const { name, value } = output;
   const loading = abortable(loadValue(name, value, resolver, reporter.aborting), reporter.aborting);
   const loaded = await withTimeout(loading, milliseconds(options.timeout ?? '10m'));
   return outputFrom(redactor, name, loaded);

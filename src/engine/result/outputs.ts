@@ -12,8 +12,9 @@ import { whyNotTaken } from '../outputs/other-stacks.js';
 import {
   attempt,
   firstObstacle,
-  resolveOutput,
+  loadOutput,
   unavailable,
+  whyFailed,
   withOthersSecrets,
   type ResolvedOutput,
 } from '../outputs/resolve-output.js';
@@ -31,18 +32,19 @@ type OutcomeOf = (node: Node) => TaskOutcome | undefined;
  * `outcomeOf` is missing if nothing was applied. This never throws, since an output that fails must
  * not hide the result of the writes.
  */
-export function resolveOutputs(
+export async function resolveOutputs(
   run: Run,
   named: readonly NamedOutput[],
   outcomeOf: OutcomeOf | undefined,
-): ResolvedOutputs {
+): Promise<ResolvedOutputs> {
   const { redactor } = run;
-  const resolved = named.map((output) => ({
-    ...output,
-    applied: outcomeOf
-      ? attempt(redactor, () => appliedOutput(run, output, outcomeOf))
-      : 'nothing was applied',
-  }));
+  const resolved: (NamedOutput & { applied: ResolvedOutput | string })[] = [];
+  for (const output of named) {
+    const applied = outcomeOf
+      ? await appliedOutput(run, output, outcomeOf).catch((error) => whyFailed(redactor, error))
+      : 'nothing was applied';
+    resolved.push({ ...output, applied });
+  }
   const values = new Map<string, () => unknown>();
   const shown: Record<string, Plain> = {};
   for (const { name, trace, applied } of resolved) {
@@ -70,16 +72,16 @@ export function resolveOutputs(
 }
 
 /** The value, or as a clause, why there is none. */
-function appliedOutput(
+async function appliedOutput(
   run: Run,
   output: NamedOutput,
   outcomeOf: OutcomeOf,
-): ResolvedOutput | string {
+): Promise<ResolvedOutput | string> {
   const obstacle =
     firstObstacle(run.graph, output, (node) => whyUnavailable(node, outcomeOf(node))) ??
     whyNotTaken(run, output);
   if (obstacle) return obstacle;
-  const value = resolveOutput(run.redactor, output, resolverOf(run, outcomeOf));
+  const value = await loadOutput(run, output, resolverOf(run, outcomeOf));
   return isKnown(value.resolved.values) ? value : 'what it takes from was not applied';
 }
 

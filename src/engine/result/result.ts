@@ -26,7 +26,11 @@ export interface Report {
 }
 
 /** A report as callers get it. */
-export function resultOf(run: Run, report: Report, named: readonly NamedOutput[]): Result {
+export async function resultOf(
+  run: Run,
+  report: Report,
+  named: readonly NamedOutput[],
+): Promise<Result> {
   const { started, tasks, orphans } = report;
   let byNode: Map<Node, TaskOutcome> | undefined;
   const outcomeOf = (node: Node): TaskOutcome | undefined =>
@@ -41,7 +45,7 @@ export function resultOf(run: Run, report: Report, named: readonly NamedOutput[]
     ({ status, performedStep, node }) =>
       status === 'applied' && !performedStep && !node.implied?.passive,
   );
-  const outputs = resolveOutputs(run, named, started ? outcomeOf : undefined);
+  const outputs = await resolveOutputs(run, named, started ? outcomeOf : undefined);
   const result = {
     stack: run.stack.name,
     summary: summarize(done, unchanged.length),

@@ -118,6 +118,9 @@ describe('readOutputs', () => {
     const expected = { text: 'late', key: { $: 'secret' } };
     expect((await readOutputs(stack)).outputs).to.eql(expected);
     expect((await plan(stack)).outputs).to.eql(expected);
+    const arn = output(stack.add(Thing, 'a', {}), 'arn');
+    stack.output('arn', textOf(arn.map((text) => resource.lazy(async () => text))));
+    expect((await apply(stack)).outputs).to.eql({ ...expected, arn: cloud.named('a').arn });
   });
 
   it('refuses an unknown name before it reads', async () => {
