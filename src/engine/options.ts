@@ -2,8 +2,11 @@ import { milliseconds, type Duration } from '../core/duration.js';
 import { TrueupError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { checkOptionNames } from '../core/options.js';
+import { WHOLE_STACK } from '../graph/select.js';
 import { labelOf } from '../model/declare.js';
 import { checkPolicies, type Policy } from '../model/policy.js';
+import { describePlace, isScope, liesIn, PLACE } from '../model/scopes/place.js';
+import type { Scope } from '../model/scopes/scope.js';
 import type { Stack } from '../model/stack.js';
 import { checkBooleans, checkChoice, LIFECYCLES, type Lifecycle } from '../model/task-options.js';
 import { isTask, type Task } from '../model/task.js';
@@ -22,6 +25,8 @@ export interface RunOptions {
   readonly maxDeletes?: number | undefined;
   /** Only these tasks, and what they depend on. */
   readonly target?: Selector | readonly Selector[] | undefined;
+  /** Only the tasks of these scopes, as if `target` named them. Text is a path such as `blog/db`, or a name. */
+  readonly scope?: Scope | string | readonly (Scope | string)[] | undefined;
   /** Not these tasks, nor what depends on them. */
   readonly exclude?: Selector | readonly Selector[] | undefined;
   /** Lifecycles by pattern, in place of the declared ones. The last match counts. */
@@ -55,6 +60,8 @@ export interface PlanOptions {
   readonly prune: boolean;
   readonly destroy: boolean;
   readonly target: readonly string[];
+  /** Never empty. */
+  readonly scope?: readonly string[] | undefined;
   readonly exclude: readonly string[];
   readonly lifecycles: Readonly<Record<string, Lifecycle>>;
   readonly acceptTarget: readonly string[];
@@ -65,6 +72,7 @@ const NAMES: readonly (keyof RunOptions)[] = [
   'destroy',
   'maxDeletes',
   'target',
+  'scope',
   'exclude',
   'lifecycles',
   'acceptTarget',
@@ -101,9 +109,18 @@ export function checkRunOptions(options: RunOptions): void {
     checkChoice(`The lifecycle of ${pattern}`, lifecycle, LIFECYCLES);
   }
   // An empty list is most likely a mistake, and taking it as no target would run every task.
-  if (Array.isArray(options.target) && options.target.length === 0) {
-    throw invalid('target is an empty list.', 'Leave it out to run every task.');
+  for (const name of ['target', 'scope'] as const) {
+    if (Array.isArray(options[name]) && options[name].length === 0)
+      throw invalid(`${name} is an empty list.`, 'Leave it out to run every task.');
   }
+}
+
+function pathOf(stack: Stack, scope: Scope | string): string {
+  if (typeof scope === 'string') return scope;
+  if (!isScope(scope)) throw invalid('scope takes scopes, and their paths or names.');
+  const place = scope[PLACE];
+  if (liesIn(place, stack[PLACE])) return place.path || WHOLE_STACK;
+  throw new TrueupError('NOT_IN_STACK', `scope names ${describePlace(place)} of another stack.`);
 }
 
 export function planOptionsOf(stack: Stack, options: RunOptions): PlanOptions {
@@ -122,24 +139,28 @@ export function planOptionsOf(stack: Stack, options: RunOptions): PlanOptions {
     prune: options.prune ?? false,
     destroy: options.destroy ?? false,
     target: patterns('target'),
+    ...(options.scope !== undefined && {
+      scope: [options.scope].flat().map((one) => pathOf(stack, one)),
+    }),
     exclude: patterns('exclude'),
     lifecycles: options.lifecycles ?? {},
     acceptTarget: [options.acceptTarget ?? []].flat(),
   };
   if (planOptions.destroy && isPartial(planOptions)) {
     throw invalid(
-      'destroy cannot be limited by target or exclude.',
+      `destroy cannot be limited by ${planOptions.scope ? 'scope' : 'target or exclude'}.`,
       'To delete some objects, declare them absent, or remove their tasks and prune.',
     );
   }
   return planOptions;
 }
 
-export const isPartial = ({ target, exclude }: PlanOptions): boolean =>
-  target.length + exclude.length > 0;
+export const isPartial = ({ target, scope, exclude }: PlanOptions): boolean =>
+  target.length + exclude.length > 0 || scope !== undefined;
 
 /** The run options that give these again. */
 export const toRunOptions = (planOptions: PlanOptions): RunOptions => ({
   ...planOptions,
+  scope: planOptions.scope,
   target: planOptions.target.length > 0 ? planOptions.target : undefined,
 });

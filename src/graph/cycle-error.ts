@@ -2,15 +2,19 @@ import { TrueupError } from '../core/errors.js';
 import { siteOfTask } from '../model/declare.js';
 import { linksOf, type Link } from './edges.js';
 import type { Graph, Node } from './node.js';
+import { isGate } from './scope-waits.js';
 
 /** The error for tasks of which each waits for the next. It says where each edge comes from. */
-export function cycleError(graph: Graph, cycle: readonly Node[]): TrueupError {
+export function cycleError(graph: Graph, nodes: readonly Node[]): TrueupError {
+  const cycle = nodes.filter((node) => !isGate(node));
   const start = cycle[0]!;
   const path = shorten([...cycle, start], ({ key }) => key);
   const reasons = shorten(cycle, (node, index) => {
     const other = cycle[index + 1] ?? start;
     const links = linksOf(graph, node, [other]).flatMap(([, all]) => all);
-    return `${node.key} waits for ${other.key}: ${links.map(describe).join(', and ')}.`;
+    const scoped = node.scoped.find(({ members }) => members.has(other));
+    const why = scoped ? describeScoped(scoped) : links.map(describe).join(', and ');
+    return `${node.key} waits for ${other.key}: ${why}.`;
   });
   const detail = [`Each of these waits for the next: ${path.join(' → ')}.`, ...reasons].join('\n');
   return new TrueupError('CYCLE', detail, {
@@ -32,6 +36,11 @@ const REASONS = {
 
 const describe = (link: Link): string =>
   link.by === 'field' ? `its field ${link.field} uses it` : REASONS[link.by];
+
+function describeScoped({ by, name }: Node['scoped'][number]): string {
+  const option = by === 'scope' ? 'the after option of its scope' : `its ${by} option`;
+  return `${option} names ${name === undefined ? 'it' : `${name}, which holds it`}`;
+}
 
 function shorten(nodes: readonly Node[], show: (node: Node, index: number) => string): string[] {
   const isLeftOut = (index: number): boolean =>

@@ -26,7 +26,11 @@ export type Link =
  * What a task waits for, each with its reasons. Only `explain` and errors need those, so the graph
  * omits them.
  */
-export function linksOf(graph: Graph, node: Node, others = node.prerequisites): [Node, Link[]][] {
+export function linksOf(
+  graph: Graph,
+  node: Node,
+  others = [...node.prerequisites, ...node.gates.flatMap((gate) => gate.prerequisites)],
+): [Node, Link[]][] {
   const declared = new Map<Node | undefined, Link[]>();
   for (const { name } of schemaOf(classOf(node.task)).table.fields) {
     const named = new Set<Node | undefined>();
@@ -39,8 +43,10 @@ export function linksOf(graph: Graph, node: Node, others = node.prerequisites): 
   }
   for (const other of node.via?.needs ?? []) addTo(declared, other, { by: 'connection' });
   const dependencies = new Set(node.dependencies);
-  return [...new Set(others)].map((other) => [
-    other,
-    declared.get(other) ?? [{ by: dependencies.has(other) ? 'type' : 'absent' }],
-  ]);
+  const reasonFor = (other: Node): Link => {
+    const scoped = node.scoped.find(({ members }) => members.has(other));
+    if (scoped) return { by: scoped.by === 'scope' ? 'after' : scoped.by };
+    return { by: dependencies.has(other) ? 'type' : 'absent' };
+  };
+  return [...new Set(others)].map((other) => [other, declared.get(other) ?? [reasonFor(other)]]);
 }

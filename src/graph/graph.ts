@@ -2,18 +2,23 @@ import { combine, messageOf, TrueupError } from '../core/errors.js';
 import { addTo } from '../core/objects.js';
 import { isLookupOnly, labelOf, siteOfTask } from '../model/declare.js';
 import { IMPLY_OPTIONS } from '../model/scheduling.js';
+import { checkLookups } from '../model/scopes/lookups.js';
+import { PLACE } from '../model/scopes/place.js';
 import { keyFor, type Declaration, type Stack } from '../model/stack.js';
-import { listOf } from '../model/task-options.js';
+import { listOf, type AppliedOptions } from '../model/task-options.js';
 import { classOf, declaredTypeName, schemaOf } from '../model/task-type.js';
-import type { Task, TaskLookup } from '../model/task.js';
+import { isTask, type Task, type TaskLookup } from '../model/task.js';
 import { connect, type Edges } from './connect.js';
 import { visitField } from './edges.js';
 import { strayGenerated } from './generated-places.js';
+import { addGates, separateGates } from './gates.js';
 import { withImpliedOptions } from './implied-options.js';
-import { NONE, subscribe, type Graph, type Node } from './node.js';
+import { nodeFor, NONE, subscribe, type Graph, type Node } from './node.js';
 import { faultyOtherOutputs } from './other-stacks.js';
 import { addPreferences, gatherPreferences, type Preferences } from './preferred-edges.js';
+import { membersOf, NOT_IN_STACK_HINT, ScopeWaits } from './scope-waits.js';
 import { strayOutputs } from './stray-outputs.js';
+import { untangle } from './untangle.js';
 import { linkConnection } from './waiting-connections.js';
 
 export { visitField } from './edges.js';
@@ -21,27 +26,7 @@ export type { Graph, Node } from './node.js';
 
 /** Finds every dependency, and reports every task that has a faulty one. */
 export function buildGraph(stack: Stack): Graph {
-  const nodes = stack.declarations.map(
-    ({ key, type, task, options, connection, sources }): Node => ({
-      key,
-      type,
-      task,
-      options,
-      connection,
-      sources,
-      dependencies: NONE,
-      prerequisites: NONE,
-      preferred: undefined,
-      overruled: NONE,
-      overruledBy: NONE,
-      subscribers: NONE,
-      triggers: undefined,
-      implied: undefined,
-      takesOnce: false,
-      via: undefined,
-      isAwaited: false,
-    }),
-  );
+  const nodes = stack.declarations.map(nodeFor);
   const byKey = new Map<string, Node>();
   for (const node of nodes) byKey.set(node.key, node);
   const nodeOf = (task: object): Node | undefined => byKey.get(stack.keyOf(task as Task) ?? '');
@@ -51,10 +36,11 @@ export function buildGraph(stack: Stack): Graph {
   const connections = stack.waitingConnections.map((one) =>
     linkConnection({ nodes, nodeOf }, one, byConnection.get(one.name) ?? NONE),
   );
-  const graph = { nodes, byKey, connections, nodeOf };
+  const graph = { nodes, byKey, connections, nodeOf, root: stack[PLACE] };
   const lookups = new Map<string | undefined, TaskLookup>();
   const edges = new Map<Node, Edges>();
   const preferences: Preferences = { ofTriggers: [], others: [] };
+  const waits = new ScopeWaits(graph);
   const errors: TrueupError[] = [];
   for (const node of nodes) {
     let lookup = lookups.get(node.connection);
@@ -63,7 +49,10 @@ export function buildGraph(stack: Stack): Graph {
       lookups.set(node.connection, lookup);
     }
     try {
-      implyOptions(node, lookup);
+      if (node.sources.length > 1) checkLookups(node, (task) => stack.keyOf(task));
+      if (graph.root.children.size > 0) nameMergedTasks(graph, node);
+      waits.add(node);
+      implyOptions(graph, node, lookup);
       link(graph, node, lookup, edges);
       gatherPreferences(graph, node, lookup, preferences);
     } catch (cause) {
@@ -77,14 +66,41 @@ export function buildGraph(stack: Stack): Graph {
   errors.push(...strayOutputs(stack), ...faultyOtherOutputs(stack));
   errors.push(...strayGenerated(stack, nodes));
   if (errors.length > 0) throw combine(errors);
-  connect(graph, edges);
+  const { gatings } = waits;
+  const wanted = (): Preferences['others'] => [...preferences.ofTriggers, ...preferences.others];
+  const gates =
+    gatings.length > 0 ? addGates(untangle(graph, gatings, edges, wanted()), edges) : [];
+  connect(gates.length > 0 ? { ...graph, nodes: [...nodes, ...gates] } : graph, edges);
   addPreferences(preferences);
+  if (gates.length > 0) separateGates(nodes);
   return graph;
 }
 
-function implyOptions(node: Node, lookup: TaskLookup): void {
+/** Hooks compare tasks by identity, so an option has to name a merged task as the graph holds it. */
+function nameMergedTasks(graph: Graph, node: Node): void {
+  for (const option of ['after', 'refreshOn'] as const) {
+    const given = node.options[option];
+    if (given === undefined) continue;
+    const tasks = new Set(listOf(given).map((task) => graph.nodeOf(task)?.task ?? task));
+    node.options = { ...node.options, [option]: [...tasks] };
+  }
+}
+
+/** The options with the tasks of each scope in `refreshOn`. */
+function optionsForHook(graph: Graph, { options, sources, task }: Node): AppliedOptions {
+  const triggers = sources
+    .flatMap(({ waits }) => waits)
+    .flatMap(({ on, by }) => (by === 'refreshOn' && !isTask(on) ? membersOf(graph, on) : []))
+    .flatMap((other) => (other.task === task ? [] : other.task));
+  return triggers.length > 0
+    ? { ...options, refreshOn: [...listOf(options.refreshOn), ...triggers] }
+    : options;
+}
+
+function implyOptions(graph: Graph, node: Node, lookup: TaskLookup): void {
   const implied =
-    node.task[IMPLY_OPTIONS]?.(lookup, node.options) ?? (isLookupOnly(node.task) ? {} : undefined);
+    node.task[IMPLY_OPTIONS]?.(lookup, optionsForHook(graph, node)) ??
+    (isLookupOnly(node.task) ? {} : undefined);
   if (!implied) return;
   const lookupOnly = isLookupOnly(node.task) || implied.lookupOnly;
   node.options = withImpliedOptions(node.task, node.options, { ...implied, lookupOnly });
@@ -109,7 +125,7 @@ function link(graph: Graph, node: Node, lookup: TaskLookup, edges: Map<Node, Edg
       'NOT_IN_STACK',
       `${how} ${labelOf(other as Task)}, which is not in the stack.`,
       {
-        hint: 'Add it with stack.add(). For an object managed elsewhere, use stack.lookup().',
+        hint: NOT_IN_STACK_HINT,
       },
     );
   };

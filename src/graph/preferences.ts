@@ -32,7 +32,7 @@ export function acyclicPreferences<N>(
 }
 
 /** For each node that the roots reach, one member of its strongly connected component. */
-function components<N>(roots: readonly N[], edgesOf: (node: N) => readonly N[]): Map<N, N> {
+export function components<N>(roots: readonly N[], edgesOf: (node: N) => readonly N[]): Map<N, N> {
   const [finished, seen, reversed] = [[] as N[], new Set<N>(), new Map<N, N[]>()];
   const path: [node: N, rest: N[]][] = [];
   const enter = (node: N): void => {

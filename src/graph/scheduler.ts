@@ -10,6 +10,8 @@ export interface Schedule<N> {
   readonly nodes: readonly N[];
   /** Must form no cycle, and name only members of `nodes`. */
   readonly waitsFor: (node: N) => readonly N[];
+  /** More to wait for. Many nodes can wait for one array at the cost of one, if it is the same object. */
+  readonly groupsOf?: ((node: N) => readonly (readonly N[])[]) | undefined;
   readonly concurrency: number;
   /** Called when a node has only a permit left to wait for. */
   readonly onReady?: ((node: N) => void) | undefined;
@@ -19,6 +21,11 @@ export interface Schedule<N> {
   readonly stopped: () => boolean;
 }
 
+interface Group<N> {
+  left: number;
+  readonly waiters: N[];
+}
+
 /** The scheduler yields this often, since visits that do no I/O would starve timers and signals. */
 const LONGEST_BURST_MS = 20;
 
@@ -26,6 +33,7 @@ const LONGEST_BURST_MS = 20;
 export function schedule<N>({
   nodes,
   waitsFor,
+  groupsOf,
   concurrency,
   onReady,
   visit,
@@ -38,12 +46,30 @@ export function schedule<N>({
     ready.push(node);
     onReady?.(node);
   };
+  const groups = new Map<readonly N[], Group<N>>();
+  const groupsWith = new Map<N, Group<N>[]>();
   for (const node of nodes) {
     const others = waitsFor(node);
-    if (others.length === 0) enqueue(node);
-    else blockers.set(node, others.length);
+    let count = others.length;
     for (const other of others) addTo(waiters, other, node);
+    for (const members of groupsOf?.(node) ?? []) {
+      if (members.length === 0) continue;
+      let group = groups.get(members);
+      if (!group) {
+        groups.set(members, (group = { left: members.length, waiters: [] }));
+        for (const member of members) addTo(groupsWith, member, group);
+      }
+      group.waiters.push(node);
+      count++;
+    }
+    if (count === 0) enqueue(node);
+    else blockers.set(node, count);
   }
+  const unblock = (waiter: N): void => {
+    const left = blockers.get(waiter)! - 1;
+    blockers.set(waiter, left);
+    if (left === 0) enqueue(waiter);
+  };
 
   return new Promise((resolve, reject) => {
     const resuming: (() => void)[] = [];
@@ -87,10 +113,10 @@ export function schedule<N>({
       const finish = (succeeded: boolean): void => {
         running--;
         busy--;
-        for (const waiter of (succeeded && waiters.get(node)) || []) {
-          const left = blockers.get(waiter)! - 1;
-          blockers.set(waiter, left);
-          if (left === 0) enqueue(waiter);
+        if (succeeded) {
+          waiters.get(node)?.forEach(unblock);
+          for (const group of groupsWith.get(node) ?? [])
+            if (--group.left === 0) group.waiters.forEach(unblock);
         }
         dispatch();
       };

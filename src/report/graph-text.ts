@@ -1,10 +1,13 @@
 import { TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
+import { addTo } from '../core/objects.js';
 import { shorten } from '../core/text.js';
 import { isPlan, originOf } from '../engine/review/public-plan.js';
 import type { Action, Plan } from '../engine/types.js';
-import { buildGraph } from '../graph/graph.js';
+import { reachable } from '../graph/cycles.js';
+import { buildGraph, type Node } from '../graph/graph.js';
 import { selectNodes } from '../graph/select.js';
+import { liesIn, type Place } from '../model/scopes/place.js';
 import { isStack, type Stack } from '../model/stack.js';
 import { checkBooleans, checkChoice } from '../model/task-options.js';
 import { splitKey } from './plan/plan-text.js';
@@ -19,9 +22,17 @@ export interface GraphOptions {
 
 type BoxStyle = Action | 'kept' | 'none';
 
+interface Box {
+  readonly label: readonly string[];
+  readonly style: BoxStyle;
+}
+
 /** Boxes are identified by their index, so that users' text appears only in labels. */
 interface Drawing {
-  readonly boxes: readonly { readonly label: readonly string[]; readonly style: BoxStyle }[];
+  readonly boxes: readonly Box[];
+  /** The indexes of the boxes that are drawn directly in each scope, for those that hold any. */
+  readonly scopes: ReadonlyMap<Place, readonly number[]>;
+  readonly root: Place;
   readonly arrows: readonly { from: number; to: number; refreshes: boolean }[];
 }
 
@@ -73,26 +84,67 @@ function draw(subject: Stack | Plan, changed: boolean): Drawing {
     graph,
     origin?.planOptions.target ?? [],
     origin?.planOptions.exclude ?? [],
+    origin?.planOptions.scope,
   );
   if (changed) {
-    const near = new Set(nodes.flatMap((node) => (styles.has(node.key) ? node.prerequisites : [])));
+    const waiting = reachable(
+      nodes.filter(({ key }) => styles.has(key)),
+      ({ gates }) => gates,
+    );
+    const near = new Set([...waiting].flatMap((node) => node.prerequisites));
     nodes = nodes.filter((node) => styles.has(node.key) || near.has(node));
   }
-  const positions = new Map(nodes.map((node, index) => [node, index]));
-  const subscribers = new Map(nodes.map((node) => [node, new Set(node.subscribers)]));
+  const gates = [...new Set(nodes.flatMap((node) => node.gates))];
+  const drawn = [...nodes, ...gates];
+  const positions = new Map(drawn.map((node, index) => [node, index]));
+  const subscribers = new Map(drawn.map((node) => [node, new Set(node.subscribers)]));
+  const box = (key: string, style: BoxStyle): Box => ({ style, label: labelFor(key, style) });
   const boxes = [
-    ...nodes.map(({ key }): [string, BoxStyle] => [key, styles.get(key) ?? 'none']),
-    ...undeclared.filter(([, style]) => !changed || style !== 'kept'),
+    ...nodes.map(({ key }) => box(key, styles.get(key) ?? 'none')),
+    ...gates.map(({ key }): Box => ({ style: 'none', label: ['after', key] })),
+    ...undeclared.filter(([, style]) => !changed || style !== 'kept').map((one) => box(...one)),
   ];
+  const scopes = new Map<Place, number[]>();
+  boxes.forEach((_, index) => addTo(scopes, homeOf(nodes[index]) ?? graph.root, index));
   return {
-    boxes: boxes.map(([key, style]) => ({ style, label: labelFor(key, style) })),
-    arrows: nodes.flatMap((node, to) =>
-      [...new Set(node.prerequisites)].flatMap((other) => {
+    boxes,
+    scopes,
+    root: graph.root,
+    arrows: drawn.flatMap((node, to) =>
+      [...new Set([...node.prerequisites, ...node.gates])].flatMap((other) => {
         const from = positions.get(other);
         return from === undefined ? [] : { from, to, refreshes: subscribers.get(other)!.has(node) };
       }),
     ),
   };
+}
+
+/** The innermost scope that holds every declaration of a task. */
+function homeOf(node: Node | undefined): Place | undefined {
+  let home = node?.sources[0]?.place;
+  for (const { place } of node?.sources ?? [])
+    while (home && !liesIn(place, home)) home = home.parent;
+  return home;
+}
+
+/** How a format writes a box, and the frame of a scope. */
+interface Syntax {
+  box(box: Box, index: number): string;
+  frame(name: string, index: number, inside: string[]): string[];
+}
+
+/** The boxes, inside a frame for each scope that has any. */
+function framed({ boxes, scopes, root }: Drawing, syntax: Syntax): string[] {
+  let frames = 0;
+  const linesOf = (place: Place): string[] =>
+    [
+      ...(scopes.get(place) ?? []).map((index) => syntax.box(boxes[index]!, index)),
+      ...[...place.children].flatMap(([name, child]) => {
+        const inside = linesOf(child);
+        return inside.length > 0 ? syntax.frame(name, frames++, inside) : [];
+      }),
+    ].map((line) => `  ${line}`);
+  return linesOf(root);
 }
 
 /** The label names the action, so that the graph can be read without colour. */
@@ -108,7 +160,8 @@ function labelFor(key: string, style: BoxStyle): string[] {
  */
 const MERMAID_SYNTAX = /(?<=:)(?=fa-)|(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=ﬂ)(?=°)|(?<=¶)(?=ß)/g;
 
-function asMermaid({ boxes, arrows }: Drawing): string[] {
+function asMermaid(drawing: Drawing): string[] {
+  const { boxes, arrows } = drawing;
   // Mermaid reads HTML, Markdown and directives in a label, but not in entities.
   const escape = (text: string): string =>
     text
@@ -117,10 +170,11 @@ function asMermaid({ boxes, arrows }: Drawing): string[] {
   const used = [...new Set(boxes.map(({ style }) => style))].filter((style) => style !== 'none');
   return [
     'flowchart LR',
-    ...boxes.map(
-      ({ label, style }, index) =>
-        `  n${index}["${label.map(escape).join('<br>')}"]${style === 'none' ? '' : `:::${style}`}`,
-    ),
+    ...framed(drawing, {
+      box: ({ label, style }, index) =>
+        `n${index}["${label.map(escape).join('<br>')}"]${style === 'none' ? '' : `:::${style}`}`,
+      frame: (name, index, inside) => [`subgraph s${index}["${escape(name)}"]`, ...inside, 'end'],
+    }),
     ...arrows.map(
       ({ from, to, refreshes }) => `  n${from} ${refreshes ? '-. refreshes .->' : '-->'} n${to}`,
     ),
@@ -131,17 +185,23 @@ function asMermaid({ boxes, arrows }: Drawing): string[] {
   ];
 }
 
-function asDot({ boxes, arrows }: Drawing): string[] {
+function asDot(drawing: Drawing): string[] {
   const escape = (text: string): string => text.replace(/["\\]/g, '\\$&').replaceAll('&', '&amp;');
   return [
     'digraph {',
     '  rankdir=LR;',
     '  node [shape=box, style="rounded,filled", fontname="sans-serif"];',
-    ...boxes.map(
-      ({ label, style }, index) =>
-        `  n${index} [label="${label.map(escape).join('\\n')}", fillcolor="${COLORS[style][0]}", color="${COLORS[style][1]}"];`,
-    ),
-    ...arrows.map(
+    ...framed(drawing, {
+      box: ({ label, style }, index) =>
+        `n${index} [label="${label.map(escape).join('\\n')}", fillcolor="${COLORS[style][0]}", color="${COLORS[style][1]}"];`,
+      frame: (name, index, inside) => [
+        `subgraph cluster_${index} {`,
+        `  label="${escape(name)}";`,
+        ...inside,
+        '}',
+      ],
+    }),
+    ...drawing.arrows.map(
       ({ from, to, refreshes }) =>
         `  n${from} -> n${to}${refreshes ? ' [style=dashed, label="refreshes"]' : ''};`,
     ),

@@ -6,10 +6,12 @@ import { changesByName } from '../../diff/display/by-name.js';
 import { specialOf, toPlain, type Plain } from '../../diff/display/plain.js';
 import { present } from '../../diff/display/present.js';
 import { REASONS, withKind } from '../../diff/reasons.js';
+import type { Node } from '../../graph/graph.js';
 import type { FieldChange } from '../../model/changes.js';
 import { siteOfTask } from '../../model/declare.js';
 import { valueAt } from '../../model/identity.js';
 import { DESCRIBE_DELETION } from '../../model/ownership.js';
+import { scopesOf } from '../../model/scopes/declaration.js';
 import { classOf, schemaOf, type Schema } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import type { Resolved } from '../../values/resolve.js';
@@ -137,7 +139,14 @@ const ORDERS = {
 /** A decision as users see it, with secrets masked. */
 export function stepOf(redactor: Redactor, decision: Decision): Step | undefined {
   const json = stepJson(redactor, decision);
-  return json && withSite(json, decision.observation.node.task);
+  const { node } = decision.observation;
+  return json && withSite({ ...json, ...scopesShown(node) }, node.task);
+}
+
+/** The member of a step that says which scopes declare its task, if any does. */
+export function scopesShown(node: Node | undefined): { scopes?: string[] } {
+  const scopes = node?.sources.some(({ place }) => place.parent) && scopesOf(node);
+  return scopes ? { scopes } : {};
 }
 
 function stepJson(redactor: Redactor, decision: Decision): StepJson | undefined {

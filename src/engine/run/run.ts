@@ -78,7 +78,8 @@ export async function withRun<T>(setup: RunSetup, use: (run: Run) => Promise<T>)
 function createRun({ confirmReads, nodes, maxRetries = Infinity, pool, ...setup }: RunSetup): Run {
   const { stack, graph, planOptions, options, reporter, inventory } = setup;
   reporter.redactor.postpone(() => learnDeclaredSecrets(reporter.redactor, stack, graph));
-  const selected = nodes ?? selectNodes(graph, planOptions.target, planOptions.exclude);
+  const selected =
+    nodes ?? selectNodes(graph, planOptions.target, planOptions.exclude, planOptions.scope);
   const tasks = selectTasks(graph, selected, planOptions.lifecycles);
   const connections = new Connections({
     declared: stack.connections,

@@ -7,7 +7,7 @@ import { codeSpan } from './markdown.js';
 import { allot, Section, type Item, type Sections } from './markdown-room.js';
 import { FOLD_NOTE, summaryLine } from './plan-text.js';
 import { followUpLines, isWarning, keptLines, noticeLines } from './remarks.js';
-import { stepBlocks, type Block } from './step-blocks.js';
+import { stepBlocks, titleBefore, type Block } from './step-blocks.js';
 import { detailOf, type FormatOptions, type Paint } from '../style.js';
 
 /** The options of `formatPlanMarkdown`. */
@@ -80,6 +80,9 @@ const markColored: Paint = (style, text) =>
  */
 const forDiff = (line: string): string => line.replace(/^ ([^\0]*)\0([+!-])/, '$2$1 ');
 
+/** A `diff` block shows this as the head of a hunk. */
+const scopeLine = (title: string | undefined): string[] => (title ? [`@@ ${title} @@`] : []);
+
 function sectionsOf(plan: Plan, blocks: readonly Block[], full: boolean): Sections {
   const convert = (lines: readonly string[], whole = full): string[] =>
     lines.map((line) => shorten(forDiff(line), whole ? Infinity : MAX_LINE));
@@ -88,8 +91,8 @@ function sectionsOf(plan: Plan, blocks: readonly Block[], full: boolean): Sectio
       `to ${action}`,
       blocks
         .filter((block) => block.action === action)
-        .map((block) => ({
-          title: convert(block.heading),
+        .map((block, index, all) => ({
+          title: convert([...scopeLine(titleBefore(all, index)), ...block.heading]),
           covers: block.steps,
           details: () => convert(block.details()),
           essentials: () => convert(block.essentials()),

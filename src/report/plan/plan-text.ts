@@ -4,7 +4,7 @@ import type { Action, OwnershipChange, Plan, PlanTarget } from '../../engine/typ
 import { plannedOutputLines } from '../output-text.js';
 import { countConnections } from './headings.js';
 import { followUpLines, remarks } from './remarks.js';
-import { stepBlocks } from './step-blocks.js';
+import { stepBlocks, titleBefore } from './step-blocks.js';
 import { MARKS } from './step-names.js';
 import { detailOf, painter, type FormatOptions } from '../style.js';
 
@@ -26,7 +26,11 @@ export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
   const followUps = followUpLines(plan, paint, full);
   return paragraphs(
     [[paint('bold', `Stack ${plan.stack}`), ...targetNames(plan.targets, full)].join(' · ')],
-    blocks.flatMap((block) => [...block.heading, ...block.details()]),
+    blocks.flatMap((block, index) => {
+      const title = titleBefore(blocks, index);
+      const head = title === undefined ? [] : [...(index > 0 ? [''] : []), paint('bold', title)];
+      return [...head, ...block.heading, ...block.details()];
+    }),
     blocks.some(({ folded }) => folded) ? [paint('dim', FOLD_NOTE)] : [],
     followUps.length > 0 ? ['May follow:', ...followUps] : [],
     plannedOutputLines(plan, paint, detail),

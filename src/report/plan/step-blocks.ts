@@ -4,18 +4,27 @@ import { alignRows, changeRow, factRows, isAddition, type Row } from './change-l
 import { foldAdditions, foldCreations, newValueLimit, tellingFirst, type Fold } from './fold.js';
 import { groupSteps, isCreation, ungrouped, type Group } from './grouping.js';
 import { Headings } from './headings.js';
+import { byScope } from './scope-sections.js';
 import type { FormatOptions, Paint } from '../style.js';
 
 /** A step, or a group of them, as lines. The details are worked out only when they are asked for. */
 export interface Block {
   readonly action: Action;
   readonly steps: readonly Step[];
+  /** The same object for all blocks of the same scopes. Undefined in a plan without scopes. */
+  readonly section: { readonly title: string } | undefined;
   readonly heading: readonly string[];
   /** Whether new values are left out of its details. */
   readonly folded: boolean;
   details(): string[];
   /** The details without the values that are only added. */
   essentials(): string[];
+}
+
+/** The title of the block's section, if it is the first of that among `blocks`. */
+export function titleBefore(blocks: readonly Block[], index: number): string | undefined {
+  const section = blocks[index]?.section;
+  return section && section !== blocks[index - 1]?.section ? printable(section.title) : undefined;
 }
 
 /** The steps of a plan as text and Markdown show them. `standalone` is as for `Headings`. */
@@ -32,7 +41,7 @@ export function stepBlocks(
   const folds = detail ? new Map<Group, Fold>() : foldCreations(groups.filter(isCreation));
   const headings = new Headings(plan, paint, detail, standalone);
   const full = detail === 'full';
-  return groups.map((group) => {
+  return byScope(groups).map(({ group, section }) => {
     const steps = group.subjects.flatMap((subject) => subject.steps);
     const step = steps[0]!;
     const { action } = step;
@@ -64,6 +73,7 @@ export function stepBlocks(
     return {
       action,
       steps,
+      section,
       heading: headings.of(group, fold?.note),
       folded: fold !== undefined || foldsAdditions,
       details: () => (detail === 'summary' ? [] : details()),
