@@ -75,6 +75,13 @@ export const isLookupOnly = (task: object): boolean =>
 export const defaultedFields = (task: object): readonly string[] =>
   (task as { [DEFAULTS]?: string[] })[DEFAULTS] ?? [];
 
+/** For a task whose fields are assigned later: `given` are the names of those that were. */
+export function noteDefaults(task: object, given: readonly string[]): void {
+  const names = schemaOf(classOf(task)).table.fields.map(({ name }) => name);
+  const defaulted = names.filter((name) => !given.includes(name) && !isNil(getKey(task, name)));
+  if (defaulted.length > 0) hide(task, DEFAULTS, defaulted);
+}
+
 /** A default that names the object, or steers how it is read, holds even for a task that only reads. */
 export const isNeededToFind = (field: Field): boolean =>
   Boolean(field.identity || field.id || field.setting);

@@ -69,7 +69,7 @@ export class Stack extends Scope {
     this.#trace = captureTrace(new.target as unknown as () => void, 10);
   }
 
-  get [KIND](): 'stack' {
+  override get [KIND](): 'stack' {
     return 'stack';
   }
 

@@ -1,3 +1,4 @@
+import { KIND } from '../../core/brands.js';
 import { TrueupError } from '../../core/errors.js';
 import { captureTrace, formatSite, siteOf, type Trace } from '../../core/site.js';
 import { declareTask } from '../declare.js';
@@ -46,6 +47,10 @@ export class Scope {
     this.#registry = registry;
     this.#place = place;
     this.#defaults = defaults;
+  }
+
+  get [KIND](): 'scope' | 'stack' {
+    return 'scope';
   }
 
   get [PLACE](): Place {

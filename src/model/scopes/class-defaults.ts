@@ -1,14 +1,16 @@
 // Tells what a declaration says from what its class fills in, for tasks that only check an object.
-import type { Field } from '../core/field-types.js';
-import { getKey, isNil, isPlainObject } from '../core/objects.js';
-import { joinPath } from '../core/paths.js';
-import { fits, isContainer, itemKey, partPath, partsOf } from '../values/containers.js';
-import { defaultedFields, isNeededToFind } from './declare.js';
-import { literalOf } from './scopes/value-text.js';
-import { classOf, schemaOf } from './task-type.js';
+import type { Field } from '../../core/field-types.js';
+import { getKey, isNil, isPlainObject } from '../../core/objects.js';
+import { joinPath } from '../../core/paths.js';
+import { fits, itemKey, partPath, partsOf } from '../../values/containers.js';
+import { defaultedFields, isNeededToFind } from '../declare.js';
+import { mayWrite, type Lifecycle } from '../task-options.js';
+import type { Declaration } from './declaration.js';
+import { literalOf } from './value-text.js';
+import { classOf, schemaOf } from '../task-type.js';
 
 /** The paths at which a task has a value only because a class has a default for it. */
-export function defaultedPaths(task: object): string[] {
+function defaultedPaths(task: object): string[] {
   const defaulted = defaultedFields(task);
   return schemaOf(classOf(task)).table.fields.flatMap((field) => {
     const path = joinPath('', field.name);
@@ -17,10 +19,19 @@ export function defaultedPaths(task: object): string[] {
   });
 }
 
+/** What the comparison of a task leaves out. One that only reads checks no more than it says. */
+export function ignoredPaths(
+  { task, options }: Declaration,
+  lifecycle: Lifecycle,
+): readonly string[] | undefined {
+  const defaulted = mayWrite(lifecycle) ? [] : defaultedPaths(task);
+  return defaulted.length > 0 ? [...(options.ignore ?? []), ...defaulted] : options.ignore;
+}
+
 /** `given` has several values where no path tells them apart. A member counts if none of them gives it. */
 function pathsIn(field: Field, given: readonly unknown[], path: string): string[] {
   const { type } = field;
-  if (!isContainer(type)) return [];
+  if (!('of' in type) && type.kind !== 'object') return [];
   const values = given.map((value) => literalOf(field, value)).filter((value) => fits(type, value));
   if (values.length === 0) return [];
   if (type.kind === 'object') {
