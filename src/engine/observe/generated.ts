@@ -1,19 +1,24 @@
 // Observes a task that holds generated values. What its object has counts as declared, and a value
 // is made only in the task's own turn of an apply, after a read that found none.
-import { messageOf, TrueupError } from '../../core/errors.js';
+import { codeOf, messageOf, TrueupError } from '../../core/errors.js';
 import { getKey, isNil, isObject } from '../../core/objects.js';
 import { isWithin, parsePath } from '../../core/paths.js';
 import { generatedPlacesOf } from '../../graph/generated-places.js';
+import { isUnconfirmed } from '../../inventory/entry.js';
+import { reviveTask } from '../../inventory/stored-tasks.js';
 import { mayWrite } from '../../model/task-options.js';
 import { generate, mayHaveMade } from '../../values/computed/generated.js';
 import { readWhole } from '../../values/computed/text.js';
 import type { Resolved } from '../../values/resolve.js';
 import { isContent, MemoryContent, toContent } from '../../values/resource.js';
 import { announceSecret } from '../../values/secret-listener.js';
+import { identityOfEntry, identityOfTask } from '../ownership/entry-matcher.js';
 import type { Redactor } from '../run/redactor.js';
+import type { Run } from '../run/run.js';
 import type { TaskContext } from '../run/task-context.js';
 import { isCompared } from './diff.js';
-import { lacksValue, type Held, type Observation } from './observation.js';
+import { findAll, soleMatch } from './find.js';
+import { lacksValue, type Held, type Lookup, type Observation } from './observation.js';
 import { redeclare, type ResolveOptions } from './resolve-task.js';
 
 /**
@@ -36,6 +41,38 @@ export async function readGenerated(
     held.push({ ...place, value: found ?? generated?.[index]?.value });
   }
   return existenceOnly && held.some(lacksValue) ? undefined : held;
+}
+
+/**
+ * For a task whose object is missing because its identity has changed: adds the values that its
+ * former object still has. Once the new one has existed, a value that is taken away is made anew.
+ */
+export async function inheritGenerated(
+  { matcher, redactor, types }: Pick<Run, 'matcher' | 'redactor' | 'types'>,
+  lookup: Lookup,
+  held: Held[],
+  ctx: TaskContext,
+): Promise<Held[]> {
+  const { node, instance, lifecycle } = lookup;
+  if (!mayWrite(lifecycle) || !matcher.byName(lookup).every(isUnconfirmed)) return held;
+  const [entry] = matcher
+    .byKey(lookup)
+    .filter((one) => one.type === node.type && one.secrets && !one.replaced && !one.released)
+    .filter((one) => identityOfEntry(one) !== identityOfTask(instance))
+    .filter((one) => !isUnconfirmed(one) && matcher.sameSystem(one, lookup))
+    .sort((a, b) => b.slot - a.slot);
+  if (!entry) return held;
+  const former = await reviveTask(entry, types);
+  // Its identity may lead to another place by now, as through a link that has moved.
+  if ((await ctx.read(() => former.locate?.(ctx))) !== entry.address) return held;
+  const matches = await findAll(redactor, former, ctx).catch((error: unknown) => {
+    if (codeOf(error) !== 'OCCUPIED') throw error;
+    return [];
+  });
+  const found = await readGenerated(redactor, { node }, soleMatch(former, matches), ctx);
+  return held.map((one, index) =>
+    lacksValue(one) && entry.secrets?.includes(one.path) ? (found?.[index] ?? one) : one,
+  );
 }
 
 const partAt = (value: unknown, key: string): unknown =>

@@ -21,7 +21,7 @@ import {
   type FindServices,
 } from './find.js';
 import { findFormerEntry } from './former-entry.js';
-import { mayBeOwnValues, readGenerated, withGenerated } from './generated.js';
+import { inheritGenerated, mayBeOwnValues, readGenerated, withGenerated } from './generated.js';
 import {
   isSkipped,
   lacksValue,
@@ -105,7 +105,8 @@ async function observeTask(
   const values = resolving instanceof Promise ? await resolving : resolving;
   const { instance, expected, givenId } = values;
   const idIsAssigned = task.schema.id !== undefined && givenId === undefined;
-  const existed = options.previous?.actual !== undefined;
+  const { previous } = options;
+  const existed = previous?.actual !== undefined;
   let lookup = lookupOf(task, values, ctx, undefined);
   let actual: Resolved | undefined;
   let generated: Held[] | undefined;
@@ -131,18 +132,14 @@ async function observeTask(
       actual = found instanceof Promise ? await found : found;
       if (!actual && idIsAssigned) actual = await findByRecordedId(services, lookup, ctx);
       if (generatedPlacesOf(task.node).length > 0)
-        generated = await readGenerated(
-          redactor,
-          options.previous ?? task,
-          actual,
-          ctx,
-          existenceOnly,
-        );
+        generated = await readGenerated(redactor, previous ?? task, actual, ctx, existenceOnly);
       if (confirmReadsSince === undefined || wait.isOver) break;
       // A value that a lagging read misses would be made a second time.
       if (generated?.some(lacksValue) && !existed && mayWrite(task.lifecycle)) continue;
       if (agreesWithInventory(services, lookup, actual, existed)) break;
     }
+    if (!actual && generated?.some(lacksValue))
+      generated = await inheritGenerated(services, lookup, generated, ctx);
   } catch (error) {
     const mayBeUnknown = loaded && (ctx.phase === 'plan' || task.node.options.absent);
     if (codeOf(error) === 'UNKNOWN_VALUE' && mayBeUnknown)

@@ -104,14 +104,14 @@ function finalValue(source: OutputSource, name: string): unknown {
 }
 
 /** Whether the field has generated values, which are all there already. */
-function isHeld({ observation: { generated, actual } }: OutputSource, name: string): boolean {
+function isHeld({ observation: { generated } }: OutputSource, name: string): boolean {
   const here = generated?.filter(({ keys }) => keys[0] === name) ?? [];
-  return actual !== undefined && here.length > 0 && !here.some(lacksValue);
+  return here.length > 0 && !here.some(lacksValue);
 }
 
 /** Such a field once it is written. A new object has none of the old one's foreign entries. */
 const heldValue = ({ observation, action, changes }: OutputSource, name: string): unknown =>
-  (action !== 'replace' && changes
+  (action !== 'replace' && changes?.actual
     ? changes.merged[name]
     : observation.instance && getKey(observation.instance, name)) ?? UNKNOWN;
 
