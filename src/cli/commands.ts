@@ -2,7 +2,8 @@ import type { CommandSpec } from './command.js';
 import { namesCluster } from './flags.js';
 import { choice, conflicting, flag, OPTIONS } from './options.js';
 
-const { yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency, lockTimeout } = OPTIONS;
+const { yes, target, scope, exclude, prune, maxDeletes, acceptTarget, concurrency, lockTimeout } =
+  OPTIONS;
 const { timeout, policy } = OPTIONS;
 const DETAIL = [OPTIONS.summary, OPTIONS.full];
 const previewDestroy = flag('--destroy', 'show what destroy would do');
@@ -27,7 +28,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     description: 'show what an apply would do, and write nothing',
     stack: 'reads',
     options: [
-      ...[target, exclude, prune, maxDeletes, acceptTarget, concurrency, timeout],
+      ...[target, scope, exclude, prune, maxDeletes, acceptTarget, concurrency, timeout],
       policy,
       previewDestroy,
       ...DETAIL,
@@ -46,10 +47,11 @@ export const COMMANDS: readonly CommandSpec[] = [
     description: 'make the stack true',
     stack: 'reads',
     options: [
-      ...[yes, target, exclude, prune, maxDeletes, acceptTarget, concurrency],
+      ...[yes, target, scope, exclude, prune, maxDeletes, acceptTarget, concurrency],
       ...[policy, timeout, lockTimeout, ...DETAIL],
       conflicting(flag('--plan <plan>', 'do what this saved plan shows, and no more'), [
         'target',
+        'scope',
         'exclude',
         'prune',
         'acceptTarget',
@@ -72,7 +74,7 @@ export const COMMANDS: readonly CommandSpec[] = [
         'serve /healthz, /readyz and /metrics (default host: loopback)',
       ),
       flag('--lease <duration>', 'how long a silent leader keeps its stacks (default: 1m)'),
-      ...[target, exclude, prune, maxDeletes, policy, concurrency, timeout],
+      ...[target, scope, exclude, prune, maxDeletes, policy, concurrency, timeout],
       flag('--no-wait', 'do not hold tasks back until their dependencies are ready'),
       ...[...VARIABLES, OPTIONS.verbose, OPTIONS.logFormat],
     ],
@@ -102,7 +104,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     description: 'show what the stack owns, and what is drifted, missing or not ready',
     stack: 'either',
     options: [
-      ...[target, exclude, concurrency, timeout],
+      ...[target, scope, exclude, concurrency, timeout],
       conflicting(flag('--summary', 'leave out changed values, and the objects that are fine'), [
         'full',
       ]),
@@ -149,7 +151,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     arguments: [['<task>', 'its key or name, or a pattern with * that matches it alone']],
     options: [
       flag('--reveal', 'also show one-line text that no plan shows; it may be an unmarked secret'),
-      ...[target, exclude, prune, acceptTarget, concurrency, timeout, ...COMMON],
+      ...[target, scope, exclude, prune, acceptTarget, concurrency, timeout, ...COMMON],
     ],
     load: () => import('./commands/explain.js'),
   },
@@ -166,12 +168,14 @@ export const COMMANDS: readonly CommandSpec[] = [
       conflicting(flag('--offline', 'reach no system, and so show no actions'), [
         'changed',
         'target',
+        'scope',
         'exclude',
         'prune',
         'destroy',
       ]),
       ...[
         target,
+        scope,
         exclude,
         prune,
         previewDestroy,

@@ -17,6 +17,7 @@ export interface Flags {
   readonly logFormat?: 'text' | 'json';
   readonly yes?: boolean;
   readonly target?: string[];
+  readonly scope?: string[];
   readonly exclude?: string[];
   readonly acceptTarget?: string[];
   readonly policy?: string[];

@@ -42,6 +42,7 @@ export const OPTIONS = {
     '--target <pattern>',
     'only these tasks and what they need: a key, type or name, with *',
   ),
+  scope: repeatable('--scope <name>', 'only the tasks of this scope, and what they need'),
   exclude: repeatable('--exclude <pattern>', 'not these tasks, nor what needs them'),
   prune: flag('--prune', 'delete what the stack owns and no longer declares'),
   maxDeletes: count('--max-deletes <n>', 'refuse to delete or replace more objects than this'),

@@ -21,11 +21,11 @@ export const policiesOf = async ({ policy }: CommandLine['flags']): Promise<Poli
 
 /** The options of a run. Also installs the signal handlers that stop the run gracefully. */
 export function runOptions({ flags, terminal }: Invocation): RunOptions {
-  const { target, exclude, prune, destroy, acceptTarget } = flags;
+  const { target, scope, exclude, prune, destroy, acceptTarget } = flags;
   const { maxDeletes, concurrency, wait, timeout, lockTimeout } = flags;
-  const scope = { target, exclude, prune, destroy, acceptTarget };
+  const selection = { target, scope, exclude, prune, destroy, acceptTarget };
   const limits = { maxDeletes, concurrency, timeout, lockTimeout };
-  return { ...scope, ...limits, wait, drain: drainOnSignal(terminal) };
+  return { ...selection, ...limits, wait, drain: drainOnSignal(terminal) };
 }
 
 /** The options of a run that only reads, and reports to the terminal as it goes. */

@@ -6,6 +6,7 @@ import type { Status } from './status/types.js';
 
 const NAMES = [
   'target',
+  'scope',
   'exclude',
   'lifecycles',
   'concurrency',

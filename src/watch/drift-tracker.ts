@@ -45,7 +45,8 @@ export class DriftTracker {
     if (!node || !this.#wasTrue.has(step.task)) return notDrift(this.firstCause);
     const by = setByIn(step);
     if (by) return drift(`drift: set by ${by}`);
-    const upstream = node.dependencies.flatMap(({ key }) => (changed.has(key) ? key : []));
+    const before = [node, ...node.gates].flatMap(({ dependencies }) => dependencies);
+    const upstream = before.flatMap(({ key }) => (changed.has(key) ? key : []));
     if (upstream.length > 0) return notDrift(`follows ${listSome(upstream, 2)}`);
     return drift('drift');
   }

@@ -2,12 +2,17 @@ import { addTo } from '../core/objects.js';
 import type { InventoryStore } from '../core/store.js';
 import { reachable } from '../graph/cycles.js';
 import { buildGraph, type Graph, type Node } from '../graph/graph.js';
+import { isGate } from '../graph/scope-waits.js';
 import { matchNodes, selectNodes } from '../graph/select.js';
 import { storeOf } from '../inventory/project.js';
 import type { Stack } from '../model/stack.js';
 import { planOptionsOf, type RunOptions, type PlanOptions } from '../engine/options.js';
 
-const needsOf = (node: Node): Node[] => [...node.dependencies, ...node.prerequisites];
+const needsOf = (node: Node): Node[] => [
+  ...node.dependencies,
+  ...node.prerequisites,
+  ...node.gates,
+];
 
 /** One version of a watched stack. The constructor throws for every mistake that shows without a read. */
 export class StackVersion {
@@ -25,17 +30,23 @@ export class StackVersion {
     this.graph = buildGraph(stack);
     this.planOptions = planOptionsOf(stack, options);
     this.store = storeOf(stack);
-    this.nodes = selectNodes(this.graph, this.planOptions.target, this.planOptions.exclude);
+    this.nodes = selectNodes(
+      this.graph,
+      this.planOptions.target,
+      this.planOptions.exclude,
+      this.planOptions.scope,
+    );
     for (const pattern of Object.keys(this.planOptions.lifecycles))
       matchNodes(this.graph, pattern, 'lifecycles');
-    for (const node of this.nodes)
+    for (const node of reachable(this.nodes, ({ gates }) => gates))
       for (const other of new Set(needsOf(node))) addTo(this.#dependants, other, node);
   }
 
   /** These tasks and all that depend on them. */
   downstream(keys: Iterable<string>): Set<Node> {
     const roots = [...keys].flatMap((key) => this.graph.byKey.get(key) ?? []);
-    return reachable(roots, (node) => this.#dependants.get(node) ?? []);
+    const reached = reachable(roots, (node) => this.#dependants.get(node) ?? []);
+    return new Set([...reached].filter((node) => !isGate(node)));
   }
 
   /**

@@ -9,6 +9,7 @@ export const RUN_OPTIONS = [
   'prune',
   'maxDeletes',
   'target',
+  'scope',
   'exclude',
   'lifecycles',
   'policies',

@@ -9,8 +9,17 @@ import { loadStackOrManifests, readOnlyRunOptions } from '../run-setup.js';
 export async function run(invocation: Invocation): Promise<number> {
   const { file, flags, terminal } = invocation;
   const stack = await loadStackOrManifests(invocation);
-  const { target, exclude, concurrency, timeout, drain, onEvent } = readOnlyRunOptions(invocation);
-  const found = await status(stack, { target, exclude, concurrency, timeout, drain, onEvent });
+  const { target, scope, exclude, concurrency, timeout, drain, onEvent } =
+    readOnlyRunOptions(invocation);
+  const found = await status(stack, {
+    target,
+    scope,
+    exclude,
+    concurrency,
+    timeout,
+    drain,
+    onEvent,
+  });
   const report = file === undefined ? { ...found, objects: found.objects.map(forFlags) } : found;
   if (!flags.json) terminal.text(formatStatus(report, terminal.format));
   terminal.json(report);

@@ -36,10 +36,11 @@ export async function run({ file, args, flags, terminal, mask }: Invocation): Pr
     logWatchEvent(terminal.logger, logged);
     monitor?.onEvent(event);
   };
-  const { target, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun } = flags;
+  const { target, scope, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun } =
+    flags;
   const drain = drainOnSignal(terminal);
   await watch(stacks, {
-    ...{ target, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun },
+    ...{ target, scope, exclude, prune, maxDeletes, concurrency, wait, interval, lease, dryRun },
     timeout: flags.timeout,
     policies,
     updates: reloads(sources, drain, onEvent, mask),

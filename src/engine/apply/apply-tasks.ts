@@ -1,6 +1,7 @@
 import { TrueupError } from '../../core/errors.js';
 import { addTo } from '../../core/objects.js';
 import { reachable } from '../../graph/cycles.js';
+import { perGate } from '../../graph/gates.js';
 import type { Node } from '../../graph/graph.js';
 import type { AnyObservation } from '../observe/observation.js';
 import { openRecordedConnections } from '../observe/open-connection.js';
@@ -54,6 +55,14 @@ export async function applyTasks(
     deletions.map((one) => [one, { writtenAt: 0, deferred: false, mayHaveSideEffects: false }]),
   );
   const progressOf = (item: Item): Progress => progress.get(item) ?? (item as Execution);
+  const behindGates = perGate((members) => pick(executions, members));
+  const progressAtGates = perGate((members) =>
+    pick(executions, members).reduce(takeProgress, {
+      writtenAt: 0,
+      deferred: false,
+      mayHaveSideEffects: false,
+    }),
+  );
 
   const visit = (items: readonly Item[]): Promise<void> => {
     const included = new Set(items);
@@ -62,14 +71,12 @@ export async function applyTasks(
       subjectOf: (item) =>
         item instanceof Execution ? subjectOf(item.node, item.connections) : item.subject,
       waitsFor: (item) => waitsFor(item).filter((other) => included.has(other)),
+      groupsOf: (item) => (item instanceof Execution ? behindGates(item.node) : []),
       needs: run.needs,
       work: (item, ctx) => {
         const own = progressOf(item);
-        for (const before of waitsFor(item).map(progressOf)) {
-          own.writtenAt = Math.max(own.writtenAt, before.writtenAt);
-          own.deferred ||= before.deferred || before.notReady !== undefined;
-          own.mayHaveSideEffects ||= before.mayHaveSideEffects;
-        }
+        for (const before of waitsFor(item)) takeProgress(own, progressOf(before));
+        if (item instanceof Execution) progressAtGates(item.node).reduce(takeProgress, own);
         ctx.requireFreshReads(own.writtenAt);
         if (item instanceof Execution) {
           const turn = takeTurn(run, item, ctx);
@@ -101,6 +108,13 @@ export async function applyTasks(
   await visit([...late]);
   // The prune may need a connection that no task has.
   await openRecordedConnections(run, run.resolver, 'apply');
+}
+
+function takeProgress(own: Progress, before: Progress): Progress {
+  own.writtenAt = Math.max(own.writtenAt, before.writtenAt);
+  own.deferred ||= before.deferred || before.notReady !== undefined;
+  own.mayHaveSideEffects ||= before.mayHaveSideEffects;
+  return own;
 }
 
 /** A replacement's turn never overlaps with the early deletion of its old object. */

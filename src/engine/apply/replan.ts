@@ -136,7 +136,8 @@ function mayFollow(run: ApplyRun, execution: Execution, step: Step): boolean {
       observation.marker.isOwn === true
     );
   // It disappeared with a dependency that was made anew, and creating it again overwrites nothing.
-  const dependencyIsNew = pick(run.executions, node.dependencies).some(({ performedStep }) =>
+  const before = [node, ...node.gates].flatMap(({ dependencies }) => dependencies);
+  const dependencyIsNew = pick(run.executions, before).some(({ performedStep }) =>
     ['replace', 'create'].includes(performedStep?.action ?? ''),
   );
   return mayHaveSideEffects && dependencyIsNew && step.action === 'create';

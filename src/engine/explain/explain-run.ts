@@ -20,9 +20,13 @@ export async function explainRun(
   const key = keyOf(run, selector);
   const node = run.graph.byKey.get(key);
   if (node && !run.tasks.some((task) => task.node === node)) {
-    throw new TrueupError('INVALID_OPTION', `target or exclude leaves out ${key}.`, {
-      hint: 'Explain it without them.',
-    });
+    throw new TrueupError(
+      'INVALID_OPTION',
+      `${run.planOptions.scope ? 'scope, ' : ''}target or exclude leaves out ${key}.`,
+      {
+        hint: 'Explain it without them.',
+      },
+    );
   }
   const planning = await buildPlan(run);
   const { error } = planning;

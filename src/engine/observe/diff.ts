@@ -5,6 +5,7 @@ import { sidesOf } from '../../diff/build-changes.js';
 import { Changes } from '../../diff/change-set.js';
 import { fastEqual } from '../../diff/fast-equal.js';
 import { withKind } from '../../diff/reasons.js';
+import { ignoredPaths } from '../../model/scopes/class-defaults.js';
 import { mayWrite } from '../../model/task-options.js';
 import type { Resolved } from '../../values/resolve.js';
 import type { Redactor } from '../run/redactor.js';
@@ -86,7 +87,7 @@ const notGenerated = ({ generated, lifecycle }: Observation): PathTree | undefin
 function compare(redactor: Redactor, observation: Observation, ctx: TaskContext): Changes {
   const { actual, expected, entry, wasSecret, maybeSecret, schema, node } = observation;
   const { table } = schema;
-  const options = { owned: entry?.paths, ignore: node.options.ignore };
+  const options = { owned: entry?.paths, ignore: ignoredPaths(node, observation.lifecycle) };
   const resent = ctx.phase === 'verify' ? undefined : dueToBeSent(observation);
   const changes = new Changes(
     actual?.values,

@@ -27,6 +27,9 @@ import { declaredReferences, foundReferences, undeclaredContainers } from './ref
 
 const sortedSet = <T>(items: readonly T[]): T[] => [...new Set(items)].sort();
 
+const keysOf = (nodes: readonly Node[]): string[] | undefined =>
+  nodes.length > 0 ? sortedSet(nodes.map(({ key }) => key)) : undefined;
+
 const pathsOf = ({ schema, expected, node }: Observation): string[] =>
   managedPaths(schema.table, expected, node.options.ignore);
 
@@ -75,7 +78,10 @@ export function recordOf(
 function dependenciesOf(
   { inventory, graph }: Pick<Run, 'inventory' | 'graph'>,
   { key, node, schema, actual, expected }: Observation,
-): Pick<InventoryEntry, 'dependsOn' | 'within' | 'refersTo' | 'liesIn' | 'follows'> {
+): Pick<
+  InventoryEntry,
+  'dependsOn' | 'within' | 'refersTo' | 'liesIn' | 'follows' | 'gates' | 'holdsUp'
+> {
   const slotsOf = (nodes: readonly Node[]): number[] =>
     nodes.flatMap((other) => inventory.slotOf(other.key) ?? []);
   const declared = declaredReferences(graph, node);
@@ -103,6 +109,8 @@ function dependenciesOf(
     within: sortedSet(within),
     refersTo: sortedSet(refersTo),
     liesIn,
+    gates: keysOf(node.gates),
+    holdsUp: keysOf(node.holdsUp),
     follows: preferred && sortedSet(slotsOf([...preferred])),
   };
 }

@@ -7,6 +7,7 @@ import type { Task } from '../../model/task.js';
 import { isSkipped, type AnyObservation } from '../observe/observation.js';
 import type { Redactor } from '../run/redactor.js';
 import type { FollowUp } from '../types.js';
+import { sampleBefore } from './before.js';
 import type { Decision, PlannedTask } from './planned-task.js';
 import { identityShown } from './steps.js';
 
@@ -34,8 +35,9 @@ function mayBeCreated(
   { node, address, unread }: AnyObservation,
   planned: ReadonlyMap<Node, PlannedTask>,
 ): boolean {
-  const hasOtherCauses = ({ task, overruledBy }: Node): boolean =>
-    overruledBy.length > 0 || (classOf(task) as typeof Task).readsDependencies === true;
+  const hasOtherCauses = ({ task, overruledBy, gates }: Node): boolean =>
+    overruledBy.length + gates.length > 0 ||
+    (classOf(task) as typeof Task).readsDependencies === true;
   if (address === undefined || unread || hasOtherCauses(node)) return true;
   const mayCreate = (task: PlannedTask): boolean => {
     const { action, refreshedBy, observation } = task;
@@ -71,7 +73,7 @@ export function causesOf(
       written.map(({ key }) => key),
     );
   }
-  for (const other of node.dependencies) {
+  for (const other of sampleBefore(node, planned)) {
     const task = planned.get(other);
     if (!task) continue;
     const namesIt = unread === 'unknown' && node.options.absent && task.outputsPending;
@@ -89,8 +91,10 @@ export function causesOf(
 function writtenBefore(node: Node, planned: ReadonlyMap<Node, PlannedTask>): string[] {
   const isWritten = (one: Node): boolean => planned.get(one)?.action !== undefined;
   const beyond = (one: Node): readonly Node[] =>
-    !isWritten(one) && planned.get(one)?.provisional ? one.dependencies : [];
-  const keys = [...reachable(node.dependencies, beyond)].filter(isWritten).map(({ key }) => key);
+    !isWritten(one) && planned.get(one)?.provisional ? sampleBefore(one, planned) : [];
+  const keys = [...reachable(sampleBefore(node, planned), beyond)]
+    .filter(isWritten)
+    .map(({ key }) => key);
   return keys.sort().slice(0, MAX_CAUSES);
 }
 

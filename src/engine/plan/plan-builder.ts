@@ -1,5 +1,6 @@
 import { toTrueupError, TrueupError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
+import { perGate } from '../../graph/gates.js';
 import type { Node } from '../../graph/graph.js';
 import { isKnown } from '../../values/scan.js';
 import { isSkipped } from '../observe/observation.js';
@@ -10,6 +11,7 @@ import type { Run } from '../run/run.js';
 import { pick, type SelectedTask } from '../run/selected-task.js';
 import { subjectOf, type TaskContext } from '../run/task-context.js';
 import type { Step } from '../types.js';
+import { sampleBefore } from './before.js';
 import { findDuplicateObjects } from './duplicates.js';
 import type { ExecutionPlan, Planning } from './execution-plan.js';
 import { causesOf, followUpOf, isFollowUp, sideEffectsOf } from './follow-ups.js';
@@ -70,14 +72,16 @@ export class PlanBuilder {
   async planEach(planTask: (task: SelectedTask, ctx: TaskContext) => Promise<void>): Promise<void> {
     const { tasks, reporter, runner, connections } = this.run;
     let selected: Map<Node, SelectedTask> | undefined;
+    const tasksOf = (nodes: readonly Node[]): SelectedTask[] =>
+      pick((selected ??= new Map(tasks.map((task) => [task.node, task]))), nodes);
+    const behindGates = perGate(tasksOf);
     reporter.emit({ type: 'phase', phase: 'plan', total: tasks.length });
     await runner.read({
       items: tasks,
       subjectOf: ({ node }) => subjectOf(node),
       waitsFor: ({ node: { dependencies } }) =>
-        dependencies.length === 0
-          ? []
-          : pick((selected ??= new Map(tasks.map((task) => [task.node, task]))), dependencies),
+        dependencies.length === 0 ? [] : tasksOf(dependencies),
+      groupsOf: ({ node }) => behindGates(node),
       work: planTask,
       onFailure: ({ node }, failure) => this.addFailure(node, failure),
     });
@@ -113,7 +117,7 @@ export class PlanBuilder {
       follows: causesOf(decision, this.#tasks),
       mayHaveSideEffects:
         (action !== undefined && sideEffectsOf(node.task) !== false) ||
-        node.dependencies.some((other) => this.#tasks.get(other)?.mayHaveSideEffects),
+        sampleBefore(node, this.#tasks).some((other) => this.#tasks.get(other)?.mayHaveSideEffects),
       step: undefined,
       ...decision,
     };

@@ -9,6 +9,7 @@ import { afterDenial, observe, tolerateDenial } from '../observe/observe.js';
 import type { Run } from '../run/run.js';
 import { pick, type SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
+import { sampleBefore, scopeMayCreate } from './before.js';
 import { findBlockers } from './blockers.js';
 import { bookkeepingNotices } from './bookkeeping.js';
 import { decide } from './decide.js';
@@ -30,17 +31,18 @@ export async function planTask(
 ): Promise<void> {
   const { redactor } = run;
   const { resolver } = builder;
-  ctx.provisional = pick(builder.tasks, task.node.dependencies).some(
+  ctx.provisional = pick(builder.tasks, sampleBefore(task.node, builder.tasks)).some(
     ({ action, provisional }) => action !== undefined || provisional,
   );
   ctx.triggered = isTriggered(run.inventory, task, (node) => builder.tasks.get(node));
   ctx.readOnly = !mayWrite(task.lifecycle);
   ctx.mayAppear =
     ctx.provisional &&
-    listOf(task.node.options.after).some((one) => {
-      const node = run.graph.nodeOf(one);
-      return node && builder.tasks.get(node)?.mayHaveSideEffects;
-    });
+    (scopeMayCreate(task.node, builder.tasks) ||
+      listOf(task.node.options.after).some((one) => {
+        const node = run.graph.nodeOf(one);
+        return node && builder.tasks.get(node)?.mayHaveSideEffects;
+      }));
   // What is in the way may be about to go. `planDeletions` fails the task if it is not.
   const occupiedIsMissing = FIND_HOLDINGS in task.node.task && isWritten(task);
   let observation = await observe(run, task, ctx, { resolver, occupiedIsMissing });
@@ -99,7 +101,7 @@ export async function planTask(
 
 /** A missing object gets the benefit of the doubt, unless that would cost a replaced one for nothing. */
 function mayYetAppear({ tasks }: PlanBuilder, { node, unread }: AnyObservation): boolean {
-  const before = pick(tasks, node.dependencies);
+  const before = pick(tasks, sampleBefore(node, tasks));
   return (
     unread !== undefined ||
     before.some(({ mayHaveSideEffects }) => mayHaveSideEffects) ||

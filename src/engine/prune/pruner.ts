@@ -1,5 +1,5 @@
 import { addTo } from '../../core/objects.js';
-import { reachable, withoutCycles } from '../../graph/cycles.js';
+import { withoutCycles } from '../../graph/cycles.js';
 import { acyclicPreferences, type Preference } from '../../graph/preferences.js';
 import { PRUNE_EARLY } from '../../model/scheduling.js';
 import type { EarlyDeletion } from '../apply/apply-tasks.js';
@@ -23,6 +23,7 @@ import {
 } from '../plan/orphans/orphan.js';
 import type { Failure } from '../run/failures.js';
 import type { Visits } from '../run/task-runner.js';
+import { GateOrder } from './gate-order.js';
 import { replanPrune } from './replan-prune.js';
 
 /** What became of an orphan. `orphan` has its final fate, which may not be the planned one. */
@@ -129,6 +130,7 @@ export class Pruner {
     // Entries were recorded at different times, so together they can form a cycle.
     const neededBy = withoutCycles(orphans, ({ entry }) => dependants.get(entry.slot) ?? []);
     const waitsFor = withFollowers(orphans, neededBy);
+    const gates = new GateOrder(orphans, waitsFor);
     const addresses = addressesToDelete(tasks, orphans);
     const { shared, redactor, reporter } = this.run;
     const startedAt = shared.now();
@@ -138,13 +140,18 @@ export class Pruner {
       needs: this.#needs,
       work: async (orphan, ctx) => {
         if (!isDeleted(orphan)) return;
-        const kept = neededBy(orphan).find(
-          ({ entry }) => this.#orphans.get(entry.slot)?.fate === 'keep',
-        );
+        const isKept = ({ entry }: Orphan): boolean =>
+          this.#orphans.get(entry.slot)?.fate === 'keep';
+        const groups = gates
+          .groupsOf(orphan)
+          .map((group) => gates.outcomeOf(group, isKept, deletedAt));
+        const kept = neededBy(orphan).find(isKept) ?? groups.find((one) => one.kept)?.kept;
         const { slot, task } = orphan.entry;
         if (kept) return void this.#orphans.set(slot, keepForDependant(orphan, kept.entry));
         // Only a type that looks at its contents has to see that its dependants have gone.
-        const after = guardsItself(orphan.target.instance) ? waitsFor(orphan) : [];
+        const after = guardsItself(orphan.target.instance)
+          ? [...waitsFor(orphan), ...groups.map(({ last }) => last)]
+          : [];
         ctx.requireFreshReads(
           after.reduce((time, one) => Math.max(time, deletedAt.get(one) ?? 0), startedAt),
         );
@@ -158,13 +165,19 @@ export class Pruner {
       },
       onFailure: ({ entry }, failure) => this.#failures.set(entry.slot, failure),
     };
-    const early = reachable(orphans.filter(goesEarly), waitsFor);
-    await visitToWrite(this.run, { ...visits, items: [...early], waitsFor });
+    const early = gates.withAllBefore(orphans.filter(goesEarly));
+    await visitToWrite(this.run, {
+      ...visits,
+      items: [...early],
+      waitsFor,
+      groupsOf: (orphan) => gates.groupsOf(orphan),
+    });
     if ([...early].some(({ entry }) => this.#failures.has(entry.slot))) return;
     await visitToWrite(this.run, {
       ...visits,
       items: orphans.filter((one) => !early.has(one)),
       waitsFor: (orphan) => waitsFor(orphan).filter((one) => !early.has(one)),
+      groupsOf: gates.groupsWithout(early),
     });
   }
 

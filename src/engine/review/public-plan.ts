@@ -74,7 +74,7 @@ export function restorePlan(stack: Stack, saved: SavedPlan): Plan {
   const { prune, destroy, target, exclude, lifecycles, acceptTarget } = scope;
   const origin = {
     stack,
-    planOptions: { prune, destroy, target, exclude, lifecycles, acceptTarget },
+    planOptions: { prune, destroy, target, scope: scope.scope, exclude, lifecycles, acceptTarget },
     saved,
     pendingPolicies: saved.pendingPolicies,
     options: {},

@@ -16,6 +16,8 @@ export interface Visits<T, C extends TaskContext> {
   readonly subjectOf: (item: T) => Subject;
   /** The items that have to succeed first. By default, none. */
   readonly waitsFor?: (item: T) => readonly T[];
+  /** More of those, as arrays that many items share. */
+  readonly groupsOf?: (item: T) => readonly (readonly T[])[];
   /** Answers `ctx.neededBy`. */
   readonly needs?: VisitSetup['needs'];
   /** Called once all that the item waits for has succeeded, which may be long before its visit. */
@@ -48,13 +50,23 @@ export class TaskRunner {
 
   /** A failure is added to the run's failures, not thrown, and skips only what waits for that item. */
   visit<T, C extends TaskContext>(
-    { items, subjectOf, waitsFor = () => NONE, needs, onReady, work, onFailure }: Visits<T, C>,
+    {
+      items,
+      subjectOf,
+      waitsFor = () => NONE,
+      groupsOf,
+      needs,
+      onReady,
+      work,
+      onFailure,
+    }: Visits<T, C>,
     createContext: (services: ContextServices, setup: VisitSetup) => C,
   ): Promise<void> {
     const { draining } = this.services.reporter;
     return schedule({
       nodes: items,
       waitsFor,
+      groupsOf,
       onReady,
       concurrency: this.concurrency,
       stopped: () => draining.aborted,

@@ -2,7 +2,9 @@ import { messageOf } from '../../core/errors.js';
 import type { FieldTable } from '../../core/field-types.js';
 import { getKey, isNil, setKey, type Data } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
+import { noteDefaults } from '../../model/declare.js';
 import { keyOf, mappingsOf, type FieldMapping } from '../../model/field-mapping.js';
+import { isTask } from '../../model/task.js';
 import { declaresSecret } from '../../values/masking.js';
 import { UNTYPED } from '../format/fields.js';
 import { unescapeKey } from '../format/syntax.js';
@@ -50,6 +52,11 @@ export function readFields(
     const value = transformed(reader, one, obj);
     if (value !== undefined) setKey(target, one.field.name, value);
   }
+  if (isTask(target))
+    noteDefaults(
+      target,
+      given.map(({ field }) => field.name),
+    );
   for (const key of others.filter((one) => !keys.includes(one))) {
     const value = reader.read(members.get(key)!, UNTYPED, at(shownKey(key) === key ? key : '…'));
     setKey(target, outer.literal ? key : unescapeKey(key), value);

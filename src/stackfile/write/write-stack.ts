@@ -10,6 +10,7 @@ import {
   optionsOfConnection,
   type Connection,
 } from '../../model/connection.js';
+import { isLookup } from '../../model/declare.js';
 import { isStack, type Declaration, type Stack } from '../../model/stack.js';
 import { checkChoice, listOf } from '../../model/task-options.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
@@ -77,6 +78,9 @@ const duration = (value: unknown): unknown => (typeof value === 'number' ? `${va
 
 function writeTask(writer: ValueWriter, declaration: Declaration): Data {
   const { type, task, connection } = (writer.current = declaration);
+  if (isLookup(task)) writer.refuse('It is a lookup', ADD_TO_FILE_HINT);
+  else if (declaration.sources.some(({ waits }) => waits.length > 0))
+    writer.refuse('It waits for a scope, or as part of one', ADD_TO_FILE_HINT);
   const given: Data = {
     ...declaration.options,
     connection,

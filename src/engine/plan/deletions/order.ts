@@ -88,7 +88,9 @@ export class DeletionOrder {
   /** Nothing should be deleted to make room while another thing that the successor needs may fail. */
   #successorsNeeds(): Edge[] {
     const writtenBefore = (node: Node): Node[] =>
-      node.prerequisites.filter((one) => this.#tasks.get(one)?.action);
+      [...node.prerequisites, ...node.gates.flatMap((gate) => gate.prerequisites)].filter(
+        (one) => this.#tasks.get(one)?.action,
+      );
     const ofReplacements = [...this.#deletedBy].flatMap(([turn, deleters]) =>
       writtenBefore(turn as Node).flatMap((node): Edge[] =>
         deleters.includes(node) ? [] : [[turn, node]],
@@ -119,9 +121,9 @@ export class DeletionOrder {
   #descendantsOf(turn: Turn): Set<Turn> {
     if (!this.#followers) {
       this.#followers = new Map();
-      for (const { observation } of this.#tasks.values())
-        for (const other of observation.node.prerequisites)
-          addTo(this.#followers, other, observation.node);
+      const nodes = Array.from(this.#tasks.values(), ({ observation }) => observation.node);
+      for (const node of reachable(nodes, ({ gates }) => gates))
+        for (const other of prerequisitesOf(node)) addTo(this.#followers, other, node);
     }
     const followers = this.#followers;
     const found =
@@ -139,7 +141,11 @@ export class DeletionOrder {
 }
 
 const prerequisitesOf = (turn: Turn): readonly Turn[] =>
-  typeof turn === 'number' ? [] : turn.prerequisites;
+  typeof turn === 'number'
+    ? []
+    : turn.gates.length > 0
+      ? [...turn.prerequisites, ...turn.gates]
+      : turn.prerequisites;
 
 function indexEdges(edges: readonly Edge[]): Map<Turn, Turn[]> {
   const waits = new Map<Turn, Turn[]>();

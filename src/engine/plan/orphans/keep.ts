@@ -1,4 +1,5 @@
 import { codeOf, messageOf } from '../../../core/errors.js';
+import { addTo } from '../../../core/objects.js';
 import { textOfKey, type InventoryEntry } from '../../../inventory/entry.js';
 import { mayWrite } from '../../../model/task-options.js';
 import { readUntil } from '../../observe/consistency.js';
@@ -164,9 +165,21 @@ function keepDependencies(
   const staying = [...inventory.entries, ...recovered.map(({ entry }) => entry)]
     .filter(isStaying)
     .sort((a, b) => a.slot - b.slot);
+  const behindGates = new Map<string, number[]>();
+  for (const { entry } of orphans.values())
+    for (const gate of entry.holdsUp ?? []) addTo(behindGates, gate, entry.slot);
+  /** The first entry that stays keeps all that is behind a gate, so each is looked at once. */
+  const takeGate = (gate: string): number[] => {
+    const slots = behindGates.get(gate) ?? [];
+    behindGates.delete(gate);
+    return slots;
+  };
   for (const entry of staying) {
     const isLetGo = entry.released ?? orphans.get(entry.slot)?.fate === 'release';
-    for (const slot of (isLetGo ? entry.within : entry.dependsOn) ?? []) {
+    const slots = isLetGo
+      ? entry.within
+      : [...(entry.dependsOn ?? []), ...(entry.gates ?? []).flatMap(takeGate)];
+    for (const slot of slots ?? []) {
       const needed = orphans.get(slot);
       if (needed?.fate !== 'delete') continue;
       orphans.set(slot, keepForDependant(needed, entry));

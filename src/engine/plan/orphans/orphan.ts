@@ -9,7 +9,7 @@ import { subjectOf, type Subject } from '../../run/task-context.js';
 import type { Step, Undeclared } from '../../types.js';
 import type { DeleteTarget } from '../delete-target.js';
 import { destroys, type Decision } from '../planned-task.js';
-import { byTask, deletionShown, identityShown, withSite } from '../steps.js';
+import { byTask, deletionShown, identityShown, scopesShown, withSite } from '../steps.js';
 
 /** An inventory entry whose object may have to go: no task claims it, or the stack is destroyed. */
 export interface Candidate {
@@ -125,7 +125,7 @@ export function stepOfOrphan(redactor: Redactor, orphan: OrphanToDelete): Step {
   const changes = deletionShown(redactor, target);
   const more = { ...identityShown(redactor, target.instance), ...(before && { before }) };
   const step = { task: entry.task, action: 'delete', changes, reason, ...more } as const;
-  return withSite(step, declaredAs?.node.task);
+  return withSite({ ...step, ...scopesShown(declaredAs?.node) }, declaredAs?.node.task);
 }
 
 /** The orphans that stay in the inventory, as plans and results list them. */

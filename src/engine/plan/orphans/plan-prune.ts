@@ -17,7 +17,9 @@ export function planPrune(run: Run, tasks: readonly DeclaredTask[]): Promise<Jud
       ({ replaced }) => replaced || !isPartial(planOptions),
     );
     if (planOptions.prune && isPartial(planOptions))
-      reporter.notice('Nothing is pruned while target or exclude is given.');
+      reporter.notice(
+        `Nothing is pruned while ${planOptions.scope ? 'scope' : 'target or exclude'} is given.`,
+      );
   }
   const blockedBy = whyPruneIsBlocked(run);
   // A task that finds something else in its place neither names nor needs that.
