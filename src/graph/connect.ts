@@ -13,7 +13,7 @@ export interface Edges {
   readonly referred: readonly Node[];
   /** From `findDependencies`. */
   readonly implicit: readonly Node[];
-  /** From `after` and `refreshOn`. */
+  /** From `after` and `refreshOn`, those of its scopes included. */
   readonly ordered: readonly Node[];
 }
 

@@ -10,8 +10,8 @@ import { classOf, declaredTypeName, schemaOf } from '../model/task-type.js';
 import { isTask, type Task, type TaskLookup } from '../model/task.js';
 import { connect, type Edges } from './connect.js';
 import { visitField } from './edges.js';
-import { strayGenerated } from './generated-places.js';
 import { addGates, separateGates } from './gates.js';
+import { strayGenerated } from './generated-places.js';
 import { withImpliedOptions } from './implied-options.js';
 import { nodeFor, NONE, subscribe, type Graph, type Node } from './node.js';
 import { faultyOtherOutputs } from './other-stacks.js';
@@ -88,6 +88,7 @@ function nameMergedTasks(graph: Graph, node: Node): void {
 
 /** The options with the tasks of each scope in `refreshOn`. */
 function optionsForHook(graph: Graph, { options, sources, task }: Node): AppliedOptions {
+  if (sources.every(({ waits }) => waits.length === 0)) return options;
   const triggers = sources
     .flatMap(({ waits }) => waits)
     .flatMap(({ on, by }) => (by === 'refreshOn' && !isTask(on) ? membersOf(graph, on) : []))

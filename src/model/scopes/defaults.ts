@@ -4,6 +4,7 @@ import { isLookup, isLookupOnly } from '../declare.js';
 import {
   checkOptionValues,
   listOf,
+  mayWrite,
   type AppliedOptions,
   type TaskOptions,
 } from '../task-options.js';
@@ -64,7 +65,14 @@ export function nestDefaults(outer: Defaults, { after, ...own }: ScopeOptions): 
 /** The defaults that this task can take. A component need not know what its caller's scope says. */
 function takenBy(task: Task, given: TaskOptions, defaults: Defaults['options']): AppliedOptions {
   const { connection, timeout, lifecycle, protect, adopt, replace } = defaults;
-  if (isLookup(task)) return definedIn({ connection, timeout });
+  if (isLookup(task)) {
+    const onlyReads = !mayWrite(lifecycle ?? 'Sync');
+    return definedIn({
+      connection,
+      timeout,
+      lifecycle: onlyReads ? lifecycle : undefined,
+    }) as AppliedOptions;
+  }
   const { id, uniqueName } = schemaOf(classOf(task));
   // Where two objects cannot stand side by side, the default is not turned into the harsher order.
   const canReplace = task.delete && (replace !== 'createFirst' || (id && !uniqueName));

@@ -1,10 +1,10 @@
-import { getKey, isNil, type Data } from '../../core/objects.js';
+import { getKey, isNil } from '../../core/objects.js';
 import { isLookup } from '../declare.js';
 import { classOf, schemaOf } from '../task-type.js';
 import type { Declaration } from './declaration.js';
-import { Conflict, givenFields, mergeFields } from './merge-values.js';
+import { Conflict, covering, givenFields } from './merge-values.js';
 import { conflictError, deciding } from './merger.js';
-import { valueText, type KeyOf } from './value-text.js';
+import type { KeyOf } from './value-text.js';
 
 /**
  * For a key that is both managed and looked up. A lookup's values are never written, so one that the
@@ -17,17 +17,8 @@ export function checkLookups({ key, task, sources }: Declaration, keyOf: KeyOf):
   for (const source of sources.filter((one) => isLookup(one.task))) {
     const asked = givenFields(source.task);
     const lacking = fields.find((field) => {
-      const { name } = field;
-      if (isNil(asked[name])) return false;
-      const has = getKey(task, name);
-      try {
-        const sides: Data[] = [{ [name]: has }, { [name]: asked[name] }];
-        const both = mergeFields(task, sides, keyOf)[name];
-        return valueText(field, both, keyOf) !== valueText(field, has, keyOf);
-      } catch (error) {
-        if (error instanceof Conflict) return true;
-        throw error;
-      }
+      const value = asked[field.name];
+      return !isNil(value) && covering(field, getKey(task, field.name), value, keyOf) === undefined;
     });
     if (!lacking) continue;
     const hint = `This stack manages the object. Give ${lacking.name} there too, or leave it out of the lookup.`;

@@ -10,7 +10,7 @@ import {
   partsOf,
   type Part,
 } from '../../values/containers.js';
-import { isOwnOutput, secret } from '../../values/output.js';
+import { isOutput, isOwnOutput, secret } from '../../values/output.js';
 import { concrete } from '../../values/untyped.js';
 import { defaultedFields } from '../declare.js';
 import { classOf, schemaOf } from '../task-type.js';
@@ -48,6 +48,17 @@ export function mergeFields(task: Task, sides: readonly Data[], keyOf: KeyOf): D
   return merged;
 }
 
+/** `has`, with the secrecy of `asked` too. Undefined if `asked` says anything that `has` does not. */
+export function covering(field: Field, has: unknown, asked: unknown, keyOf: KeyOf): unknown {
+  try {
+    const both = merge(field, [has, asked], { path: '', keyOf });
+    return valueText(field, both, keyOf) === valueText(field, has, keyOf) ? both : undefined;
+  } catch (error) {
+    if (error instanceof Conflict) return undefined;
+    throw error;
+  }
+}
+
 interface Position {
   readonly path: string;
   readonly keyOf: KeyOf;
@@ -72,8 +83,8 @@ function merge(field: Field, values: readonly unknown[], at: Position): unknown 
   if (new Set(given.map((value) => valueText(field, value, at.keyOf))).size > 1)
     throw new Conflict(at.path);
   const secrets = given.filter(holdsSecret);
-  // Each may mark other parts, so only marking the whole covers them all.
-  if (secrets.length > 1) return secrets.find(isWrapped) ?? secret(secrets[0]);
+  // Each may mark other parts, so only what is secret as a whole covers them all.
+  if (secrets.length > 1) return secrets.find(isOutput) ?? secret(secrets[0]);
   return secrets[0] ?? given[0];
 }
 

@@ -1,15 +1,16 @@
 import { TrueupError } from '../../core/errors.js';
-import { byText, type Data } from '../../core/objects.js';
+import { byText, getKey, type Data } from '../../core/objects.js';
 import { formatSite } from '../../core/site.js';
 import { isLookup, redeclare, siteOfTask } from '../declare.js';
 import { namesakeHint } from '../identity.js';
 import type { AppliedOptions } from '../task-options.js';
 import { classOf, schemaOf } from '../task-type.js';
+import type { Task } from '../task.js';
 import type { Declaration, Source } from './declaration.js';
 import { mergeOptions, sharedOptions } from './merge-options.js';
-import { Conflict, givenFields, mergeFields } from './merge-values.js';
+import { Conflict, covering, givenFields, mergeFields } from './merge-values.js';
 import { describePlace } from './place.js';
-import type { KeyOf } from './value-text.js';
+import { holdsSecret, type KeyOf } from './value-text.js';
 
 /** What some declarations say, as far as another can contradict it. */
 interface Said {
@@ -27,6 +28,15 @@ const saidBy = ({ task, options }: Source): Said => ({
   options: isLookup(task) ? undefined : options,
   exists: !options.absent,
 });
+
+/** A scope may have its lookups ignored, or only warned of. That holds where all of them say so. */
+function optionsOf(sides: readonly Source[]): AppliedOptions[] {
+  const all = sides.map(({ options }) => options);
+  const agree = all.every(({ lifecycle }) => lifecycle === all[0]?.lifecycle);
+  return agree || !isLookup(sides[0]!.task)
+    ? all
+    : all.map((one) => ({ ...one, lifecycle: 'Sync' }));
+}
 
 /** The declarations whose fields and options count: lookups only where no scope manages the object. */
 export function deciding(sources: readonly Source[]): readonly Source[] {
@@ -58,13 +68,40 @@ export class Merger {
     if (this.#merged) return this.#merged;
     const { sources } = this;
     const sides = deciding(sources);
-    let { task, options } = sides[0]!;
-    if (sides.length > 1) {
-      const fields = sides.map((side) => givenFields(side.task));
-      task = redeclare(task, mergeFields(task, fields, this.#keyOf));
-      options = mergeOptions(sides.map((side) => side.options));
+    try {
+      const options = sides.length > 1 ? mergeOptions(optionsOf(sides)) : sides[0]!.options;
+      const task = this.#withSecrets(
+        this.#taskOf(sides),
+        sources.filter((one) => isLookup(one.task)),
+      );
+      return (this.#merged = { ...this.#first, task, options, sources });
+    } catch (error) {
+      // Two references that looked alike have since been added under different keys.
+      throw error instanceof Conflict ? this.#blame(sides[0]!, sides.slice(1), error) : error;
     }
-    return (this.#merged = { ...this.#first, task, options, sources });
+  }
+
+  #taskOf(sides: readonly Source[]): Task {
+    const { task } = sides[0]!;
+    if (sides.length === 1) return task;
+    const fields = sides.map((side) => givenFields(side.task));
+    return redeclare(task, mergeFields(task, fields, this.#keyOf));
+  }
+
+  /** A lookup adds no value to a managed task, but may know that one is a secret. */
+  #withSecrets(task: Task, lookups: readonly Source[]): Task {
+    let marked: Data | undefined;
+    for (const lookup of isLookup(task) ? [] : lookups) {
+      const asked = givenFields(lookup.task);
+      for (const field of schemaOf(classOf(task)).table.fields) {
+        const { name } = field;
+        if (!holdsSecret(asked[name])) continue;
+        marked ??= givenFields(task);
+        const has = marked[name] ?? getKey(task, name);
+        marked[name] = covering(field, has, asked[name], this.#keyOf) ?? marked[name];
+      }
+    }
+    return marked ? redeclare(task, marked) : task;
   }
 
   /** What the same scope has declared in the same way. */
