@@ -68,6 +68,14 @@ export function fieldOutput<V>(task: Named, field: string, refusesMap = false): 
 /** Whether `scope.lookup` declared the task. */
 export const isLookup = (task: object): boolean => LOOKUP in task;
 
+/** The required fields that a lookup goes without. Its type's hooks may count on them. */
+export const fieldsLeftOut = (task: object): string[] =>
+  isLookup(task)
+    ? schemaOf(classOf(task)).table.fields.flatMap(({ name, required }) =>
+        required && isNil(getKey(task, name)) ? name : [],
+      )
+    : [];
+
 export const isLookupOnly = (task: object): boolean =>
   (task.constructor as { lookupOnly?: boolean }).lookupOnly === true || isLookup(task);
 
