@@ -5,6 +5,7 @@ import { checkStack, previewOf, REFUSE_APPLY } from '../engine/api.js';
 import { checkRunOptions, planOptionsOf, type RunOptions } from '../engine/options.js';
 import { InventoryView } from '../engine/ownership/inventory-view.js';
 import { UnfetchedContent } from '../engine/policy/unknown.js';
+import type { Connections } from '../engine/run/connections.js';
 import { Reporter } from '../engine/run/reporter.js';
 import { withRun } from '../engine/run/run.js';
 import type { Plan } from '../engine/types.js';
@@ -64,7 +65,7 @@ export async function planOffline(
   try {
     const plan = await withRun(setup, (run) => {
       run.otherOutputs.assume();
-      run.connections.resolve = refuseConnection;
+      cutOff(run.connections);
       return previewOf(run);
     });
     hide(plan, REFUSE_APPLY, refuseUse);
@@ -102,12 +103,15 @@ function checkFound({ byKey }: Graph, found: unknown): void {
   }
 }
 
-/** Puts a stand-in in the place of each task of a new graph. The declared tasks are left as they are. */
+/**
+ * Puts a stand-in in the place of each task of a new graph. A stand-in needs no connection, so it
+ * waits for none. The declared tasks are left as they are.
+ */
 function withStandIns(graph: Graph, found: FoundObjects): Graph {
   const nodes = new Map<object, Node>();
   for (const node of graph.nodes) {
     const task = standInFor(node.task, getKey(found, node.key));
-    nodes.set(task, Object.assign(node, { task }));
+    nodes.set(task, Object.assign(node, { task, via: undefined }));
   }
   return { ...graph, nodeOf: (task) => nodes.get(task) ?? graph.nodeOf(task) };
 }
@@ -129,8 +133,13 @@ class NoFetching extends WeakMap<Content, Content> {
   }
 }
 
-function refuseConnection(): never {
-  throw new TrueupError('NO_CONNECTION', 'An offline plan uses no connection.');
+/** No stand-in asks for a connection. Should anything else, it gets none, and none is made. */
+function cutOff(connections: Connections): void {
+  const refuse = (): never => {
+    throw new TrueupError('NO_CONNECTION', 'An offline plan uses no connection.');
+  };
+  connections.resolve = connections.waiting.open = refuse;
+  connections.waiting.waitOf = () => undefined;
 }
 
 function refuseUse(): never {

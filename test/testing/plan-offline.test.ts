@@ -9,6 +9,7 @@ import {
   formatPlan,
   isKnown,
   LocalInventory,
+  outputOf,
   plan,
   policy,
   resource,
@@ -80,6 +81,32 @@ describe('planOffline', () => {
     const stack = cloud.stack((s) => s.lookup(Named, 'a', { label: 'a' }));
     await failure(planOffline(stack), 'NOT_FOUND');
     assertPlan(await planOffline(stack, { 'test.Named/a': { label: 'a' } }), {});
+  });
+
+  it('makes no connection that waits, and reads no other stack', async () => {
+    class Far extends Cloud {
+      constructor(options) {
+        super(options);
+        expect.fail('it was made');
+      }
+    }
+    const other = new Stack('other', { connections: [cloud], inventory: cloud.store });
+    other.output('arn', thing('far')(other).arn);
+    const stack = cloud.stack(thing('taker', { value: outputOf(other, 'arn') }));
+    const connection = stack.connect(Far, { name: 'db' }, { after: named('server')(stack) });
+    named('role', { value: 'new' }, { connection })(stack);
+    const found = {
+      'test.Named/server': { label: 'server' },
+      'test.Named/role@db': { label: 'role', value: 'old' },
+    };
+    assertPlan(await planOffline(stack, found), {
+      'test.Named/role@db': ['update', 'value'],
+      'test.Thing/taker': 'create',
+    });
+    assertPlan(await planOffline(stack, found, { destroy: true }), {
+      'test.Named/role@db': 'delete',
+      'test.Named/server': 'delete',
+    });
   });
 
   it('refuses a key that no task has, and what is not found data', async () => {

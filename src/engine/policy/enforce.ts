@@ -49,7 +49,7 @@ export function checkPendingPolicies(
   if (missing.length === 0) return;
   throw new TrueupError(
     'POLICY_DENIED',
-    `The plan has values that are known only at apply, and this run lacks a policy that has yet to judge them: ${listSome(missing)}.`,
+    `Some of the plan is known only at apply, and this run lacks a policy that has yet to judge that: ${listSome(missing)}.`,
     { hint: 'Give the same --policy (policies) as for the plan, or plan again.' },
   );
 }

@@ -77,8 +77,9 @@ export class Judge {
   get isPending(): boolean {
     const { followUps, tasks, steps } = this.plan;
     if (this.run.planOptions.destroy || steps.length === 0) return false;
+    if (followUps.length > 0 || steps.some(({ unread }) => unread)) return true;
     const { tasks: views } = this.#evidence;
-    return followUps.length > 0 || tasks.some((one) => views.of(one.observation.node).isPending);
+    return tasks.some((one) => views.of(one.observation.node).isPending);
   }
 
   /** Calls every policy in turn. It throws only if the run is stopped. */

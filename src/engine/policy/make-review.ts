@@ -3,6 +3,7 @@ import { isObject } from '../../core/objects.js';
 import type { Site } from '../../core/site.js';
 import type { Node } from '../../graph/graph.js';
 import { siteOfTask } from '../../model/declare.js';
+import { scopesOf } from '../../model/scopes/declaration.js';
 import { mayWrite, type Lifecycle } from '../../model/task-options.js';
 import { isTask, type Task } from '../../model/task.js';
 import type { Planning } from '../plan/execution-plan.js';
@@ -93,12 +94,11 @@ const isStep = (value: unknown): value is Step =>
   isObject(value) && !isTask(value) && typeof value.task === 'string' && 'action' in value;
 
 /** An override that only reads is not shown: a watch sets one for a task that it leaves alone for a while. */
-function optionsOf(
-  { options, implied, connection }: Node,
-  inRun: Lifecycle | undefined,
-): ReviewedOptions {
+function optionsOf(node: Node, inRun: Lifecycle | undefined): ReviewedOptions {
+  const { options, implied, connection } = node;
   const { absent = false, protect = false, adopt = false, replace, ignore = [] } = options;
   const lifecycle = inRun && mayWrite(inRun) ? inRun : (options.lifecycle ?? 'Sync');
   const lookup = implied?.lookupOnly === true;
-  return { lifecycle, lookup, absent, protect, adopt, replace, ignore: [...ignore], connection };
+  const lists = { ignore: [...ignore], scopes: scopesOf(node) };
+  return { lifecycle, lookup, absent, protect, adopt, replace, connection, ...lists };
 }

@@ -43,6 +43,8 @@ export interface ReviewedOptions {
   readonly ignore: readonly string[];
   /** The name of its connection, if that has one. */
   readonly connection: string | undefined;
+  /** The paths of the scopes that declare it. */
+  readonly scopes: readonly string[];
 }
 
 /** What a policy is given. Nothing in it can alter the run, and nothing holds a secret. */

@@ -1,11 +1,15 @@
 import { expect } from 'chai';
-import { apply, isKnown, output, plan, policy, t } from '../../../src/index.js';
+import { apply, isKnown, loadPlan, output, plan, policy, t } from '../../../src/index.js';
 import { Cloud, declarations, named, Named, thing, Thing } from '../../support/cloud.js';
 import { define, stackOf } from '../../support/define.js';
 import { failure, messages, statuses } from '../../support/expect.js';
 
 const noBad = policy('no-bad', (review) => {
   for (const one of review.all(Thing)) if (one.value === 'bad') review.deny(one, 'it is bad');
+});
+
+const noUpdates = policy('frozen', (review) => {
+  for (const step of review.steps) if (step.action === 'update') review.deny(step, 'frozen');
 });
 
 /** Does not test with `isKnown`. */
@@ -68,9 +72,6 @@ describe('policies: judging again', () => {
       Install.world.set('install', {});
       cloud.named('a').value = 'reset';
     };
-    const noUpdates = policy('frozen', (review) => {
-      for (const step of review.steps) if (step.action === 'update') review.deny(step, 'frozen');
-    });
     const after = declarations(Install)('install');
     const preview = await plan(cloud.stack(named('a', { value: 'ok' }, { after })), {
       policies: [noUpdates],
@@ -78,6 +79,22 @@ describe('policies: judging again', () => {
     expect(preview.followUps).to.have.length(1);
     await failure(apply(preview), 'POLICY_DENIED', 'frozen');
     expect(cloud.named('a').value).to.equal('reset');
+  });
+
+  it('judges the update that a task on a waiting connection turns out to need', async () => {
+    const far = new Cloud();
+    far.plant({ label: 'role', value: 'old' });
+    class Far extends Cloud {
+      override objects = far.objects;
+      override account = 'far';
+    }
+    const stack = cloud.stack();
+    const connection = stack.connect(Far, { name: 'far' }, { after: source(stack) });
+    named('role', { value: 'new' }, { connection })(stack);
+    const preview = await plan(stack, { policies: [noUpdates] });
+    await failure(apply(loadPlan(stack, preview.serialize())), 'POLICY_DENIED', '--policy');
+    const error = await failure(apply(preview), 'POLICY_DENIED', 'denies it: frozen');
+    expect([error.task, far.named('role').value]).to.eql(['test.Named/role@far', 'old']);
   });
 
   describe('a replacement that deletes first', () => {

@@ -12,6 +12,7 @@ import {
   output,
   plan,
   policy,
+  randomPassword,
   resource,
   secret,
   Stack,
@@ -102,7 +103,7 @@ describe('policies: the review', () => {
   it('tells the options of a task', async () => {
     cloud.plant({ label: 'found' });
     const stack = cloud.stack(
-      thing('a', {}, { protect: true }),
+      (s) => s.scope('data', { protect: true }).add(Thing, 'a'),
       thing('b', {}, { absent: true }),
       (s) => s.lookup(Named, 'found', { label: 'found' }),
       thing('c', {}, { lifecycle: 'Ignore' }),
@@ -112,6 +113,7 @@ describe('policies: the review', () => {
     });
     expect(a).to.include({ protect: true, absent: false, lookup: false, lifecycle: 'Sync' });
     expect(b).to.include({ protect: false, absent: true });
+    expect([a!.scopes, b!.scopes]).to.eql([['data'], []]);
     expect(found).to.include({ lookup: true, lifecycle: 'ExistsAndValidates' });
     expect(c).to.include({ lifecycle: 'Sync' });
   });
@@ -150,6 +152,15 @@ describe('policies: the review', () => {
     expect([await a.body.text(), first.made]).to.eql(['(secret)', '(secret)']);
     const values = [a.pin, a.url, a.body, a.logins[0].user];
     expect(await seenBy(stack, (r) => values.map(r.isSecret))).to.eql([true, true, true, false]);
+  });
+
+  it('masks a generated value before it is made, when it is, and afterwards', async () => {
+    const stack = cloud.stack(thing('a', { tags: { key: randomPassword(), plain: 'x' } }));
+    const seen: unknown[] = [];
+    const policies = [policy('look', (review) => seen.push(review.all(Thing)[0]!.tags))];
+    await apply(stack, { policies });
+    await plan(stack, { policies });
+    expect(seen).to.eql(Array(3).fill({ key: '(secret)', plain: 'x' }));
   });
 
   it('reads resources of any size, with known secrets masked', async () => {
