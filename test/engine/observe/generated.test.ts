@@ -52,7 +52,7 @@ describe('a generated value', () => {
 
   it('is known to takers while its holder has another update, and unknown while it is missing', async () => {
     await apply(holder());
-    expect(actions(await converge(holder({ tags: { x: '1' } })))).to.have.length(1);
+    expect(actions(await plan(holder({ tags: { x: '1' } })))).to.have.length(1);
     delete cloud.named('a').value;
     const { steps } = await plan(holder());
     const changes = steps.flatMap((step) => step.changes.filter(({ path }) => path === 'value'));
@@ -116,9 +116,9 @@ describe('a generated value', () => {
 
   it('is not made again on the word of a lagging read', async () => {
     await apply(holder());
-    cloud.consistencyWindow = 300;
+    cloud.consistencyWindow = 60_000;
     const stale = [...cloud.objects.values()].map((one) => ({ ...one, value: undefined }));
-    cloud.showStale(stale, 2);
+    cloud.showStale(stale, 3);
     await apply(holder());
     expect([made, values()]).to.eql([1, FIRST]);
   });
