@@ -97,7 +97,7 @@ describe('readOutputs', () => {
   it('masks a field that nothing can show to be plain', async () => {
     cloud.plant({ label: 'b', value: 'hunter2' });
     const stack = cloud.stack((stack) => {
-      const value = output(stack.add(Thing, 'gone', {}), 'password');
+      const value = output(stack.add(Thing, 'gone', {}), 'value');
       stack.output('value', output(stack.add(Named, 'b', { label: 'b', value }), 'value'));
     });
     expect((await readOutputs(stack)).outputs).to.eql({ value: { $: 'secret' } });
