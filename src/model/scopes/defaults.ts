@@ -71,7 +71,7 @@ function takenBy(task: Task, given: TaskOptions, defaults: Defaults['options']):
       connection,
       timeout,
       lifecycle: onlyReads ? lifecycle : undefined,
-    }) as AppliedOptions;
+    });
   }
   const { id, uniqueName } = schemaOf(classOf(task));
   // Where two objects cannot stand side by side, the default is not turned into the harsher order.
