@@ -24,7 +24,7 @@ describe('a lookup', () => {
 
   it('needs its object, whose outputs the plan knows', async () => {
     const stack = cloud.stack((s) => put(s, 'app', { value: output(lookUp(s), 'value') }));
-    await failure(plan(stack), 'NOT_FOUND');
+    await failure(plan(stack), 'NOT_FOUND', 'It is looked up');
     cloud.plant({ label: 'db', value: 'there' });
     expect((await plan(stack)).steps[0]!.changes.map(({ expected }) => expected)).to.include(
       'there',
@@ -85,6 +85,18 @@ describe('a lookup', () => {
     });
     expect((await plan(stack)).summary.unchanged).to.equal(1);
     await failure(() => stack.lookup(Queue, 'r'), 'INVALID_VALUE', 'in is required');
+  });
+
+  it('spares hooks the required fields that it leaves out, or names them', async () => {
+    const needsKind = function (this: any) {
+      return { kind: this.kind.trim() };
+    };
+    const fields = { kind: field(t.string, { required: true }) };
+    const [checking, finding] = [stackOf(), stackOf()];
+    checking.lookup(define(fields, { find: async () => ({}), checkChanges: needsKind }), 'q');
+    expect((await plan(checking)).summary.unchanged).to.equal(1);
+    finding.lookup(define(fields, { find: needsKind }), 'q');
+    await failure(plan(finding), 'TASK_FAILED', 'The lookup leaves out kind');
   });
 
   it('reads a file', async () => {

@@ -5,6 +5,7 @@ import { sidesOf } from '../../diff/build-changes.js';
 import { Changes } from '../../diff/change-set.js';
 import { fastEqual } from '../../diff/fast-equal.js';
 import { withKind } from '../../diff/reasons.js';
+import { fieldsLeftOut } from '../../model/declare.js';
 import { ignoredPaths } from '../../model/scopes/class-defaults.js';
 import { mayWrite } from '../../model/task-options.js';
 import type { Resolved } from '../../values/resolve.js';
@@ -53,7 +54,8 @@ function compareAndCheck(
   ctx: TaskContext,
 ): Promise<Changes> {
   const { instance } = observation;
-  if (!instance.checkChanges) return Promise.resolve(compare(redactor, observation, ctx));
+  if (!instance.checkChanges || fieldsLeftOut(observation.node.task).length > 0)
+    return Promise.resolve(compare(redactor, observation, ctx));
   ctx.owned = observation.owned !== undefined;
   ctx.replace = observation.node.options.replace;
   // The hook may edit the changes, so each try gets a new set.

@@ -5,6 +5,7 @@ import { describeValue } from '../../diff/display/describe.js';
 import type { Node } from '../../graph/graph.js';
 import type { FieldChange } from '../../model/changes.js';
 import type { Context } from '../../model/base-classes.js';
+import { isLookup } from '../../model/declare.js';
 import { describeInstallation } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
@@ -105,6 +106,11 @@ function validate(
   if (!actual && !node.options.absent) {
     // Applying a dependency may still create it.
     if (ctx.provisional) return;
+    if (isLookup(node.task)) {
+      throw new TrueupError('NOT_FOUND', 'It is looked up, and does not exist.', {
+        hint: 'Create it elsewhere first, or declare it with add in place of lookup.',
+      });
+    }
     throw new TrueupError('NOT_FOUND', `It does not exist, and its lifecycle is ${lifecycle}.`, {
       hint: 'Create it elsewhere first, or let this stack create it with the lifecycle Sync.',
     });
@@ -117,7 +123,7 @@ function validate(
   if (lifecycle === 'ExistsAndWarnIfChanges')
     return ctx.notice(`${finding}. Its lifecycle leaves it so.`);
   throw new TrueupError('VALIDATION_FAILED', `${finding}.`, {
-    hint: `Its lifecycle, ${lifecycle}, forbids changes. Correct the object or the declaration.`,
+    hint: `${isLookup(node.task) ? 'A lookup' : `Its lifecycle, ${lifecycle},`} forbids changes. Correct the object or the declaration.`,
   });
 }
 

@@ -1,5 +1,5 @@
 import { combine, messageOf, TrueupError, type ErrorCode } from '../../core/errors.js';
-import { siteOfTask } from '../../model/declare.js';
+import { fieldsLeftOut, siteOfTask } from '../../model/declare.js';
 import type { Task } from '../../model/task.js';
 import type { Reporter } from './reporter.js';
 
@@ -25,11 +25,15 @@ export class Failures {
     denied = false,
   ): Failure {
     const { reporter } = this;
+    const leftOut = declared && !denied ? fieldsLeftOut(declared).join(', ') : '';
     const error =
       thrown instanceof TrueupError
         ? thrown
         : new TrueupError(denied ? 'ACCESS_DENIED' : 'TASK_FAILED', messageOf(thrown), {
             cause: thrown,
+            hint: leftOut
+              ? `The lookup leaves out ${leftOut}, which its type may need.`
+              : undefined,
           });
     if (FATAL.includes(error.code)) {
       // The run keeps only its first reason to stop, and a cancellation must not hide this one.
