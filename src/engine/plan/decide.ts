@@ -35,9 +35,13 @@ type DecisionContext = Pick<Context, 'provisional' | 'notice'>;
 /** What to do about an observed task. Throws if that is not allowed. It reads and writes nothing. */
 export function decide(redactor: Redactor, input: DecisionInput, ctx: DecisionContext): Decision {
   const decision = chooseAction(redactor, input, ctx);
-  if (input.observation.taken && !input.observation.wait) refuseIfValueIsGone(decision);
+  if (input.observation.taken && !mayStillExist(input.observation)) refuseIfValueIsGone(decision);
   return decision;
 }
+
+/** An object that is not read yet counts as lost if a task that its connection waits for is replaced. */
+const mayStillExist = ({ node, wait }: AnyObservation): boolean =>
+  wait !== undefined && !node.via?.needs.some(({ key }) => wait.lostWith.includes(key));
 
 function chooseAction(
   redactor: Redactor,

@@ -3,15 +3,18 @@ import {
   apply,
   destroy,
   explain,
+  field,
   formatPlan,
   loadPlan,
   output,
   plan,
   secret,
   status,
+  t,
   watch,
 } from '../../../src/index.js';
 import { Cloud, Thing } from '../../support/cloud.js';
+import { define } from '../../support/define.js';
 import { actions, failure, messages } from '../../support/expect.js';
 import { Database, Row, Server, Site } from './site.js';
 
@@ -260,6 +263,23 @@ describe('a connection that waits', () => {
       await failure(apply(moved({}), options), 'PROTECTED', A);
       expect(site.takeLog()).to.eql([]);
       await apply(moved({ a: [{}, { protect: false }] }));
+    });
+
+    it('is refused if a lost object takes a value that is gone', async () => {
+      const Token = define(
+        { token: field(t.string, { output: true, once: true }) },
+        { apply: async () => (Token.world.set('token', {}), { token: 'only once' }) },
+      );
+      const withToken = (zone: string) => {
+        const stack = site.withRows({}, { zone }, { replace: 'deleteFirst' });
+        const value = output<any, any>(stack.add(Token, 'token'), 'token');
+        stack.add(Row, 'c', { value }, { connection: 'db' });
+        return stack;
+      };
+      await apply(withToken('x'));
+      site.takeLog();
+      await failure(apply(withToken('y')), 'OUTPUT_MISSING', 'returned only once');
+      expect(site.takeLog()).to.eql([]);
     });
 
     it('takes consent to replace what the server only depends on', async () => {
