@@ -126,7 +126,7 @@ describe('a value that cannot be read back', () => {
 
   it('is not seen to change without a key, which the plan says once', async () => {
     const both = (password) =>
-      stack((s) => ['a', 'b'].map((name) => s.add(Role, name, { password })));
+      stack((s) => s.add(Role, 'a', { password }, { after: s.add(Role, 'b', { password }) }));
     await apply(both('1'));
     expect(inventory.text).not.to.include('"sent"');
     const { steps, notices } = await plan(both('2'));

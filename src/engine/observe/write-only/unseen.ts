@@ -36,5 +36,5 @@ export function noteUnseenValues(
         addTo(unseen, standing, `${place.path} of ${key}`);
     }
   }
-  for (const [kind, places] of unseen) reporter.notice(NOTICES[kind](listSome(places)));
+  for (const [kind, places] of unseen) reporter.notice(NOTICES[kind](listSome(places.sort())));
 }
