@@ -31,6 +31,11 @@ export interface Blocker {
   readonly label: string;
   /** What its task's `locate` returns. */
   readonly address?: string | undefined;
+  /**
+   * The addresses of what it lies in, innermost first. If the run does not know it, but knows one of
+   * these, that one answers for it: it blocks for as long as that stays.
+   */
+  readonly within?: readonly string[] | undefined;
   /** Its task type, as in `aws.Subnet`. With neither this nor `address`, any type's ID matches. */
   readonly type?: string | undefined;
   /** Its ID, or for a type that has none, its task's name. */

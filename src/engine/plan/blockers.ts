@@ -28,12 +28,13 @@ export const keysOfObject = ({ type, name, id, address, connection }: Names): st
 
 /** The most exact first. `connection` is that of the object that it blocks. */
 export const keysOfBlocker = (
-  { type, id, address }: Blocker,
+  { type, id, address, within = [] }: Blocker,
   connection: string | undefined,
 ): string[] => [
   ...(id === undefined ? [] : [`id ${type} ${id}`, `name ${connection} ${type} ${id}`]),
   ...(address === undefined ? [] : [`address ${address}`]),
   ...(id === undefined || (type ?? address) !== undefined ? [] : [`any ${connection} ${id}`]),
+  ...within.map((outer) => `address ${outer}`),
 ];
 
 export function namesOf(observation: Existing): Names {
