@@ -291,6 +291,8 @@ describe('a connection that waits', () => {
       await failure(plan(onDisk('y')), 'PROTECTED', A);
       const result = await apply(onDisk('y'), { acceptTarget: ['database@db'] });
       expect(actions(result)).to.eql(['replace test.Thing/disk']);
+      site.plant({ label: 'other' });
+      await failure(plan(site.withRows({ a: [] }, {}, {}, { host: 'other' })), 'WRONG_TARGET');
     });
   });
 
