@@ -73,13 +73,29 @@ function upstreamOf({ needs }: ConnectionNode, { sourceOf }: OutputResolver): Ou
   return [...reachable(needs, edgesOf)].flatMap((node) => sourceOf(node) ?? []);
 }
 
-/** The replaced tasks whose old objects may be, or hold, the system that the connection reaches. */
-export const replacedUpstream = (connection: ConnectionNode, resolver: OutputResolver): Node[] =>
-  upstreamOf(connection, resolver).flatMap(({ action, observation }) =>
-    action === 'replace' && observation.node.task.delete && !hasEnded(observation)
-      ? observation.node
-      : [],
+/**
+ * The replaced tasks whose old objects may be, or hold, the system that the connection reaches. One
+ * that an earlier run began to replace counts until the connection has moved.
+ */
+export function replacedUpstream(
+  { inventory }: Pick<Run, 'inventory'>,
+  connection: ConnectionNode,
+  resolver: OutputResolver,
+): Node[] {
+  const outgoing = new Set(
+    (inventory.targetOf(connection.declared.key)?.mayMove ? inventory.entries : []).flatMap(
+      ({ slot, task, replaced, replaces }) => {
+        const old = replaced ? slot : inventory.get(replaces)?.slot;
+        return old !== undefined && inventory.claimantOf(old) === undefined ? task : [];
+      },
+    ),
   );
+  return upstreamOf(connection, resolver).flatMap(({ action, observation }) => {
+    const { node, key } = observation;
+    const isReplaced = action === 'replace' && node.task.delete && !hasEnded(observation);
+    return isReplaced || outgoing.has(key) ? node : [];
+  });
+}
 
 /** A task that is passive, excused or done may well have no object. */
 const isMissing = ({ observation }: OutputSource): boolean =>
@@ -105,7 +121,7 @@ class Opener {
         `waits for ${listSome(keys, 3) || 'its options'}`,
         lostWith,
       );
-    const replaced = replacedUpstream(connection, resolver).map(({ key }) => key);
+    const replaced = replacedUpstream(run, connection, resolver).map(({ key }) => key);
     if (replaced.length > 0) return waitFor(replaced.sort(), replaced);
     const needs = connection.needs.flatMap((node) => resolver.sourceOf(node) ?? []);
     if (needs.length < connection.needs.length) return this.#waitOnFailed();
@@ -135,6 +151,9 @@ class Opener {
     if (wait || upstreamOf(connection, resolver).some(isWritten))
       await run.connections.reset(connection.declared.key);
     this.#make(options);
+    // The old system's entries have to go before its server does, even if no task asks.
+    if (run.inventory.targetOf(connection.declared.key)?.mayMove)
+      await this.#visit((ctx) => ctx.read(() => ctx.targetId(connection.declared.Class)));
     return undefined;
   }
 
@@ -189,14 +208,12 @@ class Opener {
 
   /** Tries once. Another system than the recorded one is an error all the same. */
   async #answers(): Promise<boolean> {
-    const { connections } = this.run;
-    const { Class, name } = this.connection.declared;
-    const attempt = (): Promise<unknown> =>
-      connections.verify(connections.resolve(Class, name)).then(
+    const attempt = (ctx: TaskContext): Promise<unknown> =>
+      ctx.targetId(this.connection.declared.Class).then(
         () => undefined,
         (error: unknown) => error,
       );
-    const error = await this.#visit((ctx) => ctx.read(attempt));
+    const error = await this.#visit((ctx) => ctx.read(() => attempt(ctx)));
     if (codeOf(error) === 'WRONG_TARGET') throw error;
     return error === undefined;
   }

@@ -125,10 +125,11 @@ function settingsShown(
 /** Marks the step of a task whose connection has yet to be made. */
 function waitShown({ wait, entry }: Observation): Pick<StepJson, 'unread' | 'reason' | 'lostWith'> {
   if (!wait) return {};
-  const { reason, lostWith } = wait;
-  const isLost = entry !== undefined && lostWith.length > 0;
-  const state = isLost ? 'may be lost, and is not read yet' : 'not read yet';
-  return { unread: true, reason: `${state}: ${reason}`, ...(isLost && { lostWith }) };
+  const { lostWith } = wait;
+  if (!entry?.uses?.length) return { unread: true, reason: 'not read yet' };
+  if (lostWith.length === 0) return { unread: true, reason: 'not read yet, but applied before' };
+  const reason = `not read yet, and may be lost with ${listSome(lostWith)}`;
+  return { unread: true, reason, lostWith };
 }
 
 const ORDERS = {

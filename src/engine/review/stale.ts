@@ -67,7 +67,8 @@ export function differencesFromReviewed(
 ): string[] {
   // The plan showed every value, and could not know whether there would be an object.
   if (reviewed?.unread && step.action !== 'delete' && step.action !== 'replace') return [];
-  if (step.unread && reviewed) return [`it is now ${step.reason}, and the plan had read it`];
+  if (step.unread && reviewed)
+    return ['its connection can no longer be made, and the plan had read it'];
   if (
     !reviewed ||
     (reviewed.action !== step.action && !LESSER_ACTIONS[reviewed.action]?.includes(step.action))

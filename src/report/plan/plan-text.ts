@@ -48,10 +48,12 @@ function targetNames(targets: readonly PlanTarget[], full: boolean): string[] {
   );
 }
 
-export function summaryLine({ summary, hasChanges, ownership = [], followUps = [] }: Plan): string {
-  const counts = ACTIONS.filter((action) => summary[action] > 0).map(
-    (action) => `${summary[action]} to ${action}`,
-  );
+export function summaryLine(plan: Plan): string {
+  const { summary, steps, hasChanges, ownership = [], followUps = [] } = plan;
+  const counts = ACTIONS.filter((action) => summary[action] > 0).map((action) => {
+    const unread = steps.filter((step) => step.unread && step.action === action).length;
+    return `${summary[action]} to ${action}${unread > 0 ? ` (${unread} not read yet)` : ''}`;
+  });
   const kinds = countKinds(ownership).map(([kind, count]) => `${count} to ${kind}`);
   const deletions = followUps.filter(({ action }) => action === 'delete').length;
   const possible = deletions > 0 ? [`${deletions} to delete if there`] : [];

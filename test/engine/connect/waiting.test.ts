@@ -40,9 +40,9 @@ describe('a connection that waits', () => {
       [A, true],
       [SERVER, undefined],
     ]);
-    expect(formatPlan(first)).to.include(
-      `not read yet: the connection database@db waits for ${SERVER}`,
-    );
+    expect(formatPlan(first))
+      .to.include(`Not read yet: the connection database@db waits for ${SERVER}`)
+      .and.include('2 to create (1 not read yet)');
     await apply(first);
     expect(site.takeLog()).to.eql(['create server', 'create a']);
     expect((await plan(stack)).hasChanges).to.equal(false);
@@ -233,6 +233,31 @@ describe('a connection that waits', () => {
       await apply(reviewed);
       expect(site.takeLog()).to.eql(['delete server', 'create server', 'create a']);
       const next = await plan(moved({ a: [] }));
+      expect([next.steps, next.undeclared]).to.eql([[], []]);
+    });
+
+    it('does not say that the old one stays, if it is created first', async () => {
+      const reviewed = await saved(moved({ a: [] }, 'createFirst'));
+      expect(messages(reviewed)).to.include('may be lost').and.not.include('stays');
+      expect(reviewed.undeclared[0]!.reason).to.include('may be lost');
+    });
+
+    it('still guards what the old one holds, after a run that only made the new one', async () => {
+      const byArn = (rows: object, zone: string) => {
+        const stack = site.stack();
+        const server = stack.add(Server, 'server', { zone }, { replace: 'createFirst' });
+        stack.connect(Database, { name: 'db', cloud: site, host: output(server, 'arn') });
+        for (const [name, options] of Object.entries(rows))
+          stack.add(Row, name, {}, { connection: 'db', ...options });
+        return stack;
+      };
+      await site.applyAndDieAfter('create server', byArn({ a: {} }, 'y'));
+      await failure(plan(byArn({ a: { protect: true } }, 'y')), 'PROTECTED', A);
+      const reviewed = await saved(byArn({}, 'y'));
+      expect(messages(reviewed)).to.include(`of this stack that is ${A}, ${B}.`);
+      await apply(reviewed);
+      expect(site.names).to.eql(['server']);
+      const next = await plan(byArn({}, 'y'));
       expect([next.steps, next.undeclared]).to.eql([[], []]);
     });
 

@@ -29,10 +29,11 @@ export function noteUnseenValues(
     if (!mayWrite(lifecycle) || !isCompared(observation)) continue;
     for (const place of writeOnlyPlacesOf(graph, observation)) {
       if (place.ignored) continue;
+      const isSent = place.members.every((path) => observation.resends?.has(path));
       const standing = compareWithSent(inventory, place, entry?.sent?.[place.path]);
       const isAssumed = place.immutable && (standing === 'otherKey' || standing === 'unrecorded');
       if (isAssumed) addTo(unseen, 'assumed', `${place.path} of ${key}`);
-      else if (standing === 'noKey' || standing === 'otherKey')
+      else if ((standing === 'noKey' && !isSent) || standing === 'otherKey')
         addTo(unseen, standing, `${place.path} of ${key}`);
     }
   }

@@ -8,6 +8,7 @@ import type { InventoryEntry } from '../../../inventory/entry.js';
 import { entriesOn, replacedUpstream } from '../../observe/open-connection.js';
 import type { Run } from '../../run/run.js';
 import type { PlanBuilder } from '../plan-builder.js';
+import type { PlannedTask } from '../planned-task.js';
 
 /** What a plan does to the systems behind its waiting connections. */
 export interface ConnectionMoves {
@@ -25,7 +26,8 @@ export function planMoves(run: Run, builder: PlanBuilder): ConnectionMoves {
   const [connections, lost]: [string[], string[]] = [[], []];
   for (const connection of run.graph.connections) {
     const { declared, needs } = connection;
-    const replaced = replacedUpstream(connection, builder.resolver);
+    noteUnread(run, builder, connection);
+    const replaced = replacedUpstream(run, connection, builder.resolver);
     const planned = needs.flatMap((node) => builder.tasks.get(node) ?? []);
     for (const { action, observation } of planned)
       if (action === 'delete') refuseIfObjectsStay(run, builder, connection, observation.node);
@@ -44,6 +46,16 @@ export function planMoves(run: Run, builder: PlanBuilder): ConnectionMoves {
     );
   }
   return { connections, lost };
+}
+
+function noteUnread(run: Run, { planned }: PlanBuilder, connection: ConnectionNode): void {
+  const wait = run.connections.waiting.waitOf(connection.declared.name);
+  const isShown = ({ action, observation }: PlannedTask): boolean =>
+    action !== undefined && observation.node.via === connection;
+  if (!wait || !planned.some(isShown)) return;
+  run.reporter.notice(
+    `Not read yet: ${wait.reason}. Its tasks are shown as creations, and one whose object exists is only updated.`,
+  );
 }
 
 function refuseIfProtected(

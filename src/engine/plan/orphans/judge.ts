@@ -135,7 +135,10 @@ async function judge(
       : 'nothing shows that this stack made it';
   if (!isOwned && !blockedBy && !isProtected && !entry.within) return neverDelete(notOurs);
   const wait = run.connections.waiting.waitOf(entry.connection);
-  if (wait && !entry.released) return keep(`it is not read yet: ${wait.reason}`);
+  if (wait && !entry.released) {
+    const loss = wait.lostWith.length > 0 ? ', and may be lost' : '';
+    return keep(`it is not read yet${loss}: ${wait.reason}`);
+  }
 
   try {
     const found = await findRecorded(run, candidate, guards.recordedIds, ctx);

@@ -144,7 +144,7 @@ const isRecordedIn = ({ within, liesIn }: InventoryEntry, container: InventoryEn
   (liesIn ?? []).some((key) => textOfKey(key) === textOfKey(container));
 
 function keepDependencies(
-  { inventory, planOptions }: Run,
+  { inventory, planOptions, connections }: Run,
   tasks: readonly DeclaredTask[],
   orphans: Orphans,
 ): void {
@@ -182,6 +182,9 @@ function keepDependencies(
     for (const slot of slots ?? []) {
       const needed = orphans.get(slot);
       if (needed?.fate !== 'delete') continue;
+      // The plan shows it as lost with that, and the apply forgets it once its connection has moved.
+      const { lostWith = [] } = connections.waiting.waitOf(entry.connection) ?? {};
+      if (needed.replaced && lostWith.includes(needed.entry.task)) continue;
       orphans.set(slot, keepForDependant(needed, entry));
       staying.push(needed.entry);
     }
