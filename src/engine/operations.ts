@@ -57,8 +57,8 @@ export const RECONCILE: Operation = {
       run.failures.throwIfAny(tasks.some(({ status }) => status !== 'applied'));
       // A successor has to be ready before the object that it takes over from is deleted.
       if (tasks.some(({ notReady }) => notReady !== undefined)) return;
-      if (tasks.some(({ writtenAt, plannedStep }) => writtenAt > 0 || plannedStep))
-        await pruner.replan(tasks);
+      const hasWritten = tasks.some(({ writtenAt, plannedStep }) => writtenAt > 0 || plannedStep);
+      if (hasWritten || plan.moves.length > 0) await pruner.replan(tasks);
       pruner.keepPredecessorsOf(tasks.filter(({ lastNotReady }) => lastNotReady !== undefined));
       await pruner.prune(tasks);
     });
@@ -80,6 +80,7 @@ export const DESTROY: Operation = {
       await cleanUp(run, plan);
       for (const record of plan.recovered) recorder.recover(record);
       recorder.clearAllRefreshes();
+      for (const connection of plan.moves) recorder.expectMove(connection);
       await pruner.prune(plan.tasks);
     });
     const isReleased = ({ node: { key } }: TaskOutcome): boolean =>

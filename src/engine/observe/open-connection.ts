@@ -59,12 +59,15 @@ export async function openRecordedConnections(
   await Promise.all(opening);
 }
 
-/** The objects that the stack has reached through the connection, and has not let go. */
+/** The objects that the stack manages through the connection. An entry of a lookup is no such thing. */
 export const entriesOn = (
   { inventory }: Pick<Run, 'inventory'>,
   { declared }: ConnectionNode,
 ): InventoryEntry[] =>
-  inventory.entries.filter(({ uses, released }) => !released && uses?.includes(declared.key));
+  inventory.entries.filter(
+    ({ uses, released, owned, protect, paths }) =>
+      !released && (owned ?? protect ?? paths?.length) && uses?.includes(declared.key),
+  );
 
 /** What the connection needs, and what that needs in turn, as far as the run has got. */
 function upstreamOf({ needs }: ConnectionNode, { sourceOf }: OutputResolver): OutputSource[] {

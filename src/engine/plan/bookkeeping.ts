@@ -8,6 +8,7 @@ import type { InventoryEntry } from '../../inventory/entry.js';
 import { objectKeyOf, storeTask } from '../../inventory/stored-tasks.js';
 import { identityOf } from '../../model/identity.js';
 import { describeInstallation } from '../../model/ownership.js';
+import { isLookup } from '../../model/declare.js';
 import { mayWrite } from '../../model/task-options.js';
 import { isTask } from '../../model/task.js';
 import { isKnown } from '../../values/scan.js';
@@ -86,7 +87,10 @@ function dependenciesOf(
     nodes.flatMap((other) => inventory.slotOf(other.key) ?? []);
   const declared = declaredReferences(graph, node);
   const { dependencies, preferred } = node;
-  const dependsOn = new Set(slotsOf(dependencies.filter((one) => !preferred?.has(one))));
+  // The object of a lookup was there before the tasks that it is merely read after.
+  const isOnlyRead = isLookup(node.task);
+  const needed = isOnlyRead ? declared.map((one) => one.node) : dependencies;
+  const dependsOn = new Set(slotsOf(needed.filter((one) => !preferred?.has(one))));
   const within = slotsOf(declared.flatMap((one) => (one.fixed ? one.node : [])));
   const refersTo = slotsOf(declared.flatMap((one) => (one.fixed ? [] : one.node)));
   const liesIn = declared.flatMap(({ field, fixed }) => {
@@ -109,7 +113,7 @@ function dependenciesOf(
     within: sortedSet(within),
     refersTo: sortedSet(refersTo),
     liesIn,
-    gates: keysOf(node.gates),
+    gates: isOnlyRead ? undefined : keysOf(node.gates),
     holdsUp: keysOf(node.holdsUp),
     follows: preferred && sortedSet(slotsOf([...preferred])),
   };

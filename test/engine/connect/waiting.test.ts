@@ -191,6 +191,20 @@ describe('a connection that waits', () => {
     expect(actions(await destroy(site.withRows({ a: [] })))).to.eql([]);
   });
 
+  it('is not kept by a lookup that has an entry, and can be applied again', async () => {
+    await applied({});
+    site.rowsOf().set('a', { value: 'correct horse' });
+    const stack = site.withRows({});
+    stack.lookup(Row, 'a', { value: secret('correct horse') }, { connection: 'db' });
+    await apply(stack);
+    expect(site.store.text).to.include(A);
+    await destroy(stack);
+    expect(site.takeLog()).to.eql(['delete server']);
+    await destroy(stack);
+    await apply(site.withRows({ b: [] }));
+    expect(site.takeLog()).to.eql(['create server', 'create b']);
+  });
+
   it('deletes absent tasks before their absent server, and then has nothing to do', async () => {
     await applied({ a: [], b: [] });
     const absent = { absent: true };

@@ -7,6 +7,7 @@ import type { ConnectionNode, Node } from '../../../graph/node.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
 import { entriesOn, replacedUpstream } from '../../observe/open-connection.js';
 import type { Run } from '../../run/run.js';
+import { isDeleted, type Orphan } from '../orphans/orphan.js';
 import type { PlanBuilder } from '../plan-builder.js';
 import type { PlannedTask } from '../planned-task.js';
 
@@ -32,7 +33,8 @@ export function planMoves(run: Run, builder: PlanBuilder): ConnectionMoves {
     for (const { action, observation } of planned)
       if (action === 'delete') refuseIfObjectsStay(run, builder, connection, observation.node);
     const isMadeAgain = planned.some(
-      ({ action, observation }) => action === 'create' && observation.entry && !observation.unread,
+      ({ action, observation: { entry, unread } }) =>
+        action === 'delete' || (action === 'create' && entry && !unread),
     );
     if (replaced.length > 0 || isMadeAgain) connections.push(declared.key);
     if (replaced.length === 0) continue;
@@ -122,4 +124,12 @@ export function refuseUnreachable(run: Run): void {
     );
     run.failures.add({ key, declared: undefined }, error);
   }
+}
+
+/** For a destroy: the connections that lose a task which they wait for, and so may reach a new system next. */
+export function movesOfDestroy({ graph }: Run, orphans: readonly Orphan[]): string[] {
+  const deleted = new Set(orphans.filter(isDeleted).map(({ declaredAs }) => declaredAs?.node));
+  return graph.connections.flatMap(({ declared, needs }) =>
+    needs.some((node) => deleted.has(node)) ? declared.key : [],
+  );
 }
