@@ -321,6 +321,24 @@ describe('a connection that waits', () => {
       expect(site.takeLog()).to.eql([]);
     });
 
+    it('sees a replacement through the order of two large scopes', async () => {
+      const inScopes = (zone: string) => {
+        const stack = site.stack();
+        const disks = stack.scope('disks', { replace: 'deleteFirst' });
+        const servers = stack.scope('servers', { after: disks });
+        for (let index = 0; index < 12; index++) {
+          disks.add(Thing, `disk-${index}`, { zone: index === 11 ? zone : 'x' });
+          servers.add(Thing, `spare-${index}`);
+        }
+        const after = servers.add(Server, 'server');
+        stack.connect(Database, { name: 'db', cloud: site, host: 'server' }, { after });
+        stack.add(Row, 'a', {}, { connection: 'db', protect: true });
+        return stack;
+      };
+      await apply(inScopes('x'));
+      await failure(plan(inScopes('y')), 'PROTECTED', A);
+    });
+
     it('takes consent to replace what the server only depends on', async () => {
       const onDisk = (zone: string) =>
         site.withRows({ a: [{}, { protect: true }], b: [] }, {}, (stack) => ({
