@@ -43,8 +43,18 @@ export async function blockersIn(
     label: join(name, relative(directory, path)),
     address: addressOf(ctx, object),
   });
+  // As in `firstForeign`, a task that has a whole folder answers for what is in it.
+  const foldersAbove = (path: string): string[] => {
+    const folder = dirname(path);
+    return folder.length > directory.length
+      ? [addressOf(ctx, folder), ...foldersAbove(folder)]
+      : [];
+  };
   return [
-    ...files.map((path) => ({ ...blocker(path, manifests.get(path) ?? path), goesAlong: absent })),
+    ...files.map((path) => ({
+      ...blocker(path, manifests.get(path) ?? path),
+      ...(absent ? { goesAlong: true } : { within: foldersAbove(path), releasedBy: [] }),
+    })),
     ...denied.map((path) => blocker(path, path)),
   ];
 }
