@@ -4,7 +4,7 @@ import { isUnknown, UNKNOWN } from '../core/markers.js';
 import { isObject, isPlainObject } from '../core/objects.js';
 import { joinPath } from '../core/paths.js';
 import { Redactor } from '../engine/run/redactor.js';
-import { isOutput, RECIPE, type Output } from '../values/output.js';
+import { generatorOf, isOutput, RECIPE, type Output } from '../values/output.js';
 import { isContent } from '../values/resource.js';
 import { checkDepth, isKnown, visitTasks } from '../values/scan.js';
 
@@ -92,6 +92,13 @@ function holdsSecret(value: unknown): boolean {
 function evaluate(output: Output<unknown>, path: string): unknown {
   const recipe = output[RECIPE]();
   if (!('inputs' in recipe)) return refuseTask(path);
+  if (generatorOf(output)) {
+    throw new TrueupError(
+      'INVALID_VALUE',
+      `${path} is a generated value, and is needed before any task has run.`,
+      { hint: 'Keep it in a task, such as a Secret, and give the name of that here.' },
+    );
+  }
   const plain = (value: unknown): unknown => {
     if (isOutput(value)) return plain(evaluate(value, path));
     if (Array.isArray(value)) return value.map(plain);

@@ -4,9 +4,9 @@ import { mappingsOf } from '../model/field-mapping.js';
 import { findType, schemaOf, typeNames } from '../model/task-type.js';
 import { loadPacks, PACKS, type SettingType } from '../model/packs.js';
 import type { ImportedTypes } from './read/imports.js';
-import { DIRECTIVES, FORMAT } from './format/syntax.js';
+import { DIRECTIVES, FORMAT, type Directive } from './format/syntax.js';
 import { BUILT_IN, type ComponentKind } from './format/components.js';
-import { TASK_OPTIONS } from './format/task-options.js';
+import { LOOKUP_OPTIONS, SCOPE_OPTIONS, TASK_OPTIONS } from './format/task-options.js';
 import { TASK_SOURCES, type TaskSource } from './format/task-sources.js';
 import { VARIABLE_NAME } from './read/variables.js';
 
@@ -24,8 +24,8 @@ function record(properties: Data, required: readonly string[] = []): Data {
   };
 }
 
-const ifType = (type: string, then: Data): Data => ({
-  if: { properties: { type: { const: type } }, required: ['type'] },
+const ifType = (type: string, then: Data, key = 'type'): Data => ({
+  if: { properties: { [key]: { const: type } }, required: [key] },
   then,
 });
 
@@ -52,6 +52,15 @@ const SCALARS: Readonly<Record<string, Data>> = {
   cidr: { type: 'string' },
   dnsName: TEXT,
 };
+
+const DEPENDENCIES = orDirective({ type: 'string' }, listOf(TEXT_OR_DIRECTIVE));
+
+const variableMap = (values: Data): Data =>
+  section({
+    type: 'object',
+    propertyNames: { pattern: VARIABLE_NAME.source },
+    additionalProperties: values,
+  });
 
 const SETTINGS: Readonly<Record<SettingType, Data>> = {
   text: TEXT_OR_DIRECTIVE,
@@ -80,14 +89,26 @@ function directives(): Data {
     $absent: { const: true },
     $join: listOf(TEXT_OR_DIRECTIVE),
     $secret: ref('directive'),
+    $textOf: ref('directive'),
+    $randomPassword: record({
+      length: orDirective({ type: 'integer', minimum: 8, maximum: 1024 }),
+    }),
     $literal: {},
+  };
+  const besides: Partial<Record<Directive, Data>> = {
+    $url: { sha256: TEXT_OR_DIRECTIVE },
+    $outputOf: {
+      output: TEXT_OR_DIRECTIVE,
+      vars: variableMap(TEXT_OR_DIRECTIVE),
+      varFiles: SETTINGS.paths,
+    },
   };
   const forms = Object.entries(DIRECTIVES).map(([name, description]) => {
     const argument = { ...((special[name] as Data | undefined) ?? TEXT_OR_DIRECTIVE) };
-    const beside = name === '$url' ? { sha256: TEXT_OR_DIRECTIVE } : {};
+    const beside = besides[name as Directive] ?? {};
     // The key is given as a pattern, since some validators treat any `$ref` key as a reference.
     return {
-      ...record(beside, [name]),
+      ...record(beside, name === '$outputOf' ? [name, 'output'] : [name]),
       description,
       patternProperties: { [`^\\${name}$`]: argument },
       defaultSnippets: [{ label: name, description, body: { [`\\${name}`]: '$1' } }],
@@ -107,6 +128,20 @@ class TableSchemas {
       this.definitions[name] = this.#members(table);
     }
     return ref(this.#names.get(table)!);
+  }
+
+  /** The same members with none required. It points at them, so the schema does not double. */
+  optional(table: FieldTable, name: string): Data {
+    const { $ref } = this.table(table, name);
+    const whole = this.definitions[this.#names.get(table)!] as Record<string, Data | undefined>;
+    const pointers = (group: string): Data =>
+      Object.fromEntries(
+        Object.keys(whole[group] ?? {}).map((key) => {
+          const step = encodeURIComponent(key.replaceAll('~', '~0').replaceAll('/', '~1'));
+          return [key, { $ref: `${$ref as string}/${group}/${step}` }];
+        }),
+      );
+    return { ...record(pointers('properties')), patternProperties: pointers('patternProperties') };
   }
 
   /** A field with `@Expose({ name })` is offered by that key, and also allowed by its own name. */
@@ -190,9 +225,11 @@ function component(kind: ComponentKind, imported: ImportedTypes | undefined): Da
     );
     return ifType(name, { properties: { options: section(record(known)) } });
   });
-  const name = kind === 'connection' && { name: TEXT_OR_DIRECTIVE };
+  const name = kind === 'connection' && { name: TEXT_OR_DIRECTIVE, after: DEPENDENCIES };
   return { ...record({ type, ...name, options: section({ type: 'object' }) }, ['type']), allOf };
 }
+
+const OTHER_TYPES = { type: 'string', not: { pattern: `^(${PACKS.join('|')})\\.` } };
 
 function task(tables: TableSchemas, allowUnknown: boolean): Data {
   const names = typeNames().sort();
@@ -206,14 +243,33 @@ function task(tables: TableSchemas, allowUnknown: boolean): Data {
         : { properties: { fields: { anyOf: [schema, { type: 'null' }] } } },
     );
   });
-  const others = { type: 'string', not: { pattern: `^(${PACKS.join('|')})\\.` } };
   const members = {
-    type: typeName(names, allowUnknown ? others : undefined),
+    type: typeName(names, allowUnknown ? OTHER_TYPES : undefined),
     name: TEXT_OR_DIRECTIVE,
     fields: section({ type: 'object' }),
     options: ref('options'),
   };
   return { ...record(members, ['type', 'name']), allOf };
+}
+
+/** As a task, with no field required. */
+function lookup(tables: TableSchemas, allowUnknown: boolean, options: Data): Data {
+  const names = typeNames().sort();
+  const allOf = names.map((name) => {
+    const { table } = schemaOf(findType(name)!.Class);
+    return ifType(
+      name,
+      { properties: { fields: section(tables.optional(table, name)) } },
+      'lookup',
+    );
+  });
+  const members = {
+    lookup: typeName(names, allowUnknown ? OTHER_TYPES : undefined),
+    name: TEXT_OR_DIRECTIVE,
+    fields: section({ type: 'object' }),
+    options,
+  };
+  return { ...record(members, ['lookup', 'name']), allOf };
 }
 
 /**
@@ -225,9 +281,7 @@ export async function stackSchema(imported?: ImportedTypes): Promise<object> {
   const tables = new TableSchemas();
   const options = Object.entries(TASK_OPTIONS).map(([name, field]): [string, Data] => [
     name,
-    field === 'tasks'
-      ? orDirective({ type: 'string' }, listOf(TEXT_OR_DIRECTIVE))
-      : orDirective(tables.type(field.type)),
+    field === 'tasks' ? DEPENDENCIES : orDirective(tables.type(field.type)),
   ]);
   const variable = record({
     default: {},
@@ -236,20 +290,40 @@ export async function stackSchema(imported?: ImportedTypes): Promise<object> {
   });
   const taskOrSource = TASK_SOURCES.reduceRight(
     (otherwise, one): Data => ({ if: { required: [one.key] }, then: source(one), else: otherwise }),
-    task(tables, !imported),
+    {
+      if: { required: ['type'] },
+      then: ref('task'),
+      else: {
+        if: { required: ['scope'] },
+        then: ref('scope'),
+        else: { if: { required: ['lookup'] }, then: ref('lookup'), else: ref('task') },
+      },
+    },
   );
+  const optionsOf = (names: readonly string[]): Data =>
+    section(record(Object.fromEntries(options.filter(([name]) => names.includes(name)))));
+  const scope = {
+    scope: TEXT_OR_DIRECTIVE,
+    vars: variableMap({}),
+    options: optionsOf(SCOPE_OPTIONS),
+    tasks: ref('tasks'),
+    outputs: section({ type: 'object' }),
+  };
+  const entries = {
+    tasks: listOf(taskOrSource),
+    task: task(tables, !imported),
+    lookup: lookup(tables, !imported, optionsOf(LOOKUP_OPTIONS)),
+    scope: record(scope, ['scope', 'tasks']),
+  };
   const sections = {
     format: { const: FORMAT },
     name: TEXT_OR_DIRECTIVE,
     imports: section(listOf(TEXT_OR_DIRECTIVE)),
-    variables: section({
-      type: 'object',
-      propertyNames: { pattern: VARIABLE_NAME.source },
-      additionalProperties: section(variable),
-    }),
+    policies: section(listOf(TEXT_OR_DIRECTIVE)),
+    variables: variableMap(section(variable)),
     connections: section(listOf(component('connection', imported))),
     inventory: component('inventory', imported),
-    tasks: listOf(taskOrSource),
+    tasks: ref('tasks'),
     outputs: section({ type: 'object' }),
   };
   return {
@@ -260,6 +334,7 @@ export async function stackSchema(imported?: ImportedTypes): Promise<object> {
     definitions: {
       directive: directives(),
       options: section(record(Object.fromEntries(options))),
+      ...entries,
       ...tables.definitions,
     },
   };

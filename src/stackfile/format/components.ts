@@ -47,6 +47,14 @@ export interface ComponentConfig {
   readonly options: Data;
 }
 
+/** How `$outputOf` named a stack. Paths are absolute, and secrets in `vars` are still wrapped. */
+export interface OtherStackFile {
+  readonly file: string;
+  readonly varFiles: readonly string[];
+  /** `pathFrom` is the folder at which a value starts, if it is used as a relative path. */
+  readonly vars: readonly { name: string; value: unknown; pathFrom: string | undefined }[];
+}
+
 /** Shared by all copies of the library, since one may read a stack and another write it. */
 function shared<T>(name: string): WeakMap<object, T> {
   const store = globalThis as Record<symbol, WeakMap<object, T> | undefined>;
@@ -56,3 +64,5 @@ function shared<T>(name: string): WeakMap<object, T> {
 /** What was read from a file, kept so that it can be written again. */
 export const componentConfigs = shared<ComponentConfig>('trueup.descriptions');
 export const importsOfStack = shared<readonly string[]>('trueup.imports');
+export const policyModulesOfStack = shared<readonly string[]>('trueup.policyModules');
+export const otherStackFiles = shared<OtherStackFile>('trueup.otherStackFiles');

@@ -1,9 +1,10 @@
 import type { Field } from '../../core/field-types.js';
+import type { LookupOptions, ScopeOptions } from '../../model/scopes/defaults.js';
 import { LIFECYCLES, type TaskOptions } from '../../model/task-options.js';
 import { t } from '../../values/types.js';
 import { FLAG, TEXT } from './fields.js';
 
-/** The type of each option of `stack.add` in a file. `tasks` is one task key, or a list of them. */
+/** The type of each option of `stack.add` in a file. `tasks` is a task key or a `$scope`, or a list of them. */
 export const TASK_OPTIONS: Readonly<Record<keyof TaskOptions, Field | 'tasks'>> = {
   lifecycle: { type: t.enum(LIFECYCLES) },
   after: 'tasks',
@@ -17,3 +18,15 @@ export const TASK_OPTIONS: Readonly<Record<keyof TaskOptions, Field | 'tasks'>> 
   timeout: { type: t.duration },
   connection: TEXT,
 };
+
+export const SCOPE_OPTIONS: readonly (keyof ScopeOptions)[] = [
+  'connection',
+  'after',
+  'protect',
+  'lifecycle',
+  'timeout',
+  'replace',
+  'adopt',
+];
+
+export const LOOKUP_OPTIONS: readonly (keyof LookupOptions)[] = ['connection', 'after', 'timeout'];

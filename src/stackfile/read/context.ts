@@ -1,11 +1,14 @@
 import type { Field } from '../../core/field-types.js';
 import { UNKNOWN } from '../../core/markers.js';
+import type { Site } from '../../core/site.js';
 import type { Task } from '../../model/task.js';
 import { Output } from '../../values/output.js';
 import { contains } from '../../values/scan.js';
 import type { Budget } from './budget.js';
 import type { ErrorCollector } from './error-collector.js';
-import type { YamlNode } from '../yaml/nodes.js';
+import type { YamlMap, YamlNode } from '../yaml/nodes.js';
+import type { FileScope } from './composition/file-scope.js';
+import type { TakenOutput } from './composition/other-stack-request.js';
 
 /** Replaces a value whose error has been reported. It is an output, so it causes no further errors. */
 export const INVALID = new Output('invalid value', {
@@ -16,12 +19,6 @@ export const INVALID = new Output('invalid value', {
 
 export const isInvalid = (value: unknown): boolean => contains(value, (found) => found === INVALID);
 
-export interface Variable {
-  /** A node of a file, or the text of `--var`. Undefined if it has been given no value. */
-  readonly value: YamlNode | string | undefined;
-  readonly secret: boolean;
-}
-
 /** What the values of a stack file can refer to. */
 export interface ReadContext {
   readonly errors: ErrorCollector;
@@ -29,10 +26,27 @@ export interface ReadContext {
   /** For `trueup validate`: no secret is read. */
   readonly validateOnly: boolean;
   readonly env: Readonly<Record<string, string | undefined>>;
-  readonly variables: Map<string, Variable>;
+  /** The scope whose values are being read. */
+  scope: FileScope;
+  /** Whether the file has scopes, waiting connections or the like, which only the graph can check fully. */
+  isComposed: boolean;
+  /** Who first got each name from `$unique`. */
+  readonly uniqueNames: Map<string, { readonly scope: FileScope; readonly site: Site }>;
+  readonly takenOutputs: TakenOutput[];
   readonly onRead: (path: string) => void;
   /** The task with this key. If there is none, an error has been reported. */
   refer(key: string, at: YamlNode): Task | undefined;
+}
+
+/** Calls `read` with the names of that scope in force. */
+export function inScope<T>(context: ReadContext, scope: FileScope, read: () => T): T {
+  const outer = context.scope;
+  context.scope = scope;
+  try {
+    return read();
+  } finally {
+    context.scope = outer;
+  }
 }
 
 /** Where in a value the reader is. */
@@ -42,8 +56,8 @@ export interface ValuePosition {
   readonly inSecret?: boolean | undefined;
   /** Inside `$literal`. */
   readonly literal?: boolean;
-  /** Inside the value of a variable. */
-  readonly inVariable?: boolean;
+  /** Inside the value of this variable. */
+  readonly inVariable?: { readonly owner: FileScope; readonly name: string };
   /** Inside a value that a `@Transform` will convert. Only the result is validated. */
   readonly beforeTransform?: boolean;
 }
@@ -53,6 +67,16 @@ export interface Reader {
   readonly context: ReadContext;
   read(node: YamlNode, field: Field, position: ValuePosition): unknown;
   check(node: YamlNode, field: Field, value: unknown, position: ValuePosition): unknown;
+  constant(node: YamlNode | undefined, field: Field, path: string): unknown;
   text(node: YamlNode | undefined, path: string): string | undefined;
   path(node: YamlNode | undefined, path: string): string | undefined;
+}
+
+export interface DirectiveCall {
+  readonly reader: Reader;
+  readonly node: YamlMap;
+  /** The value under the directive's key. */
+  readonly argument: YamlNode;
+  readonly field: Field;
+  readonly position: ValuePosition;
 }

@@ -16,17 +16,24 @@ import { readLimited } from './data-file.js';
 import { readJoin, readTemplate } from './join-text.js';
 import { shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
 import { TEXT } from '../format/fields.js';
-import { INVALID, isInvalid, type ValuePosition, type Reader } from './context.js';
-import { DIRECTIVES, isDirective, isReserved, type Directive } from '../format/syntax.js';
-
-interface DirectiveCall {
-  readonly reader: Reader;
-  readonly node: YamlMap;
-  /** The value under the directive's key. */
-  readonly argument: YamlNode;
-  readonly field: Field;
-  readonly position: ValuePosition;
-}
+import { readRandomPassword, readTextOf } from './composition/computed-directives.js';
+import { readOutputOf } from './composition/output-of.js';
+import { readUnique } from './composition/scope-directives.js';
+import {
+  inScope,
+  INVALID,
+  isInvalid,
+  type DirectiveCall,
+  type ValuePosition,
+  type Reader,
+} from './context.js';
+import {
+  DIRECTIVES,
+  isDirective,
+  isReserved,
+  KEYS_BESIDE,
+  type Directive,
+} from '../format/syntax.js';
 
 const ESCAPE_HINT = 'For a key of your own that starts with $, double the $ or use $literal.';
 
@@ -42,6 +49,16 @@ const READERS: Readonly<Record<Directive, (use: DirectiveCall) => unknown>> = {
     const task = readReference(use);
     return task && fingerprintOf(task);
   },
+  $outputOf: readOutputOf,
+  $scope: ({ reader, argument }) =>
+    reader.context.errors.add(
+      argument,
+      '$scope can stand only in after and refreshOn.',
+      'Take a value from one of its tasks, with $output.',
+    ),
+  $unique: readUnique,
+  $randomPassword: readRandomPassword,
+  $textOf: readTextOf,
   $var: readVariable,
   $env: readEnvironment,
   $secret: readSecret,
@@ -83,8 +100,13 @@ export function readDirective(
     const detail = `${position.inSecret ? 'This key' : shownKey(name)} is not a directive.`;
     return errors.add(key, detail, hint) ?? INVALID;
   }
-  if (node.entries.size > (name === '$url' && node.entries.has('sha256') ? 2 : 1))
-    return errors.add(key, `${name} must be the only key of its map.`, ESCAPE_HINT) ?? INVALID;
+  const beside = KEYS_BESIDE[name] ?? [];
+  if (node.entries.size > 1 + beside.filter((one) => node.entries.has(one)).length) {
+    const apart = name === '$outputOf' ? `, apart from ${beside.join(', ')}` : '';
+    return (
+      errors.add(key, `${name} must be the only key of its map${apart}.`, ESCAPE_HINT) ?? INVALID
+    );
+  }
   const value = errors.attempt(argument, () =>
     READERS[name]({ reader, node, argument, field, position }),
   );
@@ -133,25 +155,38 @@ const externalScalar = ({ site }: YamlNode, text: string, quoted = false): YamlN
 const asSecret = (value: unknown): unknown => (isInvalid(value) ? undefined : secret(value));
 
 function readVariable({ reader, argument, field, position }: DirectiveCall): unknown {
-  const { errors, variables, validateOnly } = reader.context;
-  if (position.inVariable)
+  const { context } = reader;
+  const { errors, scope, validateOnly } = context;
+  if (position.inVariable && !position.inVariable.owner.parent)
     return errors.add(argument, "A variable's value cannot use a variable.", 'Write it out.');
   if (argument.kind !== 'scalar') return errors.add(argument, '$var takes the name of a variable.');
-  const variable = variables.get(argument.text);
+  const name = argument.text;
+  const variable = scope.variable(name);
   if (!variable) {
-    const hint =
-      variables.size > 0 ? suggest(argument.text, variables.keys()) : 'Declare it under variables.';
-    return errors.add(argument, `There is no variable ${shownKey(argument.text)}.`, hint);
+    const names = scope.outwards.flatMap(({ variables }) => [...variables.keys()]);
+    const where = scope.parent && scope.name ? ` in the scope ${scope.path}` : '';
+    const cure = `Declare it under variables${where && ", or give it in the scope's vars"}.`;
+    const hint = names.length > 0 ? suggest(name, names) : cure;
+    return errors.add(argument, `There is no variable ${shownKey(name)}${where}.`, hint);
   }
-  const { value } = variable;
-  if (value === undefined) return variable.secret && validateOnly ? secret(UNKNOWN) : undefined;
+  const { value, owner, secret: isSecret } = variable;
+  owner.usedVariables.add(name);
+  if (value === undefined) return isSecret && validateOnly ? secret(UNKNOWN) : undefined;
+  const isText = isSecret && isUntyped(field);
   const node =
     typeof value === 'string'
-      ? externalScalar(argument, value, variable.secret && isUntyped(field))
-      : value;
-  const inSecret = position.inSecret || variable.secret;
-  const result = reader.read(node, field, { ...position, inSecret, inVariable: true });
-  return variable.secret && result !== null ? asSecret(result) : result;
+      ? externalScalar(argument, value, isText)
+      : value.kind === 'scalar' && value.external
+        ? externalScalar(value, value.text, isText)
+        : value;
+  const inner = {
+    ...position,
+    inSecret: position.inSecret || isSecret,
+    inVariable: { owner, name },
+  };
+  // A scope's `vars` are its arguments, so their names are those of the scope around it.
+  const result = inScope(context, owner.parent ?? owner, () => reader.read(node, field, inner));
+  return isSecret && result !== null ? asSecret(result) : result;
 }
 
 /** In an untyped field a secret is always read as text, even if it looks like a number. */

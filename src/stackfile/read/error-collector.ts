@@ -2,6 +2,7 @@ import { combine, messageOf, TrueupError, type ErrorCode } from '../../core/erro
 import { byText } from '../../core/objects.js';
 import type { Site } from '../../core/site.js';
 import { suggest } from '../../core/text.js';
+import { inFileTerms } from '../format/syntax.js';
 import { isNull, shownKey, type YamlMap, type YamlNode } from '../yaml/nodes.js';
 
 interface HasSite {
@@ -51,7 +52,7 @@ export class ErrorCollector {
   addThrown(at: HasSite, error: unknown): undefined {
     if (!(error instanceof TrueupError)) return this.add(at, messageOf(error));
     if (error.site?.column !== undefined) return this.addError(error);
-    return this.add(at, error.detail, error.hint, error.code);
+    return this.add(at, error.detail, error.hint && inFileTerms(error.hint), error.code);
   }
 
   attempt<T>(at: HasSite, work: () => T): T | undefined {
@@ -98,6 +99,14 @@ export class ErrorCollector {
     if (!member && (node.kind === 'map' || isNull(node)))
       this.add(node, `${what} has no ${name}.`, `Add ${name}: to it.`);
     return member;
+  }
+
+  /** The entries under the `tasks` of a stack or a scope. A list that was lost must not read as empty. */
+  taskList(node: YamlNode, members: Members, owner: 'stack' | 'scope'): readonly YamlNode[] {
+    const list = this.required(node, members, 'tasks', `The ${owner}`);
+    if (list && isNull(list))
+      this.add(list, 'tasks has no value.', `For a ${owner} without any, write tasks: [].`);
+    return this.items(list, 'tasks');
   }
 
   /** Throws all errors as one, sorted by file, line and column. */

@@ -7,9 +7,11 @@ import { isObject, type Data } from '../../core/objects.js';
 import { nearest } from '../../core/text.js';
 import { connectionKind, type ConnectionClass } from '../../model/connection.js';
 import { loadPack, loadPacks, packOf } from '../../model/packs.js';
+import type { Policy } from '../../model/policy.js';
 import { findType, typeNames } from '../../model/task-type.js';
 import type { TaskClass } from '../../model/task.js';
 import { importModule } from '../../loader/import-module.js';
+import { importPolicies } from '../../loader/import-policies.js';
 import { toLoadError } from '../../loader/load-error.js';
 import type { ComponentClass } from '../format/components.js';
 import type { YamlNode } from '../yaml/nodes.js';
@@ -45,7 +47,7 @@ export async function loadImports(
   reader: ValueReader,
   section: YamlNode | undefined,
 ): Promise<ImportedTypes> {
-  const { errors, onRead } = reader.context;
+  const { errors } = reader.context;
   const before = errors.count;
   const imported: ImportedTypes = {
     modules: [],
@@ -53,9 +55,38 @@ export async function loadImports(
     inventory: new Map(),
     complete: true,
   };
-  const seen = new Set<string>();
-  for (const node of errors.items(section, 'imports')) {
-    const name = reader.text(node, 'An import');
+  const load = async (file: string): Promise<void> => collect(await importModule(file), imported);
+  imported.modules.push(
+    ...(await loadModules(reader, errors.items(section, 'imports'), 'import', load)),
+  );
+  imported.complete = errors.count === before;
+  return imported;
+}
+
+/** The policies of the modules that a file lists under `policies`. */
+export async function loadPolicies(
+  reader: ValueReader,
+  section: YamlNode | undefined,
+): Promise<{ modules: string[]; policies: Policy[] }> {
+  const policies: Policy[] = [];
+  const load = async (file: string, name: string): Promise<void> => {
+    policies.push(...(await importPolicies(file, name)));
+  };
+  const nodes = reader.context.errors.items(section, 'policies');
+  return { modules: await loadModules(reader, nodes, 'policy module', load), policies };
+}
+
+/** Finds each module and calls `load` once for it. Returns the names of packages, and the paths of files. */
+async function loadModules(
+  reader: ValueReader,
+  nodes: readonly YamlNode[],
+  what: 'import' | 'policy module',
+  load: (file: string, name: string) => Promise<void>,
+): Promise<string[]> {
+  const { errors, onRead } = reader.context;
+  const [modules, seen] = [[] as string[], new Set<string>()];
+  for (const node of nodes) {
+    const name = reader.text(node, what === 'import' ? 'An import' : 'A policy module');
     if (name === undefined) continue;
     const local = name.startsWith('.') || isAbsolute(name);
     const file = local ? resolve(dirname(node.site.file), name) : packageFile(name, node.site.file);
@@ -66,20 +97,19 @@ export async function loadImports(
       const hint = local
         ? 'Give its path from the stack file, with its extension.'
         : 'Start the path of a file with ./. Install a package, and if it has no "default" or "require" export, re-export it from a file.';
-      errors.add(node, `The import ${name} cannot be found.`, hint, 'LOAD_FAILED');
+      errors.add(node, `The ${what} ${name} cannot be found.`, hint, 'LOAD_FAILED');
       continue;
     }
     try {
-      collect(await importModule(file), imported);
-      imported.modules.push(local ? file : name);
+      await load(file, name);
+      modules.push(local ? file : name);
     } catch (cause) {
       const error = withDecoratorHint(toLoadError(cause, name), cause);
       if (error.site) errors.addError(error);
       else errors.addThrown(node, error);
     }
   }
-  imported.complete = errors.count === before;
-  return imported;
+  return modules;
 }
 
 /** As standard decorators, those of class-transformer throw a `TypeError` that does not say why. */

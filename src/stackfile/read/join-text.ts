@@ -3,7 +3,7 @@ import type { YamlNode, YamlScalar } from '../yaml/nodes.js';
 import { TEXT } from '../format/fields.js';
 import { isInvalid, type ValuePosition, type Reader } from './context.js';
 
-const PLACEHOLDER = /^ *(var|env|output) +(\S|\S.*\S) *$/;
+const PLACEHOLDER = /^ *(var|env|output|unique) +(\S|\S.*\S) *$/;
 
 /** `$join`: plain text if every part is plain text, and otherwise an output. Undefined after an error. */
 export function readJoin(reader: Reader, list: YamlNode, position: ValuePosition): unknown {
@@ -41,7 +41,7 @@ export function readTemplate(reader: Reader, template: YamlNode, position: Value
       return errors.add(
         template,
         `Placeholder ${index + 1} of ${position.path} cannot be read.`,
-        'Write ${{ var name }}, ${{ env NAME }} or ${{ output type/name.field }}. For text that holds ${{ itself, use $join.',
+        'Write ${{ var name }}, ${{ env NAME }}, ${{ unique name }} or ${{ output type/name.field }}. For text that holds ${{ itself, use $join.',
       );
     }
     const entries = new Map([[`$${word}`, { key: piece(word), value: piece(argument) }]]);

@@ -3,18 +3,23 @@ import { messageOf, TrueupError } from '../../core/errors.js';
 import { makeTable } from '../../core/field-table.js';
 import { hide, isPlainObject, setKey, type Data } from '../../core/objects.js';
 import type { InventoryStore } from '../../core/store.js';
+import { tracedTo } from '../../core/site.js';
 import { suggest } from '../../core/text.js';
 import {
   DECLARED_OPTIONS,
   Connection,
   connectionKey,
   kindOfConnection,
+  type ConnectionClass,
   type Target,
 } from '../../model/connection.js';
+import type { Stack } from '../../model/stack.js';
 import { isOutput } from '../../values/output.js';
 import { NO_RESOLVER, resolveExpected } from '../../values/resolve.js';
 import { isKnown } from '../../values/scan.js';
 import { t } from '../../values/types.js';
+import { needsRun, readDeferredOption, whyNotWaiting } from './composition/waiting-options.js';
+import { readDependencies } from './read-task-options.js';
 import type { ImportedTypes } from './imports.js';
 import type { Members } from './error-collector.js';
 import { shownKey, type YamlNode } from '../yaml/nodes.js';
@@ -43,9 +48,18 @@ interface ComponentWithClass extends ComponentConfig {
   readonly Class: ComponentClass;
 }
 
+/** A connection whose options and `after` are read once the tasks are declared. */
+interface WaitingEntry {
+  readonly node: YamlNode;
+  readonly members: Members;
+  readonly name: string;
+  readonly kind: string | undefined;
+}
+
 /** Reads the connections and the inventory of a stack file. */
 export class ComponentReader {
   readonly connections: Connection[] = [];
+  readonly waiting: WaitingEntry[] = [];
   readonly #connectionKeys = new Set<string>();
   readonly #reader: ValueReader;
   readonly #imported: ImportedTypes;
@@ -56,9 +70,21 @@ export class ComponentReader {
   }
 
   async connection(node: YamlNode): Promise<void> {
-    const { errors } = this.#reader.context;
-    const members = errors.members(node, 'A connection', ['type', 'name', 'options']);
+    const { context } = this.#reader;
+    const { errors, scope } = context;
+    const members = errors.members(node, 'A connection', ['type', 'name', 'options', 'after']);
     const name = this.#reader.text(members.get('name'), 'name');
+    if (members.has('after') || needsRun(members.get('options'), scope)) {
+      context.isComposed = true;
+      const kind = this.#reader.text(members.get('type'), 'type');
+      if (name !== undefined) this.waiting.push({ node, members, name, kind });
+      else if (!members.has('name')) {
+        const hint =
+          'Give it one, and name it in the connection option of its tasks or their scope.';
+        errors.add(node, 'A connection that waits on tasks needs a name.', hint, 'INVALID_OPTION');
+      }
+      return;
+    }
     const named = name === undefined ? {} : { name };
     const declared = await this.#readConfig('connection', node, members);
     const made =
@@ -74,8 +100,33 @@ export class ComponentReader {
       errors.add(node, `The connection ${key} is declared twice.`, 'Give each a name of its own.');
   }
 
+  /** Adds the connections that wait. Call it once the tasks and scopes are declared. */
+  async connectWaiting(stack: Stack): Promise<void> {
+    const { errors } = this.#reader.context;
+    for (const { node, members, name } of this.waiting) {
+      const declared = await this.#readConfig('connection', node, members);
+      const given = members.get('after');
+      const after = given && readDependencies(this.#reader, given, 'after');
+      const problem = declared && whyNotWaiting(declared.options);
+      if (problem) errors.add(members.get('options')!, ...problem);
+      const [Class, options] =
+        declared && !problem ? [declared.Class, declared.options] : [PlaceholderConnection, {}];
+      errors.attempt(node, () => {
+        const connect = (): object =>
+          stack.connect(Class as ConnectionClass, { ...options, name } as never, { after });
+        componentConfigs.set(tracedTo(node.site, connect), { type: declared?.type ?? '', options });
+      });
+    }
+  }
+
   async inventory(node: YamlNode): Promise<InventoryStore | undefined> {
     const members = this.#reader.context.errors.members(node, 'The inventory', ['type', 'options']);
+    const { errors, scope } = this.#reader.context;
+    if (needsRun(members.get('options'), scope)) {
+      const detail =
+        'The inventory is opened before any task is read, so its options cannot hold outputs.';
+      return errors.add(members.get('options')!, detail, 'Write the value out, or use a variable.');
+    }
     const declared = await this.#readConfig('inventory', node, members);
     return (
       declared && (this.#construct('inventory', node, declared, {}) as InventoryStore | undefined)
@@ -97,7 +148,16 @@ export class ComponentReader {
         (one) => isPlaceholder(one) || kindOfConnection(one) === optionType.connection,
       );
       const connection = candidates.find((one) => one.name === name);
+      const waits = this.waiting.some((one) =>
+        name === undefined ? one.kind === optionType.connection : one.name === name,
+      );
       if (connection) found[option] = connection;
+      else if (waits) {
+        const detail = `The ${kind}'s ${option} option must name a connection that does not wait on tasks.`;
+        const hint =
+          'The inventory is opened before any task is read. Declare a connection for it.';
+        return this.#reader.context.errors.add(node, detail, hint, 'NO_CONNECTION');
+      }
       // If the file declares such a connection, falling back to the default could reach another system.
       else if (name !== undefined || !candidates.every(isPlaceholder)) {
         return this.#reader.context.errors.add(
@@ -161,11 +221,15 @@ export class ComponentReader {
       // Built-in options identify the system, so they are shown and stored, and cannot be secrets.
       const field =
         optionType === 'duration' ? { type: t.duration } : optionType === 'flag' ? FLAG : TEXT;
-      setKey(
-        options,
-        name,
-        optionType === 'path' ? reader.path(value, name) : reader.constant(value, field, name),
-      );
+      const isPath = optionType === 'path';
+      if (needsRun(value, reader.context.scope))
+        setKey(options, name, readDeferredOption(reader, value, field, name, isPath));
+      else
+        setKey(
+          options,
+          name,
+          isPath ? reader.path(value, name) : reader.constant(value, field, name),
+        );
     }
     return Object.values(options).includes(undefined) ? undefined : options;
   }

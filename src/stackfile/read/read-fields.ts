@@ -2,7 +2,7 @@ import { messageOf } from '../../core/errors.js';
 import type { FieldTable } from '../../core/field-types.js';
 import { getKey, isNil, setKey, type Data } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
-import { noteDefaults } from '../../model/declare.js';
+import { isLookup, noteDefaults } from '../../model/declare.js';
 import { keyOf, mappingsOf, type FieldMapping } from '../../model/field-mapping.js';
 import { isTask } from '../../model/task.js';
 import { declaresSecret } from '../../values/masking.js';
@@ -62,9 +62,11 @@ export function readFields(
     setKey(target, outer.literal ? key : unescapeKey(key), value);
   }
   if (outer.beforeTransform) return;
+  const onlyFinds = isLookup(target);
   for (const { field, key } of mappings) {
     if (!field.required || members.has(key) || !isNil(getKey(table.defaults(), field.name)))
       continue;
+    if (onlyFinds && !field.identity) continue;
     errors.add(node, `${at(key).path} is required.`, 'Add it to the fields.');
     setKey(target, field.name, INVALID);
   }

@@ -29,11 +29,18 @@ function readSetting(
   return errors.add(node, `${name} must be a ${type}.`);
 }
 
+/** The connections of a file, as far as they are known while its tasks are declared. */
+export interface SourceConnections {
+  readonly connections: readonly Connection[];
+  /** Those that only a run makes. */
+  readonly waiting: readonly { readonly name: string }[];
+}
+
 /** A file with a mistake may have lost the connection that it meant, so it reaches no system. */
 function connectionOf(
   { context }: ValueReader,
   source: TaskSource,
-  connections: readonly Connection[],
+  { connections }: SourceConnections,
   name: string | undefined,
 ): SourceEntry['connection'] {
   if (context.validateOnly || context.errors.count > 0) return null;
@@ -42,12 +49,21 @@ function connectionOf(
   return ofPack.find((one) => one.name === name) ?? null;
 }
 
+/** A chart asks its connection for these, and would otherwise be rendered on a guess. */
+function lackedWhileWaiting(source: TaskSource, settings: Data): string | undefined {
+  if (settings.clusterCapabilities === true)
+    return 'Give kubeVersion and apiVersions in place of clusterCapabilities.';
+  return 'clusterCapabilities' in source.settings && settings.namespace === undefined
+    ? 'Give it a namespace.'
+    : undefined;
+}
+
 /** The tasks of an entry for a task source, on the connection of that name. None after an error. */
 export async function readSource(
   reader: ValueReader,
   source: TaskSource,
   members: Members,
-  connections: readonly Connection[],
+  connections: SourceConnections,
   connectionName: string | undefined,
 ): Promise<Task[]> {
   const { errors, onRead } = reader.context;
@@ -59,6 +75,12 @@ export async function readSource(
     if (given) settings[name] = readSetting(reader, given, type, name);
   }
   if (!location || errors.count > before || isInvalid(settings)) return [];
+  const waits = connections.waiting.some(({ name }) => name === connectionName);
+  const cure = waits ? lackedWhileWaiting(source, settings) : undefined;
+  if (cure !== undefined) {
+    const detail = `This is rendered while the file is read, before its connection ${connectionName} is made.`;
+    return errors.add(node, detail, cure, 'INVALID_OPTION') ?? [];
+  }
   const connection = connectionOf(reader, source, connections, connectionName);
   try {
     const readTasks = await source.load();

@@ -6,17 +6,21 @@ import { declaredAt } from '../../model/declare.js';
 import { PACK_DESCRIPTORS } from '../../model/packs.js';
 import { Stack } from '../../model/stack.js';
 import { Budget } from './budget.js';
-import { loadImports, type ImportedTypes } from './imports.js';
+import { FileScope } from './composition/file-scope.js';
+import type { OtherStackRequest } from './composition/other-stack-request.js';
+import { newLoad, OtherStacks, type Load } from './composition/other-stacks.js';
+import { completeTakenOutputs } from './composition/output-of.js';
+import { ScopeReader } from './composition/read-scopes.js';
+import { loadImports, loadPolicies, type ImportedTypes } from './imports.js';
 import { readDocument } from './data-file.js';
 import { ErrorCollector, type Members } from './error-collector.js';
-import { isNull, type YamlMap } from '../yaml/nodes.js';
+import type { YamlMap } from '../yaml/nodes.js';
 import type { ReadStackOptions } from '../format/options.js';
 import { ComponentReader } from './read-components.js';
 import { TaskReader } from './read-tasks.js';
 import { ValueReader } from './read-value.js';
-import { UNTYPED } from '../format/fields.js';
-import { FORMAT } from '../format/syntax.js';
-import { importsOfStack } from '../format/components.js';
+import { FORMAT, inFileTerms } from '../format/syntax.js';
+import { importsOfStack, policyModulesOfStack } from '../format/components.js';
 import { TaskIndex } from './task-index.js';
 import { declareVariables, isIgnoredKey, readVariableFiles } from './variables.js';
 
@@ -24,6 +28,7 @@ const SECTIONS = [
   'format',
   'name',
   'imports',
+  'policies',
   'variables',
   'connections',
   'inventory',
@@ -61,15 +66,17 @@ function open(given: string, options: ReadStackOptions, validateOnly: boolean): 
     entries: new Map([...document.entries].filter(([key]) => !isIgnoredKey(key))),
   };
   const index = new TaskIndex(errors);
-  const refer = index.refer.bind(index);
-  const reader = new ValueReader({
+  const reader: ValueReader = new ValueReader({
     errors,
     budget: new Budget(errors),
     validateOnly,
     env,
-    variables: new Map(),
+    scope: new FileScope(root.site),
+    isComposed: false,
+    uniqueNames: new Map(),
+    takenOutputs: [],
     onRead,
-    refer,
+    refer: (key, at) => index.refer(key, at, reader.context.scope.connection),
   });
   return { root, sections: errors.members(root, 'A stack file', SECTIONS), reader, index };
 }
@@ -99,13 +106,17 @@ function checkFormat({ entries }: YamlMap): void {
   );
 }
 
+/** `request` is the `$outputOf` that asks for this stack, if one does. */
 async function read(
   file: string,
   options: ReadStackOptions,
   validateOnly: boolean,
+  load: Load = newLoad(),
+  request?: OtherStackRequest,
 ): Promise<Stack> {
   const { root, sections, reader, index } = open(file, options, validateOnly);
-  const { errors, onRead } = reader.context;
+  const { context } = reader;
+  const { errors, onRead, env, scope } = context;
   const isStackLike = (key: string): boolean => /^(task|format|connections|inventory)/i.test(key);
   if (![...root.entries.keys()].some(isStackLike)) {
     // For a package.json or a variable file, one error is clearer than one for each unknown key.
@@ -115,8 +126,9 @@ async function read(
     });
   }
   const fromFiles = readVariableFiles(options.varFiles ?? [], errors, onRead);
-  declareVariables(reader, sections.get('variables'), fromFiles, options.vars ?? {});
+  declareVariables(reader, sections.get('variables'), fromFiles, options.vars ?? {}, request);
   const imported = await loadImports(reader, sections.get('imports'));
+  const { modules, policies } = await loadPolicies(reader, sections.get('policies'));
 
   const components = new ComponentReader(reader, imported);
   for (const node of errors.items(sections.get('connections'), 'connections'))
@@ -127,7 +139,11 @@ async function read(
     declaredAt(
       root.site,
       () =>
-        new Stack(name, { connections: components.connections, ...(inventory && { inventory }) }),
+        new Stack(name, {
+          connections: components.connections,
+          policies,
+          ...(inventory && { inventory }),
+        }),
     );
   const nameNode = errors.required(root, sections, 'name', 'The stack');
   const name = reader.text(nameNode, 'name');
@@ -135,33 +151,48 @@ async function read(
   const stack =
     (name && errors.attempt(nameNode!, () => make(new Stack(name).name))) || make('unnamed');
   importsOfStack.set(stack, imported.modules);
+  policyModulesOfStack.set(stack, modules);
 
-  const list = errors.required(root, sections, 'tasks', 'The stack');
-  if (list && isNull(list))
-    errors.add(list, 'tasks has no value.', 'For a stack without any, write tasks: [].');
-  const tasks = new TaskReader(reader, index, imported.complete);
-  for (const node of errors.items(list, 'tasks')) await tasks.declare(node, stack.connections);
-  const invalid = tasks.addTo(stack);
+  // All keys and scopes are declared before any value is read, so that a reference may point anywhere.
+  const scopes = new ScopeReader(reader);
+  const tasks = new TaskReader(reader, index, scopes, imported.complete);
+  await tasks.declare(errors.taskList(root, sections, 'stack'), components);
+  await components.connectWaiting(stack);
+  scopes.make(scope, stack);
+  tasks.readValues();
+  scopes.readOutputs(scope, sections.get('outputs'));
+  scopes.reportUnusedVariables();
 
-  for (const [label, { key, value }] of errors.entries(sections.get('outputs'), 'outputs')) {
-    const result = reader.read(value, UNTYPED, { path: `The output ${label}` });
-    errors.attempt(key, () => stack.output(label, result));
-  }
-  if (validateOnly) checkGraph(stack, errors, invalid);
+  const readOther = (other: OtherStackRequest, inner: Load): Promise<Stack> =>
+    read(other.file, { varFiles: other.varFiles, env, onRead }, validateOnly, inner, other);
+  await completeTakenOutputs(context, new OtherStacks(root.site.file, load, readOther, onRead));
+  const invalid = tasks.addAll();
+  scopes.addOutputs();
+  if (validateOnly || context.isComposed) checkGraph(stack, errors, tasks, invalid);
   errors.throwIfAny();
   return stack;
 }
 
 /** Adds the errors that building the graph finds, except those that may follow from earlier ones. */
-function checkGraph(stack: Stack, errors: ErrorCollector, invalid: ReadonlySet<string>): void {
+function checkGraph(
+  stack: Stack,
+  errors: ErrorCollector,
+  tasks: TaskReader,
+  invalid: ReadonlySet<string>,
+): void {
   try {
     buildGraph(stack);
   } catch (error) {
     if (!(error instanceof TrueupError)) throw error;
     const clean = errors.count === 0;
-    for (const one of error.errors.length > 0 ? error.errors : [error])
-      if (clean || (one.code === 'INVALID_OPTION' && !invalid.has(one.task ?? '')))
-        errors.addError(one);
+    for (const one of error.errors.length > 0 ? error.errors : [error]) {
+      const { code, detail, hint, task, cause } = one;
+      if (!clean && (code !== 'INVALID_OPTION' || invalid.has(task ?? ''))) continue;
+      const site = one.site && tasks.columnedSite(task, one.site);
+      errors.addError(
+        new TrueupError(code, detail, { hint: hint && inFileTerms(hint), task, site, cause }),
+      );
+    }
   }
 }
 

@@ -15,6 +15,7 @@ import {
   type YamlNode,
   type YamlScalar,
 } from '../yaml/nodes.js';
+import { MAX_NESTING } from '../yaml/build-nodes.js';
 import { AmbiguousValue, readScalar, readScalarToTransform } from './scalars.js';
 import { TEXT, UNTYPED } from '../format/fields.js';
 import {
@@ -24,9 +25,12 @@ import {
   type Reader,
   type ReadContext,
 } from './context.js';
-import { hasPlaceholder, isReserved, unescapeKey } from '../format/syntax.js';
+import { hasPlaceholder, inFileTerms, isReserved, unescapeKey } from '../format/syntax.js';
 import { readFields } from './read-fields.js';
 import { valueWithFileKeys, withFileKeys } from '../../model/field-mapping.js';
+
+/** More than a value, a variable in it, and a name in that can come to. Only a variable that names itself does. */
+const MAX_DEPTH = 4 * MAX_NESTING;
 
 const emptied = (part: unknown): unknown =>
   Array.isArray(part) || isPlainObject(part) ? [] : part;
@@ -39,9 +43,25 @@ const withoutNested = (value: object): object =>
 
 /** Converts nodes to values, by the types of their fields. It reports each error, and continues with `INVALID`. */
 export class ValueReader implements Reader {
+  #depth = 0;
+
   constructor(readonly context: ReadContext) {}
 
-  read(node: YamlNode, field: Field, outer: ValuePosition): unknown {
+  read(node: YamlNode, field: Field, position: ValuePosition): unknown {
+    // The variables of scopes nest in each other, which the parser's limit does not see.
+    if (this.#depth > (position.inVariable?.owner.parent ? MAX_NESTING : MAX_DEPTH)) {
+      const detail = `With its variables, this is nested more than ${MAX_NESTING} levels deep.`;
+      return this.context.errors.add(node, detail, 'Flatten it.', 'LOAD_FAILED') ?? INVALID;
+    }
+    this.#depth++;
+    try {
+      return this.#read(node, field, position);
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  #read(node: YamlNode, field: Field, outer: ValuePosition): unknown {
     this.context.budget.spendOnNode(node);
     const position = field.secret ? { ...outer, inSecret: true } : outer;
     if (node.kind === 'scalar')
@@ -77,7 +97,7 @@ export class ValueReader implements Reader {
       field.type.kind === 'ref' && node.kind === 'scalar'
         ? 'Write { $ref: type/name }.'
         : undefined;
-    for (const problem of problems) errors.add(node, problem, hint);
+    for (const problem of problems) errors.add(node, inFileTerms(problem), hint);
     return errors.count > before ? INVALID : value;
   }
 
@@ -113,8 +133,9 @@ export class ValueReader implements Reader {
     const text = this.text(node, path);
     if (!node || text === undefined) return undefined;
     const name = directiveIn(node, '$var');
-    const origin =
-      (name?.kind === 'scalar' && this.context.variables.get(name.text)?.value) || node;
+    const variable = name?.kind === 'scalar' ? this.context.scope.origin(name.text) : undefined;
+    if (variable?.passed) variable.passed.isPath = true;
+    const origin = variable?.value || node;
     const folder = typeof origin === 'string' ? '' : dirname(origin.site.file);
     return { text: text.startsWith('~/') ? resolve(homedir(), text.slice(2)) : text, folder };
   }

@@ -2,8 +2,11 @@ import { formatSite, type Site } from '../../core/site.js';
 import { addTo } from '../../core/objects.js';
 import { suggest } from '../../core/text.js';
 import { findCycle } from '../../graph/cycles.js';
+import { isLookup } from '../../model/declare.js';
 import { namesakeHint } from '../../model/identity.js';
 import type { Task } from '../../model/task.js';
+import { meaningsOf } from '../format/scopes.js';
+import type { FileScope } from './composition/file-scope.js';
 import type { ErrorCollector } from './error-collector.js';
 import type { YamlNode } from '../yaml/nodes.js';
 
@@ -15,8 +18,12 @@ const MAX_CYCLES = 25;
 export class TaskIndex {
   /** False until the tasks are read, which is after names, connections and the inventory. */
   acceptsReferences = false;
+  /** False while a lookup is read. Its references do not count if a scope manages its object. */
+  recordsEdges = true;
   readonly #errors: ErrorCollector;
   readonly #declared = new Map<string, { task: Task | undefined; site: Site }>();
+  /** Where each scope declares each key, as a task or as a lookup. */
+  readonly #slots = new Map<string, Site>();
   readonly #edges = new Map<string, { to: string; site: Site }[]>();
   readonly #ignoredMissing: ((key: string) => boolean)[] = [];
   #suggestions = 0;
@@ -25,12 +32,18 @@ export class TaskIndex {
     this.#errors = errors;
   }
 
-  /** False if the key is taken. A task that could not be constructed still reserves its key. */
-  declare(key: string, site: Site, task: Task | undefined): boolean {
-    const earlier = this.#declared.get(key);
-    if (!earlier) this.#declared.set(key, { task, site });
+  /** False if the scope has the key already. A task that could not be constructed still reserves its key. */
+  declare(key: string, site: Site, task: Task | undefined, scope: FileScope): boolean {
+    const first = this.#declared.get(key);
+    const isRead = task !== undefined && isLookup(task);
+    // References go to a task that is managed, where there is one.
+    if (!first || (first.task && isLookup(first.task) && !isRead))
+      this.#declared.set(key, { task, site });
+    const slot = scope.parent || isRead ? `${isRead} ${scope.path} ${key}` : key;
+    const earlier = this.#slots.get(slot);
+    if (!earlier) this.#slots.set(slot, site);
     else {
-      const detail = `A task with this key is declared at ${formatSite(earlier.site)}.`;
+      const detail = `A task with this key is declared at ${formatSite(earlier)}.`;
       const hint = (task && namesakeHint(task)) ?? 'Rename one, or merge them.';
       this.#errors.add({ site }, detail, hint, 'DUPLICATE_TASK');
     }
@@ -42,12 +55,15 @@ export class TaskIndex {
     this.#ignoredMissing.push(matches);
   }
 
-  refer(key: string, at: YamlNode): Task | undefined {
+  /** `connection` is that of the scope in which the reference stands. */
+  refer(written: string, at: YamlNode, connection: string | undefined): Task | undefined {
     const errors = this.#errors;
+    const meanings = meaningsOf(written, connection);
+    const key = meanings.find((one) => this.#declared.has(one)) ?? written;
     const found = this.#declared.get(key);
-    if (found && errors.task !== undefined)
+    if (found && this.recordsEdges && errors.task !== undefined)
       addTo(this.#edges, errors.task, { to: key, site: at.site });
-    if (found || this.#ignoredMissing.some((matches) => matches(key))) return found?.task;
+    if (found || this.#ignoredMissing.some((matches) => meanings.some(matches))) return found?.task;
     if (!this.acceptsReferences)
       return errors.add(
         at,

@@ -6,7 +6,7 @@ import type { Field, FieldTable, NamedField } from '../../core/field-types.js';
 import { isAbsent } from '../../core/markers.js';
 import { getKey, isObject, isPlainObject, setKey, type Data } from '../../core/objects.js';
 import { joinPath } from '../../core/paths.js';
-import { labelOf, siteOfTask } from '../../model/declare.js';
+import { defaultedFields, labelOf, siteOfTask } from '../../model/declare.js';
 import { keyOf, mappingsOf } from '../../model/field-mapping.js';
 import { sameAsWritten } from '../../model/same-declaration.js';
 import type { Declaration, Stack } from '../../model/stack.js';
@@ -14,19 +14,27 @@ import { classOf, schemaOf } from '../../model/task-type.js';
 import { isTask, type Task } from '../../model/task.js';
 import { fits, holdsItems, isContainer, partPath, partsOf } from '../../values/containers.js';
 import { canonicalFileMode } from '../../values/file-mode.js';
-import { isOutput, isOwnOutput, RECIPE, type Output } from '../../values/output.js';
+import {
+  generatorOf,
+  isOutput,
+  isOwnOutput,
+  RECIPE,
+  type Generator,
+  type Output,
+} from '../../values/output.js';
 import { isContent, toContent, type Content } from '../../values/resource.js';
+import { t } from '../../values/types.js';
 import { concrete } from '../../values/untyped.js';
 import type { FormatStackOptions } from '../format/options.js';
 import { TEXT, UNTYPED } from '../format/fields.js';
-import { escapeKey, hasPlaceholder } from '../format/syntax.js';
+import { meaningsOf } from '../format/scopes.js';
+import { escapeKey } from '../format/syntax.js';
 import { isTransformable, siblingValues, wrapSecrets } from '../format/transforms.js';
+import { writeOtherOutput } from './write-other-output.js';
+import { escapeText } from './written-data.js';
 
 /** Thrown where writing on would show part of a secret. `write` catches it. */
 class WouldRevealSecret extends Error {}
-
-export const escapeText = (text: string): unknown =>
-  hasPlaceholder(text) ? { $literal: text } : text;
 
 /** The text that a written value stands for, unless it is anything else or depends on a directive. */
 function constantText(written: unknown): string | undefined {
@@ -42,6 +50,11 @@ export class ValueWriter {
   readonly errors: TrueupError[] = [];
   /** The task that is being written, if one is. */
   current: Declaration | undefined;
+  /** The connection of the scope that is being written, on which references look first. */
+  scopeConnection: string | undefined;
+  #keys: ReadonlySet<string> | undefined;
+  /** The task and path at which each password was first met. */
+  readonly #passwords = new Map<Generator, string>();
 
   constructor(
     readonly stack: Stack,
@@ -66,15 +79,31 @@ export class ValueWriter {
       : `./${near.replaceAll(sep, '/')}`;
   }
 
-  key(task: Task, path: string): string | null {
+  /** How the current scope names a task, followed by `suffix`. */
+  keyText(task: Task, path: string, suffix = ''): unknown {
     const key = this.stack.keyOf(task);
-    return key ?? this.refuse(`${path} refers to ${labelOf(task)} outside the stack`, 'Add it.');
+    if (key === undefined)
+      return this.refuse(`${path} refers to ${labelOf(task)} outside the stack`, 'Add it.');
+    const keys = (this.#keys ??= new Set(this.stack.declarations.map((one) => one.key)));
+    const text = [key, `${key}@`].find(
+      (one) => meaningsOf(one, this.scopeConnection).find((meant) => keys.has(meant)) === key,
+    );
+    return text === undefined
+      ? this.refuse(`${path} refers to ${key} where other keys hide it`, 'Rename the task.')
+      : escapeText(text + suffix);
   }
 
-  /** The fields to write. Those at their default, and unset `id` and `output` fields, are left out. */
-  fields(table: FieldTable, task: Task): Data {
+  /**
+   * The fields to write. Unset `id` and `output` fields are left out, and so are those at their
+   * default: with `keepsDefaults`, only if the declaration left them out too.
+   */
+  fields(table: FieldTable, task: Task, keepsDefaults: boolean): Data {
+    const isDefault = (name: string, value: unknown): boolean =>
+      keepsDefaults
+        ? defaultedFields(task).includes(name)
+        : sameAsWritten(value, getKey(table.defaults(), name));
     const isGiven = ({ name }: NamedField, value: unknown): boolean =>
-      !isOwnOutput(value, task, name) && !sameAsWritten(value, getKey(table.defaults(), name));
+      !isOwnOutput(value, task, name) && !isDefault(name, value);
     return this.#members(table, task, '', false, isGiven);
   }
 
@@ -152,7 +181,7 @@ export class ValueWriter {
   #value(value: unknown, field: Field, path: string, inSecret: boolean): unknown {
     if (value === undefined || value === null) return value;
     if (isAbsent(value)) return { $absent: true };
-    if (isTask(value)) return { $ref: this.#keyText(value, path) };
+    if (isTask(value)) return { $ref: this.keyText(value, path) };
     if (isOutput(value)) return this.#output(value, field, path, inSecret);
     const content = field.type.kind === 'resource' && toContent(value);
     if (content) return this.#content(content, path, inSecret);
@@ -169,10 +198,6 @@ export class ValueWriter {
       `${path} is a ${typeof value === 'number' ? 'number beyond 2^53 or not finite' : typeof value}`,
       'Give it as text.',
     );
-  }
-
-  #keyText(task: Task, path: string, suffix = ''): unknown {
-    return escapeText(`${this.key(task, path)}${suffix}`);
   }
 
   #container(value: object, field: Field, path: string, inSecret: boolean): unknown {
@@ -226,22 +251,36 @@ export class ValueWriter {
     );
   }
 
+  #generated(generator: Generator, path: string): unknown {
+    if ('generate' in generator)
+      return this.refuse(
+        `${path} is a generated(fn)`,
+        'Use randomPassword(), or keep this stack in code.',
+      );
+    const here = `${path} of ${this.current?.key ?? 'the stack'}`;
+    const first = this.#passwords.get(generator) ?? here;
+    this.#passwords.set(generator, first);
+    return first === here
+      ? { $randomPassword: { ...generator.randomPassword } }
+      : this.refuse(
+          `${path} is the same randomPassword() as ${first}`,
+          'Take it from there with output().',
+        );
+  }
+
   #output(output: Output<unknown>, field: Field, path: string, inSecret: boolean): unknown {
     const recipe = output[RECIPE]();
     if ('field' in recipe) {
       const key = keyOf(schemaOf(classOf(recipe.task)).table, recipe.field);
       // `$output` is split at its last dot and slash, so such a key gives way to the field's name.
       const name = /[./]/.test(key) ? recipe.field : key;
-      return { $output: this.#keyText(recipe.task as Task, path, `.${name}`) };
+      return { $output: this.keyText(recipe.task as Task, path, `.${name}`) };
     }
-    if ('derive' in recipe) return { $fingerprint: this.#keyText(recipe.task as Task, path) };
+    if ('derive' in recipe) return { $fingerprint: this.keyText(recipe.task as Task, path) };
     const { form, inputs } = recipe;
     if (form && 'env' in form) return { $env: form.env };
-    if (form && ('text' in form || 'randomPassword' in form || 'generate' in form))
-      return this.refuse(
-        `${path} is made with textOf(), randomPassword() or generated()`,
-        'Keep this stack in code.',
-      );
+    const generator = generatorOf(output);
+    if (generator) return this.#generated(generator, path);
     if (recipe.secret) {
       // `$secret` takes only another directive, and only library objects are written as directives.
       if (!kindOf(inputs[0])) throw new WouldRevealSecret();
@@ -253,13 +292,17 @@ export class ValueWriter {
         `${path} is computed by a function, as with .map(fn)`,
         'Use interpolate`…`, or keep this stack in code.',
       );
-    if ('stack' in form)
-      return this.refuse(`${path} is an output of another stack`, 'Keep this stack in code.');
+    if ('stack' in form) return writeOtherOutput(this, form, path);
+    if ('text' in form) {
+      const source = this.#value(inputs[0], { type: t.resource }, path, inSecret);
+      return { $textOf: typeof source === 'string' ? { $literal: source } : source };
+    }
     if ('item' in form) {
       const list = this.#output(inputs[0] as Output<unknown>, field, path, inSecret) as Data;
       return { $output: `${list.$output as string}[${form.item}]` };
     }
     if ('content' in form) return this.#value(inputs[0], TEXT, path, inSecret);
+    if (!('strings' in form)) throw new TrueupError('INTERNAL', `${path} has an unknown form.`);
     const parts = form.strings.flatMap((text, index) => [text, ...inputs.slice(index, index + 1)]);
     const writePart = (part: unknown): unknown =>
       this.#value(isObject(part) ? part : String(part), TEXT, path, inSecret);
