@@ -51,8 +51,12 @@ export class ErrorCollector {
   /** Adds a thrown error, at the site of `at` unless it has a line and column of its own. */
   addThrown(at: HasSite, error: unknown): undefined {
     if (!(error instanceof TrueupError)) return this.add(at, messageOf(error));
-    if (error.site?.column !== undefined) return this.addError(error);
-    return this.add(at, error.detail, error.hint && inFileTerms(error.hint), error.code);
+    const { code, detail, task, site, cause } = error;
+    const hint = error.hint && inFileTerms(error.hint);
+    if (site?.column === undefined) return this.add(at, detail, hint, code);
+    return this.addError(
+      hint === error.hint ? error : new TrueupError(code, detail, { hint, task, site, cause }),
+    );
   }
 
   attempt<T>(at: HasSite, work: () => T): T | undefined {
