@@ -7,7 +7,7 @@ export type { YamlList, YamlMap, YamlNode, YamlScalar } from './yaml/nodes.js';
 export type { FormatStackOptions, ReadStackOptions } from './format/options.js';
 export { parseYaml, type ParseYamlOptions } from './yaml/parse-yaml.js';
 /** @internal */
-export { EarlyValues } from './early-values.js';
+export { EarlyValues } from './format/early-values.js';
 
 // The reader and the writer load on demand, so that a stack in code pays nothing for them.
 

@@ -155,7 +155,7 @@ function writeComponent(
       written,
       key,
       optionType === 'path' && typeof value === 'string'
-        ? writer.path(resolve(value as string))
+        ? writer.path(resolve(value))
         : optionType === 'duration'
           ? duration(value)
           : value,

@@ -3,7 +3,7 @@ import { TrueupError } from '../../../core/errors.js';
 import { suggest } from '../../../core/text.js';
 import { declareOutputOf } from '../../../model/output-of.js';
 import { Output, RECIPE, type Recipe } from '../../../values/output.js';
-import { EarlyValues } from '../../early-values.js';
+import { EarlyValues } from '../../format/early-values.js';
 import { otherStackFiles, type OtherStackFile } from '../../format/components.js';
 import { TEXT } from '../../format/fields.js';
 import { isReserved } from '../../format/syntax.js';

@@ -1,12 +1,12 @@
-import { kindOf } from '../core/brands.js';
-import { messageOf, TrueupError } from '../core/errors.js';
-import { isUnknown, UNKNOWN } from '../core/markers.js';
-import { isObject, isPlainObject } from '../core/objects.js';
-import { joinPath } from '../core/paths.js';
-import { Redactor } from '../engine/run/redactor.js';
-import { generatorOf, isOutput, RECIPE, type Output } from '../values/output.js';
-import { isContent } from '../values/resource.js';
-import { checkDepth, isKnown, visitTasks } from '../values/scan.js';
+import { kindOf } from '../../core/brands.js';
+import { messageOf, TrueupError } from '../../core/errors.js';
+import { isUnknown, UNKNOWN } from '../../core/markers.js';
+import { isObject, isPlainObject } from '../../core/objects.js';
+import { joinPath } from '../../core/paths.js';
+import { Redactor } from '../../engine/run/redactor.js';
+import { generatorOf, isOutput, RECIPE, type Output } from '../../values/output.js';
+import { isContent } from '../../values/resource.js';
+import { checkDepth, isKnown, visitTasks } from '../../values/scan.js';
 
 type Scalar = string | number;
 
