@@ -78,25 +78,25 @@ function upstreamOf({ needs }: ConnectionNode, { sourceOf }: OutputResolver): Ou
 
 /**
  * The replaced tasks whose old objects may be, or hold, the system that the connection reaches. One
- * that an earlier run began to replace counts until the connection has moved.
+ * that an earlier run began to replace counts until the connection has moved, and after that if it
+ * goes back to its old object.
  */
 export function replacedUpstream(
   { inventory }: Pick<Run, 'inventory'>,
   connection: ConnectionNode,
   resolver: OutputResolver,
 ): Node[] {
+  const mayMove = inventory.targetOf(connection.declared.key)?.mayMove;
   const outgoing = new Set(
-    (inventory.targetOf(connection.declared.key)?.mayMove ? inventory.entries : []).flatMap(
-      ({ slot, task, replaced, replaces }) => {
-        const old = replaced ? slot : inventory.get(replaces)?.slot;
-        return old !== undefined && inventory.claimantOf(old) === undefined ? task : [];
-      },
-    ),
+    (mayMove ? inventory.entries : []).flatMap(({ slot, task, replaced, replaces }) => {
+      const old = replaced ? slot : inventory.get(replaces)?.slot;
+      return old !== undefined && inventory.claimantOf(old) === undefined ? task : [];
+    }),
   );
   return upstreamOf(connection, resolver).flatMap(({ action, observation }) => {
-    const { node, key } = observation;
+    const { node, key, supersedes } = observation;
     const isReplaced = action === 'replace' && node.task.delete && !hasEnded(observation);
-    return isReplaced || outgoing.has(key) ? node : [];
+    return isReplaced || outgoing.has(key) || (supersedes && !mayMove) ? node : [];
   });
 }
 

@@ -275,6 +275,24 @@ describe('a connection that waits', () => {
       expect([next.steps, next.undeclared]).to.eql([[], []]);
     });
 
+    it('moves back if a createFirst is reverted after a kill', async () => {
+      const byArn = (zone: string, options = {}) => {
+        const stack = site.stack();
+        const server = stack.add(Server, 'server', { zone }, { replace: 'createFirst' });
+        stack.connect(Database, { name: 'db', cloud: site, host: output(server, 'arn') });
+        stack.add(Row, 'a', {}, { connection: 'db', ...options });
+        return stack;
+      };
+      const original = site.named('server').id;
+      await site.applyAndDieAfter('create a', byArn('y'));
+      await failure(plan(byArn('x', { protect: true })), 'PROTECTED', A);
+      const reviewed = await saved(byArn('x'));
+      expect(reviewed.steps[0]).to.deep.include({ task: A, lostWith: [SERVER] });
+      await apply(reviewed);
+      expect([...site.objects.keys()]).to.eql([original]);
+      expect((await plan(byArn('x'))).steps).to.eql([]);
+    });
+
     it('still expects the move after a kill, and only once', async () => {
       await site.applyAndDieAfter('create server', moved({ a: [] }));
       await apply(moved({ a: [] }));
