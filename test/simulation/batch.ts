@@ -1,6 +1,5 @@
 // Plays some stories for main.ts, in a process of its own: a run that crashed is never cleaned up.
-import { play } from './play.js';
-import { generateStory } from './story/generate.js';
+import { FAMILY } from './families.js';
 import { shrink } from './story/shrink.js';
 import type { Story } from './story/story.js';
 
@@ -14,6 +13,7 @@ export interface Batch {
 }
 
 const { SEED, RUNS, ONLY, FINDINGS = 'Infinity', VERBOSE } = process.env;
+const { generateStory, play } = FAMILY;
 
 async function tellShrunk(story: Story, kind: string): Promise<string[]> {
   const only = new RegExp(`^${kind}$`);

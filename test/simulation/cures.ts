@@ -10,6 +10,8 @@ export interface Cure {
   readonly name: string;
   readonly finding: string;
   readonly patches: readonly Patch[];
+  /** The family of stories that exposes it, if that is not the default. */
+  readonly stories?: 'composition';
 }
 
 export function patched(source: string, { file, from, to }: Patch): string {
@@ -29,7 +31,7 @@ const patch = (file: string, from: string, to: string): Patch => ({
 const returnEarly = (file: string, before: string, value: string) =>
   patch(file, before, `return ${value};\n${before}`);
 
-export const CURES: readonly Cure[] = [
+const OWNERSHIP: readonly Cure[] = [
   {
     name: 'the other inventories are asked before a deletion',
     finding: '^ours/otherStack',
@@ -151,4 +153,108 @@ export const CURES: readonly Cure[] = [
       ),
     ],
   },
+];
+
+const COMPOSITION: readonly Cure[] = [
+  {
+    name: 'declarations merge entry by entry',
+    finding: '^scopes/plan',
+    patches: [
+      patch(
+        '../model/scopes/merge-values.ts',
+        'for (const value of values) {',
+        'for (const value of values.slice(1)) {',
+      ),
+    ],
+  },
+  {
+    name: 'one scope is enough to protect a task',
+    finding: '^(scopes/plan|ours/protected)',
+    patches: [
+      patch(
+        '../model/scopes/merge-options.ts',
+        'sides.some(({ protect }) => protect)',
+        'sides.every(({ protect }) => protect)',
+      ),
+    ],
+  },
+  {
+    name: 'a run keeps to its scope',
+    finding: '^scopes/outside',
+    patches: [patch('../graph/select.ts', 'target.length + scope.length > 0', 'target.length > 0')],
+  },
+  {
+    name: 'a lookup only reads',
+    finding: '^lookup/written',
+    patches: [patch('../model/declare.ts', '=== true || isLookup(task)', '=== true')],
+  },
+  {
+    name: 'a generated value that is found is kept',
+    finding: '^generated/again',
+    patches: [patch('observe/generated.ts', 'value: found ?? generated', 'value: generated')],
+  },
+  {
+    name: 'a write to a source is recorded before it is made',
+    finding: '^writeOnly/stale',
+    patches: [patch('apply/write-only.ts', 'if (feedsWriteOnly(graph, node))', 'if (false)')],
+  },
+  {
+    name: 'a keyed digest shows a changed password',
+    finding: '^writeOnly/stale',
+    patches: [patch('observe/write-only/resends.ts', "? 'same' : 'changed'", "? 'same' : 'same'")],
+  },
+  {
+    name: 'a taker of an earlier once value is refused',
+    finding: '^(live/taker|writeOnly/stale)',
+    patches: [patch('plan/gone-values.ts', "if (standing === 'outdated')", 'if (false)')],
+  },
+  {
+    name: "another stack's secret stays secret",
+    finding: '^secret/',
+    patches: [
+      patch('outputs/read-stacks.ts', 'if (!isMasked(shown)) return real;', 'return real;'),
+    ],
+  },
+  {
+    name: 'policies judge a task again once it is known',
+    finding: '^policy/noBadValue',
+    patches: [patch('policy/judge.ts', 'if (this.#isAsJudged(candidate))', 'if (true)')],
+  },
+  {
+    name: 'policies judge the step of an unread object',
+    finding: '^policy/noRowUpdate',
+    patches: [patch('policy/judge.ts', 'steps.update(node, step);', '')],
+  },
+  {
+    name: 'a plan asks whether a server is ready',
+    finding: '^connect/early',
+    patches: [patch('observe/open-connection.ts', 'await this.#notReady()', '[]')],
+  },
+  {
+    name: 'an unread object is not replaced',
+    finding: '^connect/unread',
+    patches: [patch('apply/replan.ts', 'return !destroys(step);', 'return true;')],
+  },
+  {
+    name: 'a protected object keeps its server',
+    finding: '^connect/protected',
+    patches: [
+      patch('plan/deletions/behind-connections.ts', 'if (keys.size === 0) return;', 'return;'),
+    ],
+  },
+  {
+    name: 'what is lost with a server is counted',
+    finding: '^shown/maxDeletes',
+    patches: [patch('plan/deletions/behind-connections.ts', 'lost.push(...keys);', '')],
+  },
+  {
+    name: 'the move to a new server is expected',
+    finding: '^refused/WRONG_TARGET',
+    patches: [patch('apply/standing-records.ts', 'recorder.expectMove(connection);', ';')],
+  },
+];
+
+export const CURES: readonly Cure[] = [
+  ...OWNERSHIP,
+  ...COMPOSITION.map((cure): Cure => ({ ...cure, stories: 'composition' })),
 ];

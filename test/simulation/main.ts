@@ -2,7 +2,7 @@
 import { fork } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import type { Batch } from './batch.js';
-import { SITUATIONS } from './situations.js';
+import { FAMILY } from './families.js';
 
 const { SEED = '1', RUNS = '10000', FINDINGS = 'Infinity' } = process.env;
 const [first, total] = [Number(SEED), Number(RUNS)];
@@ -33,7 +33,7 @@ async function* batches(): AsyncIterable<Batch> {
   yield* started;
 }
 
-const situations = new Map(Object.keys(SITUATIONS).map((name) => [name, 0]));
+const situations = new Map(Object.keys(FAMILY.situations).map((name) => [name, 0]));
 const findings = new Map<string, number>();
 let [stories, runs] = [0, 0];
 for await (const batch of batches()) {

@@ -1,7 +1,6 @@
 import {
   apply,
   forget,
-  formatError,
   formatPlan,
   formatResult,
   loadPlan,
@@ -14,13 +13,14 @@ import { checkBound, checkBoundWrite } from './oracle/bound.js';
 import { Ledger } from './oracle/ledger.js';
 import { checkConverged, checkIdle, checkPruned } from './oracle/liveness.js';
 import { checkOurs, isStranger } from './oracle/ours.js';
-import { checkPossible, codesOf } from './oracle/possible.js';
+import { checkPossible } from './oracle/possible.js';
 import { checkRefusal } from './oracle/refusals.js';
 import { checkReported } from './oracle/reported.js';
-import { Run, type Finding, type Review } from './oracle/run.js';
+import { Run, type Review } from './oracle/run.js';
 import { checkSecrets } from './oracle/secrets.js';
 import { checkShown } from './oracle/shown.js';
 import { SITUATIONS } from './situations.js';
+import { MINUTE, Stage, type Outcome, type PlayOptions } from './stage.js';
 import { buildStack, optionsFor } from './story/build-stack.js';
 import { Source, type Declared } from './story/source.js';
 import type { Conditions, Event, Fault, Scope, Story } from './story/story.js';
@@ -32,32 +32,11 @@ import { Process } from './world/process.js';
 import { LAYOUTS, sitesFor, type Site } from './world/sites.js';
 import { describeItem, World, type Who, type Write } from './world/world.js';
 
-const MINUTE = 60_000;
-
-export interface Outcome {
-  /** Those of the first event that had any. The story ends there. */
-  readonly findings: Finding[];
-  /** Each event and, indented, what came of it. */
-  readonly transcript: string[];
-  /** How many plans, applies, destroys and forgets the engine made. */
-  runs: number;
-  /** One of `SITUATIONS` for each run that met it. */
-  readonly situations: string[];
-}
-
-export interface PlayOptions {
-  /** Which kinds of finding count. By default, all. */
-  readonly only?: RegExp;
-  /** Adds each plan and error to the transcript in full. */
-  readonly verbose?: boolean;
-}
-
 /** Acts a story out against the engine, and has the oracle judge each write and each run. */
 export const play = (story: Story, options: PlayOptions = {}): Promise<Outcome> =>
-  Clock.during(story.seed, (clock) => new Stage(story, options, clock).play());
+  Clock.during(story.seed, (clock) => new OwnershipStage(story, options, clock).play());
 
-class Stage {
-  readonly #outcome: Outcome = { findings: [], transcript: [], runs: 0, situations: [] };
+class OwnershipStage extends Stage {
   readonly #world = new World((write) => this.#onWrite(write));
   readonly #sites: Record<Who, Site>;
   readonly #ledger: Ledger;
@@ -69,16 +48,17 @@ class Stage {
 
   constructor(
     private readonly story: Story,
-    private readonly options: PlayOptions,
-    private readonly clock: Clock,
+    options: PlayOptions,
+    clock: Clock,
   ) {
+    super(options, clock);
     this.#sites = sitesFor(story.layout);
     this.#ledger = new Ledger(this.#world, this.#sites);
   }
 
   async play(): Promise<Outcome> {
     const { events, layout } = this.story;
-    const { findings, transcript } = this.#outcome;
+    const { findings, transcript } = this.outcome;
     if (events.some((event) => 'who' in event && event.who === 'B') || layout !== 'oneStore')
       transcript.push(`A and B are ${LAYOUTS[layout]}.`);
     for (const event of events) {
@@ -88,7 +68,7 @@ class Stage {
       for (const review of reviews) review.fresh = false;
       if (findings.length > 0) break;
     }
-    return this.#outcome;
+    return this.outcome;
   }
 
   async #perform(event: Event): Promise<unknown> {
@@ -113,7 +93,7 @@ class Stage {
         this.#world.stuck.clear();
         const first = await this.#apply(who, { prune: true }, {});
         if (first.succeeded)
-          this.#report(checkIdle(first, await this.#apply(who, { prune: true }, {})));
+          this.report(checkIdle(first, await this.#apply(who, { prune: true }, {})));
         return;
       }
       default:
@@ -124,7 +104,7 @@ class Stage {
   async #savePlan(who: Who, scope: Scope): Promise<void> {
     const tasks = this.#sources[who].resolve(scope);
     const process = this.#start(who);
-    const { value, error } = await this.#await(
+    const { value, error } = await this.finish(
       process,
       plan(this.#stack(who, tasks, process), optionsFor(scope, tasks)),
     );
@@ -133,7 +113,7 @@ class Stage {
     const text = value.serialize();
     this.#reviews[who] = { plan: value, text, scope, tasks, world: this.#world.items, fresh: true };
     this.#scan(who, 'savedPlan', text);
-    if (this.options.verbose) this.#say(formatPlan(value));
+    if (this.options.verbose) this.say(formatPlan(value));
   }
 
   async #apply(
@@ -164,7 +144,7 @@ class Stage {
       this.#scan(who, 'event', JSON.stringify(event));
       if (event.type !== 'plan') return;
       run.plan = event.plan;
-      if (this.options.verbose) this.#say(formatPlan(event.plan));
+      if (this.options.verbose) this.say(formatPlan(event.plan));
       process.planned();
     };
     const options = {
@@ -182,7 +162,7 @@ class Stage {
       return apply(loadPlan(stack, text), options);
     };
     ledger.begin(run);
-    const { value, error } = await this.#await(process, start());
+    const { value, error } = await this.finish(process, start());
     run.error = error;
     run.result = value ?? error?.result;
     this.#run = undefined;
@@ -190,15 +170,15 @@ class Stage {
     if (run.result && this.#hasSecrets)
       this.#scan(who, 'result', formatResult(run.result) + JSON.stringify(run.result));
 
-    this.#report(
+    this.report(
       checkPossible(ledger, run),
       checkBound(run),
       checkReported(run),
       checkRefusal(ledger, run),
     );
-    this.#report(checkConverged(ledger, run, this.#planted[who]), checkPruned(ledger, run));
+    this.report(checkConverged(ledger, run, this.#planted[who]), checkPruned(ledger, run));
     for (const name in SITUATIONS)
-      if (SITUATIONS[name](run, ledger)) this.#outcome.situations.push(name);
+      if (SITUATIONS[name](run, ledger)) this.outcome.situations.push(name);
     ledger.end(run);
     return run;
   }
@@ -206,7 +186,7 @@ class Stage {
   async #forget(who: Who, key: string, faults?: readonly Fault[]): Promise<void> {
     this.clock.now += 2 * MINUTE;
     const process = this.#start(who, faults);
-    const { value, error } = await this.#await(process, forget(this.#stack(who, [], process), key));
+    const { value, error } = await this.finish(process, forget(this.#stack(who, [], process), key));
     if (value || process.struck.size > 0) this.#ledger.forget(who, key, !!value);
     this.#note(who, error, process);
   }
@@ -238,35 +218,22 @@ class Stage {
     return buildStack(this.#sites[who].installation.stack, tasks, process, this.#planted[who]);
   }
 
-  /** Runs the clock until the command ends or its process dies. */
-  async #await<T>(process: Process, command: Promise<T>): Promise<{ value?: T; error?: any }> {
-    this.#outcome.runs++;
-    let ending: { value?: T; error?: unknown } | undefined;
-    command.then(
-      (value) => (ending = { value }),
-      (error) => (ending = { error }),
-    );
-    if (!(await this.clock.runUntil(() => !!ending || process.dead, 120 * MINUTE)))
-      this.#report([{ kind: 'live/hang', text: 'the command never ended' }]);
-    return process.dead ? {} : (ending ?? {});
-  }
-
   #onWrite(write: Write): void {
     const [run, ledger] = [this.#run, this.#ledger];
     const { by, op, item, along } = write;
-    this.#say(
+    this.say(
       `${by === run?.who ? '' : `${by}: `}${op} ${describeItem(item)}${along ? ', along with its container' : ''}`,
     );
     run?.log.push(write);
     if (by === run?.who) {
       if (!isStranger(ledger, run, write))
-        this.#report(
+        this.report(
           checkShown(run, write),
           checkOurs(ledger, run, write),
           checkBoundWrite(run, write),
         );
     } else if (by === 'A' || by === 'B')
-      this.#report([{ kind: 'shown/readOnly', text: 'a plan or a forget wrote' }]);
+      this.report([{ kind: 'shown/readOnly', text: 'a plan or a forget wrote' }]);
     ledger.wrote(write, run);
   }
 
@@ -275,28 +242,10 @@ class Stage {
   }
 
   #note(who: Who, error: any, process?: Process): void {
-    if (process?.dead) this.#say('crashes');
-    if (!error) return;
-    const text = formatError(error);
-    this.#scan(who, 'error', text);
-    this.#say(
-      this.options.verbose ? text : `fails with ${[...new Set(codesOf(error))].join(', ')}`,
-    );
+    this.#scan(who, 'error', this.tellEnding(error, process));
   }
 
   #scan(who: Who, where: string, text: string): void {
-    this.#report(checkSecrets(this.#planted[who], where, text));
-  }
-
-  #say(text: string): void {
-    this.#outcome.transcript.push(text.replace(/^/gm, '     '));
-  }
-
-  #report(...checks: Iterable<Finding>[]): void {
-    for (const finding of checks.flatMap((findings) => [...findings])) {
-      if (this.options.only?.test(finding.kind) === false) continue;
-      this.#outcome.findings.push(finding);
-      this.#say(`BREACH ${finding.kind}: ${finding.text}`);
-    }
+    this.report(checkSecrets(this.#planted[who], where, text));
   }
 }

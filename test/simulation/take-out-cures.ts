@@ -30,7 +30,7 @@ function simulateWithout(cure: Cure): string | undefined {
       const file = join(copy, patch.file);
       writeFileSync(file, patched(readFileSync(file, 'utf8'), patch));
     }
-    return simulate(copy, { ONLY: cure.finding });
+    return simulate(copy, { ONLY: cure.finding, STORIES: cure.stories });
   } finally {
     rmSync(copy, { recursive: true, force: true });
   }
@@ -42,7 +42,8 @@ for (const cure of CURES) {
   const story = simulateWithout(cure);
   // A story that fails with the guard in place says nothing about the guard.
   const SEED = story?.match(/SEED=(\d+)/)?.[1];
-  const failsAnyway = story && simulate(ROOT, { ONLY: cure.finding, SEED, RUNS: '1' });
+  const failsAnyway =
+    story && simulate(ROOT, { ONLY: cure.finding, STORIES: cure.stories, SEED, RUNS: '1' });
   const verdict = failsAnyway ? `FOUND WITH IT TOO: ${story}` : (story ?? 'NOT FOUND');
   console.log(`Without "${cure.name}":\n${verdict}\n`);
   if (!story || failsAnyway) process.exitCode = 1;

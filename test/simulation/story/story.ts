@@ -31,7 +31,8 @@ export interface Props {
 export type Patch = { readonly [K in keyof Props]?: Props[K] | null };
 
 export interface ForeignWrite extends Pick<Props, 'label' | 'value' | 'zone' | 'port'> {
-  readonly op: 'makes' | 'changes' | 'deletes' | 'remakes';
+  /** Only a host, in a story of composition, stops or restarts. */
+  readonly op: 'makes' | 'changes' | 'deletes' | 'remakes' | 'stops' | 'restarts';
   /** It writes the object that a task of this name would. */
   readonly name: string;
   /** It points the object at the newest one that it can refer to. */
@@ -104,9 +105,9 @@ export type Event =
   | ((Edit | Command) & { readonly who: Who })
   | { readonly type: 'foreign'; readonly write: ForeignWrite };
 
-export interface Story {
+export interface Story<E = Event> {
   /** Also decides how long each call takes, and so how tasks interleave. */
   readonly seed: number;
   readonly layout: Layout;
-  readonly events: readonly Event[];
+  readonly events: readonly E[];
 }

@@ -1,5 +1,5 @@
 import type { Random } from '../random.js';
-import { KINDS, type Kind } from '../world/kinds.js';
+import { OWNERSHIP_KINDS, type Kind } from '../world/kinds.js';
 
 /** What an edit may be about. */
 const TOPICS = [
@@ -51,7 +51,7 @@ const CASTS: readonly (readonly Kind[])[] = [
   ['database', 'schema', 'index'],
   ['network', 'server', 'volume'],
   ['server', 'file', 'queue'],
-  Object.keys(KINDS) as Kind[],
+  OWNERSHIP_KINDS,
 ];
 
 const LEANINGS: readonly Partial<Theme>[] = [

@@ -2,9 +2,17 @@ import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers/promises';
 import { Random } from '../random.js';
 
-const realImmediate = setImmediate;
-/** Resolves once every promise that can settle has. */
-const idle = () => new Promise((resolve) => realImmediate(resolve));
+const [realImmediate, realTimeout] = [setImmediate, setTimeout];
+
+/**
+ * Resolves once every promise that can settle has. That includes an `import()`, which waits in real
+ * time on the port to the loader's thread.
+ */
+async function idle(): Promise<void> {
+  await new Promise((resolve) => realImmediate(resolve));
+  while (process.getActiveResourcesInfo().includes('MessagePort'))
+    await new Promise((resolve) => realTimeout(resolve, 1));
+}
 
 const EPOCH = Date.UTC(2030, 0, 1);
 

@@ -1,5 +1,17 @@
-export type Kind =
-  'network' | 'server' | 'volume' | 'queue' | 'package' | 'file' | 'database' | 'schema' | 'index';
+/** The kinds in stories of ownership. */
+export const OWNERSHIP_KINDS = [
+  'network',
+  'server',
+  'volume',
+  'queue',
+  'package',
+  'file',
+  'database',
+  'schema',
+  'index',
+] as const;
+
+export type Kind = (typeof OWNERSHIP_KINDS)[number] | 'entry' | 'token' | 'host' | 'row';
 
 export interface Traits {
   /** The system assigns an ID. Otherwise references go by label, and survive a replacement. */
@@ -42,6 +54,10 @@ export const KINDS: Readonly<Record<Kind, Traits>> = {
   database: { inUse: 'cascades' },
   schema: { parent: 'database', scoped: true },
   index: { id: true, marker: 'installation', parent: 'database' },
+  entry: {},
+  token: { id: true, nameless: true },
+  host: { id: true, nameless: true, inUse: 'cascades' },
+  row: { parent: 'host', scoped: true },
 };
 
 /** A task's name is its kind and a digit. */

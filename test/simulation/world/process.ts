@@ -44,7 +44,7 @@ export class Process {
     },
   ) {}
 
-  async read<T>(ctx: Context, look: (world: World) => T): Promise<T> {
+  async read<T>(ctx: Pick<Context, 'signal'>, look: (world: World) => T): Promise<T> {
     await this.#travel();
     if (this.#strikes('readFails')) throw apiError('Broken');
     if (this.#strikes('readDenied')) throw apiError('Forbidden');

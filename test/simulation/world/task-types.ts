@@ -10,7 +10,7 @@ import {
   WRITE_MARKER,
   type Context,
 } from '../../../src/index.js';
-import { KINDS, type Kind } from './kinds.js';
+import { KINDS, OWNERSHIP_KINDS, type Kind } from './kinds.js';
 import type { Process } from './process.js';
 import { addressOf, describeItem, type Item, type Marker, type World } from './world.js';
 
@@ -147,5 +147,5 @@ function defineKind(kind: Kind) {
 }
 
 export const TYPES: Record<string, any> = Object.fromEntries(
-  Object.keys(KINDS).map((kind) => [kind, defineKind(kind as Kind)]),
+  OWNERSHIP_KINDS.map((kind) => [kind, defineKind(kind)]),
 );

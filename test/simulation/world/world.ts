@@ -20,6 +20,12 @@ export interface Values {
   /** A field that its type marks as secret. */
   readonly password?: string;
   readonly marker?: Marker;
+  readonly tags?: Readonly<Record<string, string>>;
+  /** A secret that only the creation returns. */
+  readonly token?: string;
+  readonly running?: boolean;
+  /** A host answers from this time on. */
+  readonly readyAt?: number;
 }
 
 /** One state of an object. Every object has an ID here, also where its type does not show it. */
