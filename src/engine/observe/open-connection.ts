@@ -70,7 +70,10 @@ export const entriesOn = (
   );
 
 /** What the connection needs, and what that needs in turn, as far as the run has got. */
-function upstreamOf({ needs }: ConnectionNode, { sourceOf }: OutputResolver): OutputSource[] {
+export function upstreamOf(
+  { needs }: ConnectionNode,
+  { sourceOf }: OutputResolver,
+): OutputSource[] {
   const edgesOf = ({ dependencies, gates, preferred }: Node): Node[] =>
     [...dependencies, ...gates].filter((one) => !preferred?.has(one));
   return [...reachable(needs, edgesOf)].flatMap((node) => sourceOf(node) ?? []);

@@ -6,7 +6,7 @@ import { readOtherStacks, refuseIfDeletionNeedsOutput } from '../outputs/other-s
 import type { RecoveredRecord } from '../ownership/object-record.js';
 import type { Run } from '../run/run.js';
 import { recordOf } from './bookkeeping.js';
-import { movesOfDestroy, refuseUnreachable } from './deletions/behind-connections.js';
+import { planMovesOfDestroy, refuseUnreachable } from './deletions/behind-connections.js';
 import type { Planning } from './execution-plan.js';
 import { judgeOrphans } from './orphans/judge.js';
 import { keepWhatIsNeeded } from './orphans/keep.js';
@@ -49,10 +49,12 @@ export function buildDestroyPlan(run: Run): Promise<Planning> {
       },
     );
     const orphans = await keepWhatIsNeeded(run, tasks, judged, needs);
+    const moves = planMovesOfDestroy(run, builder, orphans);
+    run.failures.throwIfAny();
     const { steps } = builder.finishSteps(orphans);
     const summary = summarize(steps, 0);
     const deletions = { addresses: new Set<string>(), dependants: new Map(), waits: new Map() };
-    const nothingElse = { followUps: [], ownership: [], moves: movesOfDestroy(run, orphans) };
+    const nothingElse = { followUps: [], ownership: [], moves };
     return { tasks, steps, summary, orphans, deletions, needs, recovered, ...nothingElse };
   });
 }

@@ -191,6 +191,18 @@ describe('a connection that waits', () => {
     expect(actions(await destroy(site.withRows({ a: [] })))).to.eql([]);
   });
 
+  it('guards its objects in a destroy after the inventory is lost', async () => {
+    await applied({ a: [] });
+    site.store.text = undefined;
+    const guarded = site.withRows({ a: [{}, { protect: true }] });
+    await failure(destroy(guarded), 'PROTECTED', A, SERVER);
+    site.starting = () => true;
+    await failure(destroy(guarded), 'PROTECTED', A, SERVER);
+    const preview = await plan(site.withRows({ a: [] }), { destroy: true });
+    expect(messages(preview)).to.include(`may be lost with ${SERVER}: ${A}.`);
+    expect(site.takeLog()).to.eql([]);
+  });
+
   it('is not kept by a lookup that has an entry, and can be applied again', async () => {
     await applied({});
     site.rowsOf().set('a', { value: 'correct horse' });
@@ -311,6 +323,16 @@ describe('a connection that waits', () => {
       site.objects.clear();
       await apply(await saved(site.withRows({ a: [] })));
       expect(site.takeLog()).to.eql(['create server', 'create a']);
+    });
+
+    it('expects the move if the server was deleted by hand, and its task renamed', async () => {
+      site.objects.clear();
+      const stack = site.stack();
+      const after = stack.add(Server, 'renamed', {}, { renamedFrom: 'server' });
+      stack.connect(Database, { name: 'db', cloud: site, host: 'renamed' }, { after });
+      stack.add(Row, 'a', {}, { connection: 'db' });
+      await apply(stack);
+      expect(site.takeLog()).to.eql(['create renamed', 'create a']);
     });
 
     it('is refused for a protected object, declared or not', async () => {

@@ -5,7 +5,7 @@ import { siteOf } from '../../../core/site.js';
 import { listSome } from '../../../core/text.js';
 import type { ConnectionNode, Node } from '../../../graph/node.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
-import { entriesOn, replacedUpstream } from '../../observe/open-connection.js';
+import { entriesOn, replacedUpstream, upstreamOf } from '../../observe/open-connection.js';
 import type { Run } from '../../run/run.js';
 import { isDeleted, type Orphan } from '../orphans/orphan.js';
 import type { PlanBuilder } from '../plan-builder.js';
@@ -32,11 +32,8 @@ export function planMoves(run: Run, builder: PlanBuilder): ConnectionMoves {
     const planned = needs.flatMap((node) => builder.tasks.get(node) ?? []);
     for (const { action, observation } of planned)
       if (action === 'delete') refuseIfObjectsStay(run, builder, connection, observation.node);
-    const isMadeAgain = planned.some(
-      ({ action, observation: { entry, unread } }) =>
-        action === 'delete' || (action === 'create' && entry && !unread),
-    );
-    if (replaced.length > 0 || isMadeAgain) connections.push(declared.key);
+    if (replaced.length > 0 || planned.some((task) => losesObject(run, task)))
+      connections.push(declared.key);
     if (replaced.length === 0) continue;
     refuseIfProtected(run, builder, connection, replaced);
     const keys = keysOf(entriesOn(run, connection));
@@ -48,6 +45,19 @@ export function planMoves(run: Run, builder: PlanBuilder): ConnectionMoves {
     );
   }
   return { connections, lost };
+}
+
+/** Whether the object that the task had is deleted, or is gone and made again. */
+function losesObject({ matcher }: Run, { action, observation }: PlannedTask): boolean {
+  const { entry, unread, schema } = observation;
+  if (action !== 'create' || unread) return action === 'delete';
+  // After a rename, only an object with identity fields may still exist under its old name.
+  return (
+    !!entry ||
+    (schema.identity.length === 0 &&
+      schema.id !== undefined &&
+      matcher.byKey(observation).length > 0)
+  );
 }
 
 function noteUnread(run: Run, { planned }: PlanBuilder, connection: ConnectionNode): void {
@@ -126,10 +136,34 @@ export function refuseUnreachable(run: Run): void {
   }
 }
 
-/** For a destroy: the connections that lose a task which they wait for, and so may reach a new system next. */
-export function movesOfDestroy({ graph }: Run, orphans: readonly Orphan[]): string[] {
-  const deleted = new Set(orphans.filter(isDeleted).map(({ declaredAs }) => declaredAs?.node));
-  return graph.connections.flatMap(({ declared, needs }) =>
-    needs.some((node) => deleted.has(node)) ? declared.key : [],
-  );
+/**
+ * For a destroy: the connections that lose a task which they depend on, and so may reach a new system
+ * next. It fails each protected task behind them, which may have no entry to keep its server by.
+ */
+export function planMovesOfDestroy(
+  run: Run,
+  builder: PlanBuilder,
+  orphans: readonly Orphan[],
+): string[] {
+  const deleted = new Set(orphans.filter(isDeleted).map(({ declaredAs }) => declaredAs?.key));
+  return run.graph.connections.flatMap((connection) => {
+    const { key } = connection.declared;
+    const upstream = upstreamOf(connection, builder.resolver).map((one) => one.observation.key);
+    const going = listSome(upstream.filter((one) => deleted.has(one)).sort());
+    if (going === '') return [];
+    const behind = builder.planned
+      .map(({ observation }) => observation)
+      .filter(({ node, actual, wait }) => node.via === connection && (actual ?? wait));
+    for (const { node } of behind.filter(({ isProtected }) => isProtected)) {
+      const detail = `It is protected, and may be lost with ${going}, which its connection depends on.`;
+      const hint = 'If that is meant, declare it with { protect: false }.';
+      builder.fail(node, new TrueupError('PROTECTED', detail, { hint }));
+    }
+    const unread = behind.flatMap((one) => (one.wait && !one.node.options.absent ? one.key : []));
+    if (unread.length > 0)
+      run.reporter.notice(
+        `The connection ${key} cannot be made, and nothing is recorded there. If they exist, these may be lost with ${going}: ${unread.sort().join(', ')}.`,
+      );
+    return key;
+  });
 }
