@@ -213,6 +213,7 @@ const COMPOSITION: readonly Cure[] = [
     finding: '^secret/',
     patches: [
       patch('outputs/read-stacks.ts', 'if (!isMasked(shown)) return real;', 'return real;'),
+      patch('outputs/read-stacks.ts', '= parent.redactor;', '= new parent.redactor.constructor();'),
     ],
   },
   {
