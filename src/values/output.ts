@@ -37,6 +37,8 @@ export type Form =
   | { readonly strings: readonly string[] }
   /** The item at this index of its input, which is a list. */
   | { readonly item: number }
+  /** The entry under this key of its input, which is a map. */
+  | { readonly entry: string }
   /** Its input, which is text, as a resource. */
   | { readonly content: true }
   /** Its input, which is a resource, as text. */

@@ -10,6 +10,7 @@ import { labelOf } from '../../model/declare.js';
 import { mappingsOf } from '../../model/field-mapping.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
 import { output, type Task } from '../../model/task.js';
+import { entryOutput } from '../../values/computed/entry.js';
 import { environmentSecret, secret } from '../../values/output.js';
 import { resource } from '../../values/resources.js';
 import { readLimited } from './data-file.js';
@@ -121,7 +122,8 @@ function readReference({ reader, argument }: DirectiveCall): Task | undefined {
 function readOutput({ reader, argument }: DirectiveCall): unknown {
   const text = reader.text(argument, '$output');
   if (text === undefined) return undefined;
-  const [, key, field, index] = /^(.*\/.*)\.([^./]+?)(?:\[(\d+)\])?$/s.exec(text) ?? [];
+  const [, key, field, index] =
+    /^(.*\/.*)\.([^./[]+)\[([^[\]]+)\]$/s.exec(text) ?? /^(.*\/.*)\.([^./]+)$/s.exec(text) ?? [];
   if (key === undefined) {
     const hint = "Write the task's key, a dot and the field, as in aws.Vpc/main.id.";
     return reader.context.errors.add(argument, '$output names no field.', hint);
@@ -133,8 +135,12 @@ function readOutput({ reader, argument }: DirectiveCall): unknown {
   if (found) {
     const whole = output(task, found.field.name as never);
     if (index === undefined) return whole;
-    const detail = `${field} of ${labelOf(task)} is not a list.`;
-    return (whole as unknown as Data)[index] ?? reader.context.errors.add(argument, detail);
+    const label = `${field} of ${labelOf(task)}`;
+    if (found.field.type.kind === 'map') return entryOutput(whole, label, index);
+    if (/^\d+$/.test(index) && found.field.type.kind === 'list')
+      return (whole as unknown as Data)[index];
+    const detail = `${label} is not a ${/^\d+$/.test(index) ? 'list' : 'map'}.`;
+    return reader.context.errors.add(argument, detail);
   }
   const hint = suggest(
     field!,

@@ -297,9 +297,9 @@ export class ValueWriter {
       const source = this.#value(inputs[0], { type: t.resource }, path, inSecret);
       return { $textOf: typeof source === 'string' ? { $literal: source } : source };
     }
-    if ('item' in form) {
-      const list = this.#output(inputs[0] as Output<unknown>, field, path, inSecret) as Data;
-      return { $output: `${list.$output as string}[${form.item}]` };
+    if ('item' in form || 'entry' in form) {
+      const whole = this.#output(inputs[0] as Output<unknown>, field, path, inSecret) as Data;
+      return { $output: `${whole.$output as string}[${'item' in form ? form.item : form.entry}]` };
     }
     if ('content' in form) return this.#value(inputs[0], TEXT, path, inSecret);
     if (!('strings' in form)) throw new TrueupError('INTERNAL', `${path} has an unknown form.`);
