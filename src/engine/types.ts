@@ -63,8 +63,8 @@ export interface StepJson {
 /** A change to what the stack may delete. Later releases may add kinds. */
 export interface OwnershipChange {
   readonly task: string;
-  /** The stack takes the object as its own, lifts its protection, or gives up owning it. */
-  readonly kind: 'adopt' | 'unprotect' | 'release';
+  /** The stack takes the object as its own, records or lifts its protection, or gives up owning it. */
+  readonly kind: 'adopt' | 'protect' | 'unprotect' | 'release';
   /** For an adoption: the installation that the object's marker names. */
   readonly from?: Installation;
 }

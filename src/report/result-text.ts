@@ -8,7 +8,12 @@ import { painter, type FormatOptions } from './style.js';
 
 const MAX_LEFT = 20;
 
-const PAST_KINDS = { adopt: 'adopted', unprotect: 'unprotected', release: 'released' };
+const PAST_KINDS = {
+  adopt: 'adopted',
+  protect: 'protected',
+  unprotect: 'unprotected',
+  release: 'released',
+};
 
 function howFar({ written, notReady }: StepResult): string {
   if (written === 'maybe') return '; it may have been written';

@@ -134,10 +134,12 @@ export function ownershipChangesOf(observation: AnyObservation): OwnershipChange
   if ((handsOver || node.implied?.shared) && entry?.owned) changes.push({ task, kind: 'release' });
   if (entry?.protect && !isProtected && (mayWrite(lifecycle) || handsOver))
     changes.push({ task, kind: 'unprotect' });
+  if (node.options.protect && entry && !entry.protect) changes.push({ task, kind: 'protect' });
   return changes;
 }
 
 function describeOwnershipChange({ kind, from }: OwnershipChange): string {
+  if (kind === 'protect') return 'Protected from now on, also once it is no longer declared.';
   if (kind === 'unprotect') return 'No longer protected.';
   if (kind === 'release') return 'It is now only read or shared, so this stack gives up owning it.';
   const whose = from ? ` from ${describeInstallation(from)}` : '';
@@ -153,6 +155,10 @@ export function bookkeepingNotices(
   if (observation.wait && node.options.absent && entry)
     return [
       `Not read yet: ${observation.wait.reason}. If it exists, it takes another plan to delete it.`,
+    ];
+  if (observation.wait && !mayWrite(lifecycle) && !node.options.absent)
+    return [
+      `Not read yet: ${observation.wait.reason}. The apply fails if it does not exist by then.`,
     ];
   const former = action === 'create' && !entry ? formerKey(node) : undefined;
   if (former !== undefined && matcher.byKey(observation).length === 0)

@@ -112,7 +112,7 @@ function validate(
     if (ctx.provisional) return;
     if (isLookup(node.task)) {
       throw new TrueupError('NOT_FOUND', 'It is looked up, and does not exist.', {
-        hint: 'Create it elsewhere first, or declare it with add in place of lookup.',
+        hint: 'Create it elsewhere first, or declare it as a task in place of a lookup.',
       });
     }
     throw new TrueupError('NOT_FOUND', `It does not exist, and its lifecycle is ${lifecycle}.`, {

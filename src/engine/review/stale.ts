@@ -190,6 +190,8 @@ export function checkNotStale(
   }
   const changes = new Set(reviewed.ownership.map(changeKey));
   for (const change of now.ownership) {
+    // It needs no consent, and is recorded even if the plan is refused.
+    if (change.kind === 'protect') continue;
     const follows =
       change.kind === 'adopt' && followUps.get(change.task)?.after.some((key) => !toDo.has(key));
     // The options that ask for it are bound.
@@ -214,7 +216,7 @@ export function checkNotStale(
   });
 }
 
-const WHAT: Readonly<Record<OwnershipChange['kind'], string>> = {
+const WHAT: Readonly<Record<Exclude<OwnershipChange['kind'], 'protect'>, string>> = {
   adopt: 'be adopted',
   unprotect: 'lose its protection',
   release: 'be given up',

@@ -66,7 +66,7 @@ export function summaryLine(plan: Plan): string {
 export const countKinds = (
   changes: readonly OwnershipChange[],
 ): [OwnershipChange['kind'], number][] =>
-  (['adopt', 'unprotect', 'release'] as const).flatMap((kind) => {
+  (['adopt', 'protect', 'unprotect', 'release'] as const).flatMap((kind) => {
     const count = changes.filter((change) => change.kind === kind).length;
     return count > 0 ? [[kind, count]] : [];
   });

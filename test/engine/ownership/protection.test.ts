@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { apply, destroy, forget } from '../../../src/index.js';
+import { apply, destroy, forget, formatPlan, plan } from '../../../src/index.js';
 import { Cloud, Named, Thing } from '../../support/cloud.js';
 import { failure, messages } from '../../support/expect.js';
 
@@ -13,6 +13,15 @@ describe('deleting', () => {
     stack((s) => s.add(Named, label, { label, ...props }, options));
   const deletions = () => cloud.takeLog().filter((line) => line.startsWith('delete'));
   const prune = { prune: true };
+
+  it('takes a new protection for a change, until an apply has recorded it', async () => {
+    await apply(named('a'));
+    const reviewed = await plan(named('a', { protect: true }));
+    expect(reviewed.hasChanges).to.equal(true);
+    expect(formatPlan(reviewed)).to.include('1 to protect');
+    expect((await apply(reviewed)).ownership).to.eql([{ task: 'test.Named/a', kind: 'protect' }]);
+    expect((await plan(named('a', { protect: true }))).hasChanges).to.equal(false);
+  });
 
   describe('what is protected', () => {
     beforeEach(() => apply(named('a', { protect: true }, { zone: 'z1' })));
