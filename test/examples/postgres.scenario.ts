@@ -296,7 +296,7 @@ describe('the PostgreSQL example', () => {
     it('is destroyed in order, but never with data that it does not own', async () => {
       expect(await app.run('destroy', '--yes')).to.include('table app.notes blocks its deletion');
       await admin('DROP TABLE app.notes', 'shop');
-      expect(await app.run('destroy', '--yes')).to.include('does not own');
+      expect(await app.run('destroy', '--yes')).to.include('still has databases');
       await admin('DROP DATABASE kept');
       await app.run('destroy', '--yes');
       expect([processesIn(app.root), readdirSync(app.root)]).to.eql([[], []]);

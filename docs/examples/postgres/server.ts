@@ -86,13 +86,9 @@ export class Server extends Task {
     ];
     const { stdout } = await this.#run(ctx, list, { inside: true });
     if (stdout.split('\0').every((name) => !name || BUILT_IN.includes(name))) return;
-    throw new TrueupError(
-      'DELETE_REFUSED',
-      'It has databases or tablespaces that this stack does not own.',
-      {
-        hint: 'Drop those first.',
-      },
-    );
+    throw new TrueupError('DELETE_REFUSED', 'It still has databases or tablespaces.', {
+      hint: "Prune the stack's own first, and drop the others.",
+    });
   }
 
   override async delete(ctx: Context): Promise<void> {

@@ -132,18 +132,19 @@ class Opener {
     const needs = connection.needs.flatMap((node) => resolver.sourceOf(node) ?? []);
     if (needs.length < connection.needs.length) return this.#waitOnFailed();
 
-    // A destroy applies nothing, so waiting would not help it.
+    // A destroy applies nothing, so waiting would not help it, and it tries all the same.
     const isLastChance = run.planOptions.destroy && entriesOn(run, connection).length > 0;
     const missing = needs.filter(isMissing);
-    const blocking = isLastChance ? [] : missing.length > 0 ? missing : await this.#notReady();
-    if (blocking.length > 0) return waitFor(keysOf(blocking));
+    const blocking = missing.length > 0 ? missing : await this.#notReady();
+    if (blocking.length > 0 && !isLastChance) return waitFor(keysOf(blocking));
     const options = await this.#resolveOptions();
     if (!options) return waitFor(keysOf(needs.filter(({ outputsPending }) => outputsPending)));
     this.#make(options);
 
     // A server that is about to be started or configured may not answer until then.
     const written = upstreamOf(connection, resolver).filter(({ action }) => action);
-    return written.length === 0 || (await this.#answers()) ? undefined : waitFor(keysOf(written));
+    const causes = keysOf([...blocking, ...written]);
+    return causes.length === 0 || (await this.#answers()) ? undefined : waitFor(causes);
   }
 
   async toApply(): Promise<Wait | undefined> {

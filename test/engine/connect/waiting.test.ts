@@ -140,10 +140,10 @@ describe('a connection that waits', () => {
     }
 
     it('refuses a destroy, which would take the objects along unseen', async () => {
-      await failure(destroy(site.withRows({ a: [], b: [] })), 'CONNECTION_FAILED');
+      const stack = site.withRows({ a: [], b: [] });
+      await failure(destroy(stack), 'CONNECTION_FAILED', 'refused');
       site.objects.clear();
-      const stack = site.withRows({ a: [], b: [] }, {}, {}, {});
-      await failure(destroy(stack), 'CONNECTION_FAILED');
+      await failure(destroy(stack), 'CONNECTION_FAILED', `waits for ${SERVER}`, 'Apply the stack');
       const lost = site.withRows({ a: [] }, { password: 'correct horse' });
       await failure(destroy(lost), 'CONNECTION_FAILED', `${A}, ${B} cannot be read`);
       expect(site.takeLog()).to.eql([]);
@@ -180,6 +180,42 @@ describe('a connection that waits', () => {
     const reviewed = await plan(site.withRows({ a: [] }));
     site.starting = () => true;
     await failure(apply(reviewed), 'PLAN_STALE', 'the plan had read it');
+  });
+
+  it('says that a lookup is not read yet', async () => {
+    const stack = site.withRows({});
+    stack.lookup(Row, 'a', {}, { connection: 'db' });
+    const [notice] = (await plan(stack)).notices;
+    expect(notice!.task).to.equal(A);
+    expect(notice!.message).to.include('Not read yet').and.include('fails if it does not exist');
+  });
+
+  describe('with a password that a task holds', () => {
+    const on = (label: string, host = label) => {
+      const stack = site.stack();
+      const password = output(stack.add(Thing, 'file', { password: 'correct horse' }), 'password');
+      const after = stack.add(Server, label, { password });
+      stack.connect(Database, { name: 'db', cloud: site, host, password }, { after });
+      stack.add(Row, 'a', {}, { connection: 'db' });
+      return stack;
+    };
+    beforeEach(async () => {
+      await apply(on('server'));
+      site.objects.delete(site.named('file').id);
+      site.takeLog();
+    });
+
+    it('expects no move because that is made again', async () => {
+      site.plant({ label: 'other', password: 'correct horse' });
+      await failure(apply(on('server', 'other')), 'WRONG_TARGET');
+    });
+
+    it('refuses a new server in place of the recorded one, before any write', async () => {
+      await failure(apply(on('other')), 'WRONG_TARGET', 'test.Server/other', SERVER);
+      expect(site.takeLog()).to.eql([]);
+      await apply(on('other'), { acceptTarget: ['database@db'] });
+      expect([...site.rowsOf(site.named('other').id).keys()]).to.eql(['a']);
+    });
   });
 
   it('is destroyed in the other order', async () => {
@@ -321,7 +357,9 @@ describe('a connection that waits', () => {
 
     it('expects the move if the server was deleted by hand', async () => {
       site.objects.clear();
-      await apply(await saved(site.withRows({ a: [] })));
+      const reviewed = await saved(site.withRows({ a: [] }));
+      expect(messages(reviewed)).to.include('may reach a new system');
+      await apply(reviewed);
       expect(site.takeLog()).to.eql(['create server', 'create a']);
     });
 

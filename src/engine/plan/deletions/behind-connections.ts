@@ -5,6 +5,7 @@ import { siteOf } from '../../../core/site.js';
 import { listSome } from '../../../core/text.js';
 import type { ConnectionNode, Node } from '../../../graph/node.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
+import type { AnyObservation } from '../../observe/observation.js';
 import { entriesOn, replacedUpstream, upstreamOf } from '../../observe/open-connection.js';
 import type { Run } from '../../run/run.js';
 import { isDeleted, type Orphan } from '../orphans/orphan.js';
@@ -32,7 +33,7 @@ export function planMoves(run: Run, builder: PlanBuilder): ConnectionMoves {
     const planned = needs.flatMap((node) => builder.tasks.get(node) ?? []);
     for (const { action, observation } of planned)
       if (action === 'delete') refuseIfObjectsStay(run, builder, connection, observation.node);
-    if (replaced.length > 0 || planned.some((task) => losesObject(run, task)))
+    if (replaced.length > 0 || expectsNewServer(run, builder, connection))
       connections.push(declared.key);
     if (replaced.length === 0) continue;
     refuseIfProtected(run, builder, connection, replaced);
@@ -45,6 +46,52 @@ export function planMoves(run: Run, builder: PlanBuilder): ConnectionMoves {
     );
   }
   return { connections, lost };
+}
+
+/** The tasks that may be the server. Beside `after`, the options most likely take only credentials. */
+const serversOf = ({ after, needs }: ConnectionNode): readonly Node[] =>
+  after.length > 0 ? after : needs;
+
+/** Whether the server is gone, or goes. One that is created beside the recorded one is refused. */
+function expectsNewServer(run: Run, builder: PlanBuilder, connection: ConnectionNode): boolean {
+  const { key } = connection.declared;
+  const servers = serversOf(connection).flatMap((node) => builder.tasks.get(node) ?? []);
+  const created = servers.filter(({ action }) => action === 'create');
+  const entries = created.length > 0 ? entriesOn(run, connection) : [];
+  const again = entries.length > 0 ? created.filter((task) => losesObject(run, task)) : [];
+  for (const { observation } of created.filter((task) => !again.includes(task))) {
+    const former = formerServer(run, observation, entries);
+    if (!former || run.planOptions.acceptTarget.includes(key)) continue;
+    const detail = `The connection ${key} would wait for the new ${observation.key} in place of the object of ${former.task}, and so may reach another system than ${run.inventory.targetOf(key)?.label}.`;
+    const hint = `Point it back. If that is meant, pass --accept-target ${key} (acceptTarget): if it does move, the objects on the old target are forgotten, not deleted.`;
+    throw new TrueupError('WRONG_TARGET', detail, {
+      hint,
+      site: siteOf(connection.declared.trace),
+    });
+  }
+  if (again.length > 0)
+    run.reporter.notice(
+      `The connection ${key} may reach a new system, since ${listSome(again.map(({ observation }) => observation.key))} is created again. If it does, what was recorded on the old one is forgotten.`,
+    );
+  return servers.some((task) => losesObject(run, task));
+}
+
+/** An object of the task's type that the connection's objects came after, and that no task has now. */
+function formerServer(
+  { inventory, graph }: Run,
+  { node, unread }: AnyObservation,
+  entries: readonly InventoryEntry[],
+): InventoryEntry | undefined {
+  const slots = new Set(unread ? [] : entries.flatMap(({ dependsOn }) => dependsOn ?? []));
+  return [...slots]
+    .flatMap((slot) => inventory.get(slot) ?? [])
+    .find(
+      ({ slot, type, task, replaced }) =>
+        type === node.type &&
+        !replaced &&
+        inventory.claimantOf(slot) === undefined &&
+        (task === node.key || !graph.byKey.has(task)),
+    );
 }
 
 /** Whether the object that the task had is deleted, or is gone and made again. */
@@ -137,8 +184,8 @@ export function refuseUnreachable(run: Run): void {
 }
 
 /**
- * For a destroy: the connections that lose a task which they depend on, and so may reach a new system
- * next. It fails each protected task behind them, which may have no entry to keep its server by.
+ * For a destroy: the connections that lose their server, and so may reach a new system next. It fails
+ * each protected task behind them, which may have no entry to keep its server by.
  */
 export function planMovesOfDestroy(
   run: Run,
@@ -164,6 +211,6 @@ export function planMovesOfDestroy(
       run.reporter.notice(
         `The connection ${key} cannot be made, and nothing is recorded there. If they exist, these may be lost with ${going}: ${unread.sort().join(', ')}.`,
       );
-    return key;
+    return serversOf(connection).some((node) => deleted.has(node.key)) ? key : [];
   });
 }
