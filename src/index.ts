@@ -7,7 +7,7 @@ export { outputOf } from './model/output-of.js';
 export { declaredAt } from './model/declare.js';
 export type { Site } from './core/site.js';
 export type { ConnectionHandle, Lifecycle, TaskOptions } from './model/task-options.js';
-export type { ConnectionProps, ConnectOptions } from './model/waiting-connection.js';
+export type { ConnectionProps, ConnectOptions } from './model/connections/waiting-connection.js';
 export type { Accepting, Default, FieldName, Found, Input, Props } from './model/props.js';
 export type { Context } from './model/base-classes.js';
 export {
@@ -39,8 +39,8 @@ export {
   type ErrorClass,
   type Target,
 } from './model/base-classes.js';
-export { CLEAN_UP } from './model/clean-up.js';
-export { RECOGNIZE_TARGET, type TargetRecognizer } from './model/recognition.js';
+export { CLEAN_UP } from './model/connections/clean-up.js';
+export { RECOGNIZE_TARGET, type TargetRecognizer } from './model/connections/recognition.js';
 export { checkOptions } from './core/options.js';
 export type { Feed, Followed } from './model/base-classes.js';
 

@@ -3,7 +3,7 @@ import type { ImpliedOptions } from '../model/scheduling.js';
 import type { ScopedWait } from '../model/scopes/declaration.js';
 import type { Place } from '../model/scopes/place.js';
 import type { AppliedOptions } from '../model/task-options.js';
-import type { WaitingConnection } from '../model/waiting-connection.js';
+import type { WaitingConnection } from '../model/connections/waiting-connection.js';
 
 /** A task with its edges. */
 export interface Node extends Declaration {

@@ -5,7 +5,7 @@ import { isScope, liesIn, PLACE } from '../model/scopes/place.js';
 import { listOf } from '../model/task-options.js';
 import { classOf, schemaOf } from '../model/task-type.js';
 import type { Task } from '../model/task.js';
-import type { WaitingConnection } from '../model/waiting-connection.js';
+import type { WaitingConnection } from '../model/connections/waiting-connection.js';
 import { isOutput, RECIPE } from '../values/output.js';
 import { contains, visitTasks } from '../values/scan.js';
 import type { ConnectionNode, Graph, Node } from './node.js';

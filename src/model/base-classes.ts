@@ -9,7 +9,7 @@ import { PathTree } from '../core/paths.js';
 import { captureTrace } from '../core/site.js';
 import { maskedFields } from '../values/masking.js';
 import { isOwnOutput } from '../values/output.js';
-import { CLEAN_UP } from './clean-up.js';
+import { CLEAN_UP } from './connections/clean-up.js';
 import { declareTask, labelOf, resolvedOf } from './declare.js';
 import { idOf } from './identity.js';
 import {
@@ -35,7 +35,11 @@ import {
   type ImpliedOptions,
   type OneOff,
 } from './scheduling.js';
-import { RECOGNIZE_TARGET, type ObjectOnTarget, type TargetRecognizer } from './recognition.js';
+import {
+  RECOGNIZE_TARGET,
+  type ObjectOnTarget,
+  type TargetRecognizer,
+} from './connections/recognition.js';
 import { classOf, schemaOf } from './task-type.js';
 
 /**

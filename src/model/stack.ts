@@ -3,7 +3,7 @@ import { TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
 import { captureTrace, formatSite, siteOf, sitesOf, type Site, type Trace } from '../core/site.js';
 import type { InventoryStore } from '../core/store.js';
-import { connectionKey, type Connection, type ConnectionClass } from './connection.js';
+import { connectionKey, type Connection, type ConnectionClass } from './connections/connection.js';
 import { checkPolicies, type Policy } from './policy.js';
 import type { Declaration } from './scopes/declaration.js';
 import { Registry } from './scopes/registry.js';
@@ -17,7 +17,7 @@ import {
   type ConnectionProps,
   type ConnectOptions,
   type WaitingConnection,
-} from './waiting-connection.js';
+} from './connections/waiting-connection.js';
 
 export { keyFor, type Declaration } from './scopes/declaration.js';
 

@@ -3,7 +3,7 @@ import { TrueupError } from '../core/errors.js';
 import { isNil, type Data } from '../core/objects.js';
 import { checkOptionNames } from '../core/options.js';
 import type { FieldPath } from '../model/changes.js';
-import type { Connection } from '../model/connection.js';
+import type { Connection } from '../model/connections/connection.js';
 import type { Found, Props } from '../model/props.js';
 import { schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task, TaskClass } from '../model/task.js';

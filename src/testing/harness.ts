@@ -3,7 +3,7 @@ import type { Duration } from '../core/duration.js';
 import { apply, destroy, plan } from '../engine/api.js';
 import type { Plan, Result, Step } from '../engine/types.js';
 import { visitField } from '../graph/graph.js';
-import type { Connection } from '../model/connection.js';
+import type { Connection } from '../model/connections/connection.js';
 import { Stack } from '../model/stack.js';
 import type { TaskOptions } from '../model/task-options.js';
 import { classOf, schemaOf, typeNameOf } from '../model/task-type.js';

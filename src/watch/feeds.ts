@@ -1,5 +1,5 @@
 import { messageOf } from '../core/errors.js';
-import { connectionKey, type Connection } from '../model/connection.js';
+import { connectionKey, type Connection } from '../model/connections/connection.js';
 import type { Feed, Followed } from '../model/base-classes.js';
 import type { ConnectionPool } from '../engine/run/connections.js';
 import type { TaskOutcome } from '../engine/apply/outcome.js';

@@ -37,7 +37,7 @@ const OWNERSHIP: readonly Cure[] = [
     finding: '^ours/otherStack',
     patches: [
       returnEarly(
-        'plan/other-owners.ts',
+        'plan/guards/other-owners.ts',
         'const claims = (await run.inventory.others())',
         'undefined',
       ),
@@ -229,7 +229,7 @@ const COMPOSITION: readonly Cure[] = [
   {
     name: 'a plan asks whether a server is ready',
     finding: '^connect/early',
-    patches: [patch('observe/open-connection.ts', 'await this.#notReady()', '[]')],
+    patches: [patch('observe/connections/open.ts', 'await this.#notReady()', '[]')],
   },
   {
     name: 'an unread object is not replaced',

@@ -5,7 +5,7 @@ import type { Resolved } from '../../values/resolve.js';
 import { diff } from '../observe/diff.js';
 import { markerOn } from '../observe/marker.js';
 import { isSkipped, type Observation } from '../observe/observation.js';
-import { afterDenial, tolerateDenial } from '../observe/observe.js';
+import { afterDenial, tolerateDenial } from '../observe/observed.js';
 import { isHandedOver, ownershipChangesOf, recordOf } from '../plan/bookkeeping.js';
 import type { Decision } from '../plan/planned-task.js';
 import { sideEffectsOf } from '../plan/follow-ups.js';

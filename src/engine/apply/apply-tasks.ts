@@ -4,7 +4,7 @@ import { reachable } from '../../graph/cycles.js';
 import { perGate } from '../../graph/gates.js';
 import type { Node } from '../../graph/graph.js';
 import type { AnyObservation } from '../observe/observation.js';
-import { openRecordedConnections } from '../observe/open-connection.js';
+import { openRecordedConnections } from '../observe/connections/open.js';
 import { createResolver, type OutputSource } from '../observe/task-resolver.js';
 import type { ExecutionPlan, Turn } from '../plan/execution-plan.js';
 import { pick } from '../run/selected-task.js';

@@ -2,7 +2,7 @@
 // them, since the object may be complete, or its task reverted or dropped.
 import { messageOf } from '../../core/errors.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
-import { CLEAN_UP } from '../../model/clean-up.js';
+import { CLEAN_UP } from '../../model/connections/clean-up.js';
 import { mayWrite } from '../../model/task-options.js';
 import type { Task } from '../../model/task.js';
 import type { ExecutionPlan } from '../plan/execution-plan.js';

@@ -7,7 +7,7 @@ import type { Resolved } from '../../values/resolve.js';
 import { readUntil } from '../observe/consistency.js';
 import { findAll } from '../observe/find.js';
 import { markerOn } from '../observe/marker.js';
-import { findBlockers } from '../plan/blockers.js';
+import { findBlockers } from '../plan/guards/blockers.js';
 import { checkDelete, type DeleteTarget } from '../plan/delete-target.js';
 import type { WritingContext, WritingRun } from './writing-context.js';
 import { writeAndTrack, type WriteTracker } from './written.js';

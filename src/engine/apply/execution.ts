@@ -1,7 +1,7 @@
 import type { TrueupError } from '../../core/errors.js';
 import type { Changes } from '../../diff/change-set.js';
 import type { Node } from '../../graph/graph.js';
-import type { Connection } from '../../model/connection.js';
+import type { Connection } from '../../model/connections/connection.js';
 import type { AnyObservation, Observation } from '../observe/observation.js';
 import type { OutputResolver, OutputSource } from '../observe/task-resolver.js';
 import type { ExecutionPlan } from '../plan/execution-plan.js';

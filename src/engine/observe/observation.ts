@@ -1,7 +1,7 @@
 import { secretPathsOf } from '../../diff/build-changes.js';
 import type { GeneratedPlace } from '../../graph/generated-places.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
-import type { Connection } from '../../model/connection.js';
+import type { Connection } from '../../model/connections/connection.js';
 import { assignedId } from '../../model/identity.js';
 import { classOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';

@@ -1,7 +1,7 @@
 import { codeOf, messageOf } from '../../core/errors.js';
 import { isUnknown } from '../../core/markers.js';
 import { generatedPlacesOf } from '../../graph/generated-places.js';
-import { isUnconfirmed, type InventoryEntry } from '../../inventory/entry.js';
+import { isUnconfirmed } from '../../inventory/entry.js';
 import { identityOf } from '../../model/identity.js';
 import { IS_SAME_OBJECT } from '../../model/ownership.js';
 import { mayWrite } from '../../model/task-options.js';
@@ -12,14 +12,7 @@ import type { TaskContext } from '../run/task-context.js';
 import { claimEntry, mayAdopt, NO_OWNERSHIP } from './claim-entry.js';
 import { ConsistencyWait } from './consistency.js';
 import { isAsDeclared } from './creation-proof.js';
-import {
-  callFind,
-  findAll,
-  findByRecordedId,
-  objectIn,
-  setInstanceId,
-  type FindServices,
-} from './find.js';
+import { callFind, findByRecordedId, objectIn, setInstanceId, type FindServices } from './find.js';
 import { findFormerEntry } from './former-entry.js';
 import { inheritGenerated, mayBeOwnValues, readGenerated, withGenerated } from './generated.js';
 import {
@@ -32,7 +25,6 @@ import {
   type Lookup,
   type Observation,
   type ResolvedValues,
-  type Unread,
 } from './observation.js';
 import {
   refuseIfAlwaysNeeded,
@@ -40,11 +32,12 @@ import {
   withoutGoneEntries,
   withTaken,
 } from './once/taken.js';
-import { openConnection, type OpenServices } from './open-connection.js';
+import { openConnection, type OpenServices } from './connections/open.js';
 import { loadDeclared, resolveTask, resolveWithTexts } from './resolve-task.js';
 import type { OutputResolver } from './task-resolver.js';
 import { hasWriteOnly } from './write-only/places.js';
 import { withResends } from './write-only/resends.js';
+import { lookupOf, observed, tolerateDenial } from './observed.js';
 
 export type ObserveServices = FindServices &
   OpenServices &
@@ -179,88 +172,6 @@ async function checkCreation(
 function restsOnAnnouncement(observation: Observation): observation is Existing {
   const { actual, entry, owned, marker } = observation;
   return !!actual && !!entry && owned === 'created' && !marker.isOwn && isUnconfirmed(entry);
-}
-
-/** Observes, for the same task, the object with this ID. Undefined if it is gone. */
-export async function observeRecorded(
-  services: FindServices,
-  observation: Observation,
-  id: unknown,
-  ctx: TaskContext,
-): Promise<Observation | undefined> {
-  setInstanceId(observation, id);
-  const [found] = await findAll(services.redactor, observation.instance, ctx);
-  if (!found || rawIdIn(observation, found) === undefined) return undefined;
-  return observed(services, observation, ctx, undefined, found);
-}
-
-/** Whether the task's lifecycle turns this error into a warning. If so, the warning is given. */
-export function tolerateDenial(task: SelectedTask, ctx: TaskContext, error: unknown): boolean {
-  if (task.lifecycle !== 'WarnIfInsufficientAccess' || ctx.classify(error) !== 'denied')
-    return false;
-  ctx.notice(`Left as it is, because access was denied: ${messageOf(error)}`);
-  return true;
-}
-
-/** After a tolerated denial, an object that was not found counts as unread, not as missing. */
-export function afterDenial(
-  services: FindServices,
-  observation: AnyObservation,
-  ctx: TaskContext,
-): AnyObservation {
-  if (observation.actual || !observation.instance) return observation;
-  return observed(services, observation, ctx, 'denied');
-}
-
-function lookupOf(
-  { node, key, schema, lifecycle }: SelectedTask,
-  { expected, instance, givenId }: ResolvedValues,
-  { connections }: TaskContext,
-  address: string | undefined,
-): Lookup {
-  return {
-    node,
-    key,
-    schema,
-    lifecycle,
-    expected,
-    instance,
-    givenId,
-    address,
-    connections,
-    unread: undefined,
-    outgoingId: undefined,
-  };
-}
-
-/** It names each member: V8 gives a hidden class of its own to every spread copy that gains one. */
-function observed(
-  services: FindServices,
-  lookup: Lookup,
-  ctx: TaskContext,
-  unread: Unread | undefined,
-  actual?: Resolved,
-  former?: InventoryEntry,
-): Observation {
-  const { node, key, schema, lifecycle, expected, instance, givenId } = lookup;
-  const { address, connections, outgoingId, taken, generated } = lookup;
-  const read = {
-    node,
-    key,
-    schema,
-    lifecycle,
-    expected,
-    instance,
-    givenId,
-    address,
-    connections,
-    outgoingId,
-    taken,
-    generated,
-    unread,
-    actual,
-  };
-  return Object.assign(read, claimEntry(services, read, ctx, former));
 }
 
 /** Whether enough of what names the object is known to look for it. */

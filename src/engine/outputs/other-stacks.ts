@@ -11,7 +11,7 @@ import { mayWrite } from '../../model/task-options.js';
 import type { OtherOutput } from '../../values/output.js';
 import { isKnown } from '../../values/scan.js';
 import type { AnyObservation } from '../observe/observation.js';
-import { entriesOn } from '../observe/open-connection.js';
+import { entriesOn } from '../observe/connections/upstream.js';
 import type { Run } from '../run/run.js';
 
 /**

@@ -1,7 +1,7 @@
 import { addTo, isNil } from '../../core/objects.js';
 import { formerKey, type Node } from '../../graph/graph.js';
 import type { InventoryEntry } from '../../inventory/entry.js';
-import type { Connection, Target } from '../../model/connection.js';
+import type { Connection, Target } from '../../model/connections/connection.js';
 import { identityOf } from '../../model/identity.js';
 import type { Task } from '../../model/task.js';
 import type { InventoryView } from './inventory-view.js';

@@ -9,7 +9,7 @@ import {
 } from '../../inventory/entry.js';
 import { isInventoryOf, parseInventory } from '../../inventory/format.js';
 import { inStore } from '../../inventory/store-errors.js';
-import { kindOfKey } from '../../model/connection.js';
+import { kindOfKey } from '../../model/connections/connection.js';
 import { describeInstallation, type Installation } from '../../model/ownership.js';
 
 /** An object, in the terms that inventories share. */

@@ -4,7 +4,7 @@ import { perGate } from '../../graph/gates.js';
 import type { Node } from '../../graph/graph.js';
 import { isKnown } from '../../values/scan.js';
 import { isSkipped } from '../observe/observation.js';
-import { openRecordedConnections } from '../observe/open-connection.js';
+import { openRecordedConnections } from '../observe/connections/open.js';
 import { createResolver, type OutputResolver } from '../observe/task-resolver.js';
 import { type Failure } from '../run/failures.js';
 import type { Run } from '../run/run.js';

@@ -5,19 +5,24 @@ import { readUntil } from '../observe/consistency.js';
 import { diff, isCompared } from '../observe/diff.js';
 import { noteCarriedValues } from '../observe/generated.js';
 import { exists, type AnyObservation, type Existing } from '../observe/observation.js';
-import { afterDenial, observe, tolerateDenial } from '../observe/observe.js';
+import { observe } from '../observe/observe.js';
+import { afterDenial, tolerateDenial } from '../observe/observed.js';
 import type { Run } from '../run/run.js';
 import { pick, type SelectedTask } from '../run/selected-task.js';
 import type { TaskContext } from '../run/task-context.js';
 import { sampleBefore, scopeMayCreate } from './before.js';
-import { findBlockers } from './blockers.js';
+import { findBlockers } from './guards/blockers.js';
 import { bookkeepingNotices } from './bookkeeping.js';
 import { decide } from './decide.js';
 import { refuseIfLeftOutTaskNames } from './duplicates.js';
 import type { PlanBuilder } from './plan-builder.js';
-import { maskOthersSecrets, noteUnmarkedOwner, refuseIfAnotherOwns } from './other-owners.js';
+import {
+  maskOthersSecrets,
+  noteUnmarkedOwner,
+  refuseIfAnotherOwns,
+} from './guards/other-owners.js';
 import { destroys, noAction, replacesInPlace, type Decision } from './planned-task.js';
-import { refuseIfAnotherProtects } from './protectors.js';
+import { refuseIfAnotherProtects } from './guards/protectors.js';
 import { isTriggered, pendingRefreshes } from './refreshes.js';
 import { findContainersLost } from './replacements.js';
 import { findPredecessor } from './revert.js';

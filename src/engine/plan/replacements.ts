@@ -5,7 +5,7 @@ import type { Blocker } from '../../model/ownership.js';
 import { classOf } from '../../model/task-type.js';
 import type { Changes } from '../../diff/change-set.js';
 import { exists, type AnyObservation } from '../observe/observation.js';
-import { keysOfBlocker, keysOfObject, mayBe, namesOf } from './blockers.js';
+import { keysOfBlocker, keysOfObject, mayBe, namesOf } from './guards/blockers.js';
 import { replacesInPlace, type PlannedTask, type Replacement } from './planned-task.js';
 import { declaredReferences, foundReferences, mayPointAt, referenceIdOf } from './references.js';
 

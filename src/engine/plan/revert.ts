@@ -2,7 +2,7 @@ import type { Changes } from '../../diff/change-set.js';
 import { storeTask } from '../../inventory/stored-tasks.js';
 import { diff } from '../observe/diff.js';
 import { rawIdIn, type Existing, type Observation } from '../observe/observation.js';
-import { observeRecorded } from '../observe/observe.js';
+import { observeRecorded } from '../observe/observed.js';
 import type { Run } from '../run/run.js';
 import type { TaskContext } from '../run/task-context.js';
 

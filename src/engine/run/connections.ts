@@ -10,13 +10,16 @@ import {
   kindOfKey,
   type Connection,
   type ConnectionClass,
-} from '../../model/connection.js';
+} from '../../model/connections/connection.js';
 import {
   RECOGNIZE_TARGET,
   type RecordedTarget,
   type TargetRecognizer,
-} from '../../model/recognition.js';
-import { isWaitingConnection, type WaitingConnection } from '../../model/waiting-connection.js';
+} from '../../model/connections/recognition.js';
+import {
+  isWaitingConnection,
+  type WaitingConnection,
+} from '../../model/connections/waiting-connection.js';
 import type { InventoryView } from '../ownership/inventory-view.js';
 import type { PlanTarget } from '../types.js';
 import { WaitingConnections, type MadeConnections } from './waiting-connections.js';

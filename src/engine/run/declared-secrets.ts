@@ -1,5 +1,5 @@
 import { makeTable } from '../../core/field-table.js';
-import { DECLARED_OPTIONS, optionsOfConnection } from '../../model/connection.js';
+import { DECLARED_OPTIONS, optionsOfConnection } from '../../model/connections/connection.js';
 import type { Stack } from '../../model/stack.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
 import type { Graph } from '../../graph/graph.js';

@@ -5,7 +5,7 @@ import type { Logger, LogLevel } from '../../core/logger.js';
 import { sleep } from '../../core/timers.js';
 import type { Node } from '../../graph/graph.js';
 import type { Permit } from '../../graph/scheduler.js';
-import type { Connection, ConnectionClass } from '../../model/connection.js';
+import type { Connection, ConnectionClass } from '../../model/connections/connection.js';
 import type { Context } from '../../model/base-classes.js';
 import type { Installation } from '../../model/ownership.js';
 import type { Task } from '../../model/task.js';

@@ -1,5 +1,5 @@
 import { describeInstallation } from '../../model/ownership.js';
-import type { Connection } from '../../model/connection.js';
+import type { Connection } from '../../model/connections/connection.js';
 import type { Connections } from './connections.js';
 import type { OtherClaim, RecordedObject } from '../ownership/other-inventories.js';
 

@@ -1,6 +1,6 @@
 // What the store's inventories tell a hook about addresses other than its own.
 import type { InventoryEntry } from '../../inventory/entry.js';
-import type { Connection } from '../../model/connection.js';
+import type { Connection } from '../../model/connections/connection.js';
 import type { Connections } from './connections.js';
 import type { InventoryView } from '../ownership/inventory-view.js';
 import { PART } from '../ownership/other-inventories.js';

@@ -1,7 +1,7 @@
 import { milliseconds } from '../../core/duration.js';
 import { codeOf, messageOf, TrueupError } from '../../core/errors.js';
 import { backoff, sleep } from '../../core/timers.js';
-import type { Connection, ErrorClass } from '../../model/connection.js';
+import type { Connection, ErrorClass } from '../../model/connections/connection.js';
 import { HookContext } from './hook-context.js';
 
 export { subjectOf, type ContextServices, type Subject, type VisitSetup } from './hook-context.js';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TrueupError } from '../../core/errors.js';
 import type { Data } from '../../core/objects.js';
-import type { Connection } from '../../model/connection.js';
-import type { WaitingConnection } from '../../model/waiting-connection.js';
+import type { Connection } from '../../model/connections/connection.js';
+import type { WaitingConnection } from '../../model/connections/waiting-connection.js';
 
 /** Why a connection has not been made. */
 export interface Wait {

@@ -5,7 +5,7 @@ import { kindOf } from '../../core/brands.js';
 import { TrueupError } from '../../core/errors.js';
 import { isObject, type Data } from '../../core/objects.js';
 import { nearest } from '../../core/text.js';
-import { connectionKind, type ConnectionClass } from '../../model/connection.js';
+import { connectionKind, type ConnectionClass } from '../../model/connections/connection.js';
 import { loadPack, loadPacks, packOf } from '../../model/packs.js';
 import type { Policy } from '../../model/policy.js';
 import { findType, typeNames } from '../../model/task-type.js';

@@ -12,7 +12,7 @@ import {
   kindOfConnection,
   type ConnectionClass,
   type Target,
-} from '../../model/connection.js';
+} from '../../model/connections/connection.js';
 import type { Stack } from '../../model/stack.js';
 import { isOutput } from '../../values/output.js';
 import { NO_RESOLVER, resolveExpected } from '../../values/resolve.js';

@@ -1,6 +1,6 @@
 import { TrueupError } from '../../core/errors.js';
 import { isPlainObject, type Data } from '../../core/objects.js';
-import { kindOfConnection, type Connection } from '../../model/connection.js';
+import { kindOfConnection, type Connection } from '../../model/connections/connection.js';
 import type { SettingType, SourceEntry } from '../../model/packs.js';
 import type { Task } from '../../model/task.js';
 import { isOutput } from '../../values/output.js';

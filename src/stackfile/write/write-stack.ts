@@ -9,12 +9,12 @@ import {
   kindOfConnection,
   optionsOfConnection,
   type Connection,
-} from '../../model/connection.js';
+} from '../../model/connections/connection.js';
 import { PLACE } from '../../model/scopes/place.js';
 import { holdsSecret } from '../../model/scopes/value-text.js';
 import { isStack, type Stack } from '../../model/stack.js';
 import { checkChoice } from '../../model/task-options.js';
-import type { WaitingConnection } from '../../model/waiting-connection.js';
+import type { WaitingConnection } from '../../model/connections/waiting-connection.js';
 import type { FormatStackOptions } from '../format/options.js';
 import { relativeStart } from '../read/composition/waiting-options.js';
 import { UNTYPED } from '../format/fields.js';

@@ -6,7 +6,7 @@ import { listSome } from '../../../core/text.js';
 import type { ConnectionNode, Node } from '../../../graph/node.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
 import type { AnyObservation } from '../../observe/observation.js';
-import { entriesOn, replacedUpstream, upstreamOf } from '../../observe/open-connection.js';
+import { entriesOn, replacedUpstream, upstreamOf } from '../../observe/connections/upstream.js';
 import type { Run } from '../../run/run.js';
 import { isDeleted, type Orphan } from '../orphans/orphan.js';
 import type { PlanBuilder } from '../plan-builder.js';

@@ -1,6 +1,6 @@
 import { codeOf, TrueupError } from '../../../core/errors.js';
 import { addTo } from '../../../core/objects.js';
-import type { Connection } from '../../../model/connection.js';
+import type { Connection } from '../../../model/connections/connection.js';
 import { FIND_HOLDINGS, type Holding } from '../../../model/ownership.js';
 import type { Task } from '../../../model/task.js';
 import { isKnown } from '../../../values/scan.js';

@@ -4,7 +4,7 @@ import type { Node } from '../../../graph/graph.js';
 import type { InventoryEntry } from '../../../inventory/entry.js';
 import type { Existing } from '../../observe/observation.js';
 import type { Run } from '../../run/run.js';
-import { isReleasedByUpdate } from '../blockers.js';
+import { isReleasedByUpdate } from '../guards/blockers.js';
 import type { Turn } from '../execution-plan.js';
 import {
   dependantsBySlot,
@@ -16,7 +16,7 @@ import {
 } from '../orphans/orphan.js';
 import { replacesInPlace, type PlannedTask } from '../planned-task.js';
 import { declaredReferences, type DeclaredReference } from '../references.js';
-import { Users, type Use } from '../users.js';
+import { Users, type Use } from '../guards/users.js';
 import { findInService } from './in-service.js';
 import type { DeletionOrder } from './order.js';
 

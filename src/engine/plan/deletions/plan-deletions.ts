@@ -5,7 +5,7 @@ import type { Node } from '../../../graph/graph.js';
 import { CHECK_PLAN } from '../../../model/ownership.js';
 import type { Run } from '../../run/run.js';
 import { subjectOf } from '../../run/task-context.js';
-import { BlockerIndex, findBlockers } from '../blockers.js';
+import { BlockerIndex, findBlockers } from '../guards/blockers.js';
 import { checkDelete } from '../delete-target.js';
 import type { DeletionPlan, Turn } from '../execution-plan.js';
 import type { Needs } from '../orphans/needs.js';

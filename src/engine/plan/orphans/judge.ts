@@ -12,7 +12,7 @@ import { needsMarker } from '../../ownership/entry-matcher.js';
 import type { Run } from '../../run/run.js';
 import type { TaskContext } from '../../run/task-context.js';
 import { guardsItself, type DeleteTarget } from '../delete-target.js';
-import { findOtherOwner } from '../other-owners.js';
+import { findOtherOwner } from '../guards/other-owners.js';
 import { DeclaredObjects } from './declared-objects.js';
 import { findRecorded, idsIn, type RecordedIds } from './find-recorded.js';
 import { findNeeds, Needs } from './needs.js';

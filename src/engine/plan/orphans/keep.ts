@@ -6,10 +6,10 @@ import { readUntil } from '../../observe/consistency.js';
 import type { InventoryView } from '../../ownership/inventory-view.js';
 import type { Redactor } from '../../run/redactor.js';
 import type { Run } from '../../run/run.js';
-import { BlockerIndex, findBlockers, givesWay } from '../blockers.js';
+import { BlockerIndex, findBlockers, givesWay } from '../guards/blockers.js';
 import { isHandedOver } from '../bookkeeping.js';
 import { checkDelete, guardsItself } from '../delete-target.js';
-import { Users, type Use } from '../users.js';
+import { Users, type Use } from '../guards/users.js';
 import type { Needs } from './needs.js';
 import {
   addressesToDelete,

@@ -1,6 +1,6 @@
 import { addTo } from '../../../core/objects.js';
 import { settledPaths, type InventoryEntry } from '../../../inventory/entry.js';
-import type { Connection } from '../../../model/connection.js';
+import type { Connection } from '../../../model/connections/connection.js';
 import type { Blocker } from '../../../model/ownership.js';
 import type { AnyObservation } from '../../observe/observation.js';
 import type { InventoryView } from '../../ownership/inventory-view.js';

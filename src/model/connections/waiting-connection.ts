@@ -1,17 +1,17 @@
-import { INSPECT, KIND, kindOf } from '../core/brands.js';
-import { TrueupError } from '../core/errors.js';
-import { isObject, isPlainObject, type Data } from '../core/objects.js';
-import { checkOptionNames } from '../core/options.js';
-import type { Trace } from '../core/site.js';
-import { isOutput, type Output } from '../values/output.js';
-import { checkConnectionName } from './base-classes.js';
+import { INSPECT, KIND, kindOf } from '../../core/brands.js';
+import { TrueupError } from '../../core/errors.js';
+import { isObject, isPlainObject, type Data } from '../../core/objects.js';
+import { checkOptionNames } from '../../core/options.js';
+import type { Trace } from '../../core/site.js';
+import { isOutput, type Output } from '../../values/output.js';
+import { checkConnectionName } from '../base-classes.js';
 import { connectionKind, type Connection, type ConnectionClass } from './connection.js';
 import {
   checkOptionValues,
   listOf,
   type ConnectionHandle,
   type Dependencies,
-} from './task-options.js';
+} from '../task-options.js';
 
 /** The third argument of `stack.connect`. */
 export interface ConnectOptions {

@@ -1,19 +1,18 @@
 // Makes the connections that wait on tasks, or finds out why they cannot be made yet.
-import { codeOf, messageOf, TrueupError } from '../../core/errors.js';
-import type { Data } from '../../core/objects.js';
-import { siteOf } from '../../core/site.js';
-import { listSome } from '../../core/text.js';
-import { reachable } from '../../graph/cycles.js';
-import type { ConnectionNode, Node } from '../../graph/node.js';
-import type { InventoryEntry } from '../../inventory/entry.js';
-import { isKnown } from '../../values/scan.js';
-import type { Run } from '../run/run.js';
-import { subjectOf, type Subject, type TaskContext } from '../run/task-context.js';
-import type { Wait } from '../run/waiting-connections.js';
-import { exists, isExcused, isSkipped } from './observation.js';
-import { hasEnded, hasRunAndGone } from './one-off.js';
-import { loadValue } from './resolve-value.js';
-import type { OutputResolver, OutputSource } from './task-resolver.js';
+import { codeOf, messageOf, TrueupError } from '../../../core/errors.js';
+import type { Data } from '../../../core/objects.js';
+import { siteOf } from '../../../core/site.js';
+import { listSome } from '../../../core/text.js';
+import type { ConnectionNode } from '../../../graph/node.js';
+import { isKnown } from '../../../values/scan.js';
+import type { Run } from '../../run/run.js';
+import { subjectOf, type Subject, type TaskContext } from '../../run/task-context.js';
+import type { Wait } from '../../run/waiting-connections.js';
+import { exists, isExcused, isSkipped } from '../observation.js';
+import { hasRunAndGone } from '../one-off.js';
+import { loadValue } from '../resolve-value.js';
+import type { OutputResolver, OutputSource } from '../task-resolver.js';
+import { entriesOn, upstreamOf, replacedUpstream } from './upstream.js';
 
 export type OpenServices = Pick<
   Run,
@@ -57,50 +56,6 @@ export async function openRecordedConnections(
       ),
     );
   await Promise.all(opening);
-}
-
-/** The objects that the stack manages through the connection. An entry of a lookup is no such thing. */
-export const entriesOn = (
-  { inventory }: Pick<Run, 'inventory'>,
-  { declared }: ConnectionNode,
-): InventoryEntry[] =>
-  inventory.entries.filter(
-    ({ uses, released, owned, protect, paths }) =>
-      !released && (owned ?? protect ?? paths?.length) && uses?.includes(declared.key),
-  );
-
-/** What the connection needs, and what that needs in turn, as far as the run has got. */
-export function upstreamOf(
-  { needs }: ConnectionNode,
-  { sourceOf }: OutputResolver,
-): OutputSource[] {
-  const edgesOf = ({ dependencies, gates, preferred }: Node): Node[] =>
-    [...dependencies, ...gates].filter((one) => !preferred?.has(one));
-  return [...reachable(needs, edgesOf)].flatMap((node) => sourceOf(node) ?? []);
-}
-
-/**
- * The replaced tasks whose old objects may be, or hold, the system that the connection reaches. One
- * that an earlier run began to replace counts until the connection has moved, and after that if it
- * goes back to its old object.
- */
-export function replacedUpstream(
-  { inventory }: Pick<Run, 'inventory'>,
-  connection: ConnectionNode,
-  resolver: OutputResolver,
-): Node[] {
-  const mayMove = inventory.targetOf(connection.declared.key)?.mayMove;
-  const outgoing = new Set(
-    (mayMove ? inventory.entries : []).flatMap(({ slot, task, replaced, replaces }) => {
-      const old = replaced ? slot : inventory.get(replaces)?.slot;
-      return old !== undefined && inventory.claimantOf(old) === undefined ? task : [];
-    }),
-  );
-  return upstreamOf(connection, resolver).flatMap(({ action, observation }) => {
-    const { node, key, supersedes } = observation;
-    const isReplaced = action === 'replace' && node.task.delete && !hasEnded(observation);
-    return isReplaced || outgoing.has(key) || (supersedes && !mayMove) ? node : [];
-  });
 }
 
 /** A task that is passive, excused or done may well have no object. */

@@ -1,19 +1,19 @@
-import { addTo } from '../../core/objects.js';
-import type { Node } from '../../graph/graph.js';
-import { textOfKey, type InventoryEntry } from '../../inventory/entry.js';
-import { objectKeyOf } from '../../inventory/stored-tasks.js';
-import { classOf, schemaOf } from '../../model/task-type.js';
-import { isSkipped, type AnyObservation } from '../observe/observation.js';
-import type { Run } from '../run/run.js';
-import type { DeleteTarget } from './delete-target.js';
-import type { DeclaredTask, Orphan } from './orphans/orphan.js';
+import { addTo } from '../../../core/objects.js';
+import type { Node } from '../../../graph/graph.js';
+import { textOfKey, type InventoryEntry } from '../../../inventory/entry.js';
+import { objectKeyOf } from '../../../inventory/stored-tasks.js';
+import { classOf, schemaOf } from '../../../model/task-type.js';
+import { isSkipped, type AnyObservation } from '../../observe/observation.js';
+import type { Run } from '../../run/run.js';
+import type { DeleteTarget } from '../delete-target.js';
+import type { DeclaredTask, Orphan } from '../orphans/orphan.js';
 import {
   declaredReferences,
   foundReferences,
   mayPointAt,
   referenceIdOf,
   type FoundReference,
-} from './references.js';
+} from '../references.js';
 
 /** One object's reference to another. */
 export type Use = {

@@ -1,14 +1,14 @@
 // Protection belongs to an object, so it holds against every task that names that object.
-import { TrueupError } from '../../core/errors.js';
-import { addTo } from '../../core/objects.js';
-import type { Node } from '../../graph/graph.js';
-import { textOfKey } from '../../inventory/entry.js';
-import { objectKeyOf } from '../../inventory/stored-tasks.js';
-import type { Task } from '../../model/task.js';
-import type { Existing } from '../observe/observation.js';
-import { resolveUnread } from '../observe/resolve-task.js';
-import type { Run } from '../run/run.js';
-import { recordOf } from './bookkeeping.js';
+import { TrueupError } from '../../../core/errors.js';
+import { addTo } from '../../../core/objects.js';
+import type { Node } from '../../../graph/graph.js';
+import { textOfKey } from '../../../inventory/entry.js';
+import { objectKeyOf } from '../../../inventory/stored-tasks.js';
+import type { Task } from '../../../model/task.js';
+import type { Existing } from '../../observe/observation.js';
+import { resolveUnread } from '../../observe/resolve-task.js';
+import type { Run } from '../../run/run.js';
+import { recordOf } from '../bookkeeping.js';
 
 const indexes = new WeakMap<Run['graph'], Map<string, Node[]>>();
 

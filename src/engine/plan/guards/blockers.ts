@@ -1,11 +1,11 @@
-import { addTo } from '../../core/objects.js';
-import type { InventoryEntry } from '../../inventory/entry.js';
-import { storeTask } from '../../inventory/stored-tasks.js';
-import { FIND_BLOCKERS, type Blocker } from '../../model/ownership.js';
-import { rawIdIn, type Existing } from '../observe/observation.js';
-import type { TaskContext } from '../run/task-context.js';
-import type { DeleteTarget } from './delete-target.js';
-import type { DeclaredTask, KnownBlocker, Orphan } from './orphans/orphan.js';
+import { addTo } from '../../../core/objects.js';
+import type { InventoryEntry } from '../../../inventory/entry.js';
+import { storeTask } from '../../../inventory/stored-tasks.js';
+import { FIND_BLOCKERS, type Blocker } from '../../../model/ownership.js';
+import { rawIdIn, type Existing } from '../../observe/observation.js';
+import type { TaskContext } from '../../run/task-context.js';
+import type { DeleteTarget } from '../delete-target.js';
+import type { DeclaredTask, KnownBlocker, Orphan } from '../orphans/orphan.js';
 
 export const findBlockers = (
   { instance, actual }: DeleteTarget,

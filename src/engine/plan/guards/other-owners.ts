@@ -1,18 +1,18 @@
-import { TrueupError } from '../../core/errors.js';
-import type { Changes } from '../../diff/change-set.js';
-import { isUnconfirmed } from '../../inventory/entry.js';
-import { objectKeyOf } from '../../inventory/stored-tasks.js';
-import type { Connection } from '../../model/connection.js';
-import { describeInstallation } from '../../model/ownership.js';
-import { isSeparatePart, textFieldsOf } from '../observe/claim-entry.js';
-import { diff } from '../observe/diff.js';
-import type { Marker } from '../observe/marker.js';
-import type { Existing } from '../observe/observation.js';
-import { haveOtherIds, type RecordedObject } from '../ownership/other-inventories.js';
-import { strongestClaim, systemsOf, type OtherOwner } from '../run/other-claims.js';
-import type { Run } from '../run/run.js';
-import type { TaskContext } from '../run/task-context.js';
-import type { DeleteTarget } from './delete-target.js';
+import { TrueupError } from '../../../core/errors.js';
+import type { Changes } from '../../../diff/change-set.js';
+import { isUnconfirmed } from '../../../inventory/entry.js';
+import { objectKeyOf } from '../../../inventory/stored-tasks.js';
+import type { Connection } from '../../../model/connections/connection.js';
+import { describeInstallation } from '../../../model/ownership.js';
+import { isSeparatePart, textFieldsOf } from '../../observe/claim-entry.js';
+import { diff } from '../../observe/diff.js';
+import type { Marker } from '../../observe/marker.js';
+import type { Existing } from '../../observe/observation.js';
+import { haveOtherIds, type RecordedObject } from '../../ownership/other-inventories.js';
+import { strongestClaim, systemsOf, type OtherOwner } from '../../run/other-claims.js';
+import type { Run } from '../../run/run.js';
+import type { TaskContext } from '../../run/task-context.js';
+import type { DeleteTarget } from '../delete-target.js';
 
 interface Found extends DeleteTarget {
   readonly marker: Marker;

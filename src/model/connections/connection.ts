@@ -1,8 +1,8 @@
-import { KIND } from '../core/brands.js';
-import type { Data } from '../core/objects.js';
-import { CONNECTION_OPTIONS, type Connection, type ConnectionClass } from './base-classes.js';
+import { KIND } from '../../core/brands.js';
+import type { Data } from '../../core/objects.js';
+import { CONNECTION_OPTIONS, type Connection, type ConnectionClass } from '../base-classes.js';
 
-export { Connection, type ConnectionClass, type ErrorClass, type Target } from './base-classes.js';
+export { Connection, type ConnectionClass, type ErrorClass, type Target } from '../base-classes.js';
 
 /** What a connection's class passed on to this one's constructor. */
 export const optionsOfConnection = (connection: Connection): Data =>
