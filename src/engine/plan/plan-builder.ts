@@ -85,7 +85,7 @@ export class PlanBuilder {
       work: planTask,
       onFailure: ({ node }, failure) => this.addFailure(node, failure),
     });
-    await openRecordedConnections(this.run, this.resolver, 'plan');
+    if (this.#failures.size === 0) await openRecordedConnections(this.run, this.resolver, 'plan');
     const observations = this.planned.map(({ observation }) => observation);
     for (const [node, error] of findDuplicateObjects(connections, observations))
       this.fail(node, error);

@@ -8,6 +8,7 @@ import {
   loadPlan,
   output,
   plan,
+  randomPassword,
   secret,
   status,
   t,
@@ -453,6 +454,12 @@ describe('a connection that waits', () => {
       expect(error.site.file).to.include('waiting.test.ts');
       stack.add(row, { connection: 'db' });
       await failure(() => plan(stack), 'CYCLE', 'its connection waits for it');
+    });
+
+    it('with no error of its own if its server cannot be planned', async () => {
+      await applied({ a: [] }, { zone: 'x' });
+      const stack = site.withRows({ a: [] }, { zone: 'y', password: randomPassword() });
+      await failure(plan(stack), 'IMMUTABLE_FIELD');
     });
 
     it('once, if its class refuses the options', async () => {

@@ -131,6 +131,6 @@ describe('deleting Kubernetes objects', () => {
     const { stack } = await sandbox();
     const items = [configMap('c', {}, { finalizers: ['trueup.test/hold'] })];
     await apply(stack(items));
-    await failure(destroy(stack(items, { timeout: '1s' })), 'TIMEOUT', 'trueup.test/hold');
+    await failure(destroy(stack(items, { timeout: '3s' })), 'TIMEOUT', 'trueup.test/hold');
   });
 });

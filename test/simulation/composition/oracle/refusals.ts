@@ -52,6 +52,13 @@ const unreadHasToGo = (run: Run): boolean =>
     return item && (task.absent || item.zone !== task.zone);
   });
 
+/** A `createFirst` has made its new object, and not yet deleted the old one. */
+const hasTwins = ({ before }: Run): boolean =>
+  before.some(
+    (one) =>
+      isMarked(one.label!) && before.some((twin) => twin !== one && twin.label === one.label),
+  );
+
 const hostIn = (run: Run) => run.tasks.find(({ name }) => isHost(name));
 
 /** For each error, when it is in order. Any other, `WRONG_TARGET` among them, never is. */
@@ -65,12 +72,7 @@ const REASONS: Record<string, (run: Run, ledger: Ledger) => unknown> = {
       const item = !isMarked(task.name) && !task.lookup && run.objectOf(task);
       return item && item.zone !== task.zone && !ledger.owned.has(item.id);
     }),
-  AMBIGUOUS: ({ before }, ledger) =>
-    ledger.hasLostInventory &&
-    before.some(
-      (one) =>
-        isMarked(one.label!) && before.some((twin) => twin !== one && twin.label === one.label),
-    ),
+  AMBIGUOUS: (run, ledger) => ledger.hasLostInventory && hasTwins(run),
   NOT_FOUND: (run) => run.included.some((task) => task.lookup && isToBeMade(run, task)),
   OUTPUT_MISSING: (run, ledger) => run.included.some((task) => lacksOutput(ledger, run, task)),
   POLICY_DENIED: (run) =>
@@ -82,7 +84,8 @@ const REASONS: Record<string, (run: Run, ledger: Ledger) => unknown> = {
     const host = hostIn(run);
     const item = host && run.objectOf(host, run.before);
     // A destroy does not first give the host the password that the connection takes from it.
-    return run.options.destroy && (!item || !answers(item) || (host.note && !item.note));
+    const isOutOfReach = !item || !answers(item) || (host.note && !item.note);
+    return run.options.destroy && (isOutOfReach || hasTwins(run));
   },
 };
 
