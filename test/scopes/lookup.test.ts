@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import {
   apply,
   destroy,
+  explain,
   field,
   formatPlan,
   output,
@@ -196,5 +197,14 @@ describe('a lifecycle that only reads', () => {
   it('applies the defaults once a run makes it write', async () => {
     const { steps } = await plan(stack('ExistsAndValidates'), { lifecycles: { q: 'Sync' } });
     expect(steps[0]!.changes.map(({ path }) => path)).to.include.members(['size', 'main.protocol']);
+  });
+
+  it('explains a class default that is not compared', async () => {
+    const Class = define({ size: t.integer }, {}, { size: 1 });
+    Class.world.set('a', { size: 2 });
+    const stack = new Cloud().stack();
+    const task = stack.add(Class, 'a', {}, { lifecycle: 'ExistsAndValidates' });
+    const [size] = (await explain(stack, task)).fields;
+    expect(size).to.include({ rule: 'dontCare', reason: 'only its class gives it' });
   });
 });

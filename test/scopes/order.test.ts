@@ -5,6 +5,7 @@ import {
   destroy,
   explain,
   formatGraph,
+  loadPlan,
   plan,
   PREFER_AFTER,
   t,
@@ -36,6 +37,18 @@ describe('waiting for a scope', () => {
       for (let i = 0; label === name && i < 20; i++) await turn();
     };
   };
+
+  it('is bound by a saved plan', async () => {
+    const declare = (isOrdered: boolean) =>
+      cloud.stack((own) => {
+        const first = own.scope('first');
+        first.add(Thing, 'a');
+        own.scope('second', isOrdered ? { after: first } : {}).add(Thing, 'b');
+      });
+    const saved = (await plan(declare(true))).serialize();
+    await failure(apply(loadPlan(declare(false), saved)), 'PLAN_STALE', 'option after');
+    await apply(loadPlan(declare(true), saved));
+  });
 
   // Few tasks get edges, and many a gate.
   for (const size of [3, 12]) {

@@ -1,8 +1,10 @@
+import { isWithin, parsePath } from '../../core/paths.js';
 import { plural } from '../../core/text.js';
 import { findingsOf, type Finding } from '../../diff/explain/findings.js';
 import { withKind } from '../../diff/reasons.js';
 import { linksOf, type Link } from '../../graph/edges.js';
 import { siteOfTask } from '../../model/declare.js';
+import { defaultedPaths } from '../../model/scopes/class-defaults.js';
 import { mayWrite } from '../../model/task-options.js';
 import { isKnown } from '../../values/scan.js';
 import type { Explanation, FieldExplanation } from '../explanation.js';
@@ -24,13 +26,19 @@ export function explainTask(
   const { node, lifecycle, actual } = task.observation;
   const site = siteOfTask(node.task);
   const failure = failures.get(node);
+  // A task that only reads skips these in the same way as those of its ignore option.
+  const defaulted = mayWrite(lifecycle) ? [] : defaultedPaths(node.task).map(parsePath);
+  const asDefault = (finding: Finding): Finding =>
+    finding.rule === 'ignore' && defaulted.some((one) => isWithin(parsePath(finding.path), one))
+      ? { ...finding, rule: 'dontCare', reason: 'only its class gives it' }
+      : finding;
   return {
     ...(site && { site }),
     lifecycle,
     action: (!failure && task.action) || 'none',
     reason: failure ? 'It cannot be planned.' : reasonFor(task),
     fields: (task.changes ? findingsOf(task.changes, reveal) : []).map((finding) =>
-      explainField(run.redactor, finding, actual !== undefined),
+      explainField(run.redactor, asDefault(finding), actual !== undefined),
     ),
     waitsFor: linksOf(run.graph, node).map(([other, links]) => ({
       task: other.key,

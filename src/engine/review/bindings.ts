@@ -86,10 +86,10 @@ export function sameBinding(a: string | undefined, b: string | undefined): boole
 }
 
 function optionsOf(graph: Graph, { observation }: PlannedTask): Record<string, unknown> {
-  const { via, options } = observation.node;
+  const { via, options, scoped } = observation.node;
   const { after, refreshOn, lifecycle, ...plain } = options;
-  const keysOf = (tasks: typeof after): string[] | undefined => {
-    const keys = listOf(tasks).flatMap((task) => graph.nodeOf(task)?.key ?? []);
+  const keysOf = (tasks: typeof after, scopes: readonly string[] = []): string[] | undefined => {
+    const keys = [...listOf(tasks).flatMap((task) => graph.nodeOf(task)?.key ?? []), ...scopes];
     return keys.length > 0 ? keys.sort() : undefined;
   };
   return {
@@ -99,7 +99,10 @@ function optionsOf(graph: Graph, { observation }: PlannedTask): Record<string, u
     absent: plain.absent || undefined,
     adopt: plain.adopt || undefined,
     lifecycle: lifecycle === 'Sync' ? undefined : lifecycle,
-    after: keysOf(after),
+    after: keysOf(
+      after,
+      scoped.flatMap(({ name }) => name ?? []),
+    ),
     refreshOn: keysOf(refreshOn),
   };
 }

@@ -10,7 +10,7 @@ import { literalOf } from './value-text.js';
 import { classOf, schemaOf } from '../task-type.js';
 
 /** The paths at which a task has a value only because a class has a default for it. */
-function defaultedPaths(task: object): string[] {
+export function defaultedPaths(task: object): string[] {
   const defaulted = defaultedFields(task);
   return schemaOf(classOf(task)).table.fields.flatMap((field) => {
     const path = joinPath('', field.name);

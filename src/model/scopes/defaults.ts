@@ -13,7 +13,7 @@ import { isTask, type Task } from '../task.js';
 import type { ScopedWait, Source } from './declaration.js';
 import { isScope, PLACE, type Place } from './place.js';
 
-const NAMES = [
+export const SCOPE_OPTIONS = [
   'connection',
   'after',
   'protect',
@@ -22,7 +22,7 @@ const NAMES = [
   'replace',
   'adopt',
 ] as const;
-const LOOKUP_NAMES = ['connection', 'after', 'timeout'] as const;
+export const LOOKUP_OPTIONS = ['connection', 'after', 'timeout'] as const;
 
 /** Defaults for all that is inside a scope. `after` adds to a task's own. */
 export type ScopeOptions = Pick<
@@ -43,12 +43,12 @@ export const NO_OPTIONS: Readonly<Record<string, never>> = Object.freeze({});
 export const NO_DEFAULTS: Defaults = { options: NO_OPTIONS, waits: [] };
 
 export function checkScopeOptions(options: ScopeOptions): void {
-  checkOptionNames('A scope', options, NAMES);
+  checkOptionNames('A scope', options, SCOPE_OPTIONS);
   checkOptionValues(options);
 }
 
 export const checkLookupOptions = (options: TaskOptions): void =>
-  checkOptionNames('A lookup', options, LOOKUP_NAMES);
+  checkOptionNames('A lookup', options, LOOKUP_OPTIONS);
 
 /** An option that is undefined is left out, so that it hides no default. */
 const definedIn = <O extends object>(options: O): O =>

@@ -1,8 +1,9 @@
 import type { Field } from '../../core/field-types.js';
-import type { LookupOptions, ScopeOptions } from '../../model/scopes/defaults.js';
 import { LIFECYCLES, type TaskOptions } from '../../model/task-options.js';
 import { t } from '../../values/types.js';
 import { FLAG, TEXT } from './fields.js';
+
+export { LOOKUP_OPTIONS, SCOPE_OPTIONS } from '../../model/scopes/defaults.js';
 
 /** The type of each option of `stack.add` in a file. `tasks` is a task key or a `$scope`, or a list of them. */
 export const TASK_OPTIONS: Readonly<Record<keyof TaskOptions, Field | 'tasks'>> = {
@@ -18,15 +19,3 @@ export const TASK_OPTIONS: Readonly<Record<keyof TaskOptions, Field | 'tasks'>> 
   timeout: { type: t.duration },
   connection: TEXT,
 };
-
-export const SCOPE_OPTIONS: readonly (keyof ScopeOptions)[] = [
-  'connection',
-  'after',
-  'protect',
-  'lifecycle',
-  'timeout',
-  'replace',
-  'adopt',
-];
-
-export const LOOKUP_OPTIONS: readonly (keyof LookupOptions)[] = ['connection', 'after', 'timeout'];
