@@ -40,7 +40,7 @@ export async function loadStack(
   }
   const fromFiles =
     varFiles.length > 0 &&
-    (await import('../stackfile/read/variables.js')).variablesAsText(varFiles, onRead);
+    (await import('../stackfile/read/variable-files.js')).variablesAsText(varFiles, onRead);
   const all = { ...fromFiles, ...vars };
   const { stack, varsRead } = await importStack(given, all);
   // A misspelt variable would silently leave its field unmanaged, or a task undeclared.

@@ -29,7 +29,7 @@ describe('the page on structuring a project', () => {
     expect(existsSync(join(app.dir, 'production/etc/sites'))).to.equal(false);
     const key = app.read('staging/etc/sites/shop.staging.example.com.key');
     expect(app.read('staging/etc/sites/shop.staging.example.com.conf')).to.equal(
-      `key = ${key}\nca = /etc/ca.pem\n`,
+      `key = ${key}\nca = a certificate\n`,
     );
   });
 

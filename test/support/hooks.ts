@@ -3,6 +3,9 @@
 import { chmodSync } from 'node:fs';
 import { scratch } from './scratch.js';
 
+// Tests reach only loopback, and loading these would triple the start of each Node that they run.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 /** The `stop` of each thing that must end with the current test. */
 export const running = new Set<() => Promise<void>>();
 

@@ -22,7 +22,8 @@ import { ValueReader } from './read-value.js';
 import { FORMAT, inFileTerms } from '../format/syntax.js';
 import { importsOfStack, policyModulesOfStack } from '../format/components.js';
 import { TaskIndex } from './task-index.js';
-import { declareVariables, isIgnoredKey, readVariableFiles } from './variables.js';
+import { declareVariables } from './variables.js';
+import { isIgnoredKey, readVariableFiles } from './variable-files.js';
 
 const SECTIONS = [
   'format',

@@ -1,19 +1,14 @@
-import { resolve } from 'node:path';
 import { TrueupError } from '../../core/errors.js';
-import { setKey } from '../../core/objects.js';
 import { formatSite } from '../../core/site.js';
 import { suggest } from '../../core/text.js';
-import { readDocument } from './data-file.js';
 import { ErrorCollector } from './error-collector.js';
 import { isNull, shownKey, type YamlMap, type YamlNode, type YamlScalar } from '../yaml/nodes.js';
 import type { ValueReader } from './read-value.js';
 import type { OtherStackRequest } from './composition/other-stack-request.js';
 import { FLAG } from '../format/fields.js';
+import { isIgnoredKey } from './variable-files.js';
 
 export const VARIABLE_NAME = /^[A-Za-z_][\w-]*$/;
-
-/** Keys that are not read: `x-…` holds anchors, and `$schema` is for editors. */
-export const isIgnoredKey = (key: string): boolean => key.startsWith('x-') || key === '$schema';
 
 /** Reports a key that cannot name a variable. */
 export function isVariableName(errors: ErrorCollector, key: YamlScalar): boolean {
@@ -21,38 +16,6 @@ export function isVariableName(errors: ErrorCollector, key: YamlScalar): boolean
   const hint = 'Use letters, digits, dashes and underscores. Start with a letter, but not with x-.';
   errors.add(key, `${shownKey(key.text)} cannot name a variable.`, hint);
   return false;
-}
-
-/** The entries of variable files. A later file wins. */
-export function readVariableFiles(
-  files: readonly string[],
-  errors: ErrorCollector,
-  onRead: (path: string) => void,
-): YamlMap['entries'] {
-  const entries = files.flatMap((given) => {
-    const file = resolve(given);
-    onRead(file);
-    return [...errors.entries(readDocument(file, errors), 'A variable file')];
-  });
-  return new Map(entries.filter(([name]) => !isIgnoredKey(name)));
-}
-
-/** Variable files for a module, which takes each value as the text that was written. */
-export function variablesAsText(
-  files: readonly string[],
-  onRead: (path: string) => void,
-): Record<string, string> {
-  const errors = new ErrorCollector();
-  const texts = {};
-  for (const [name, { value }] of readVariableFiles(files, errors, onRead)) {
-    if (value.kind === 'scalar' && !isNull(value)) setKey(texts, name, value.text);
-    else {
-      const hint = 'A module takes each variable as text. Put it in quotes.';
-      errors.add(value, `The value of ${shownKey(name)} must be text.`, hint);
-    }
-  }
-  errors.throwIfAny();
-  return texts;
 }
 
 /** Fills the context's variables: from `given` or the `$outputOf` that asks for the stack, else from the files, else by their defaults. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { defineTask, field, formatStackFile, plan, readStackFile, t } from '../../../src/index.js';
 import { checkStack } from '../../../src/stackfile/read/read-stack.js';
-import { variablesAsText } from '../../../src/stackfile/read/variables.js';
+import { variablesAsText } from '../../../src/stackfile/read/variable-files.js';
 import { define } from '../../support/define.js';
 import { failure } from '../../support/expect.js';
 import { REPO } from '../../support/project.js';

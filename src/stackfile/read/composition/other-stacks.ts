@@ -10,7 +10,7 @@ import { importStack } from '../../../loader/import-stack.js';
 import type { Stack } from '../../../model/stack.js';
 import { shownKey } from '../../yaml/nodes.js';
 import type { ErrorCollector } from '../error-collector.js';
-import { variablesAsText } from '../variables.js';
+import { variablesAsText } from '../variable-files.js';
 import type { OtherStackRequest } from './other-stack-request.js';
 
 const MAX_STACKS = 100;
