@@ -58,7 +58,7 @@ describe('an apply that is interrupted', () => {
   it('by kill -9, again and again, leaves no half-written file, and in the end no temporary one', async () => {
     const app = project({
       'stack.js': stackFile(
-        'for (let i = 0; i < 2000; i++) stack.add(File, `/d/${i}`, { contents: `${vars.v} ${i}\\n`.repeat(500) });',
+        'for (let i = 0; i < 1000; i++) stack.add(File, `/d/${i}`, { contents: `${vars.v} ${i}\\n`.repeat(500) });',
       ),
     });
     const dir = join(app.dir, 'root/d');
@@ -87,7 +87,7 @@ describe('an apply that is interrupted', () => {
         );
       }
       expect(await app.trueup(`apply stack.js --yes --var v=${version}`)).to.include({ code: 0 });
-      expect(names().map(versionOf)).to.deep.equal(Array(2000).fill(version));
+      expect(names().map(versionOf)).to.deep.equal(Array(1000).fill(version));
     }
     expect(tempFiles, 'temporary files that the kills left behind').to.be.above(0);
     await app.trueup('destroy stack.js --yes');

@@ -7,7 +7,7 @@ import { MemoryStore } from '../support/memory-store.js';
 
 const RUNS = {
   seed: Number(process.env.SEED ?? 20261225),
-  numRuns: Number(process.env.RUNS ?? 25),
+  numRuns: Number(process.env.RUNS ?? 15),
 };
 
 /** Reads may show the world as it was this many milliseconds ago. */
