@@ -1,4 +1,5 @@
 import { defineTask, Stack, Task } from '../../src/index.js';
+import { schemaOf } from '../../src/model/task-type.js';
 import { MemoryStore } from './memory-store.js';
 
 let count = 0;
@@ -24,7 +25,15 @@ export function define(fields = {}, hooks = {}, defaults = {}): any {
     }
   }
   Object.assign(Sample.prototype, hooks);
-  return defineTask(Sample, `sample.T${++count}`, fields);
+  const name = `sample.T${++count}`;
+  defineTask(Sample, name, fields);
+  try {
+    schemaOf(Sample);
+  } catch {
+    // The registry outlasts the test, and a faulty type in it would fail each later listing of types.
+    globalThis[Symbol.for('trueup.types')].delete(name);
+  }
+  return Sample;
 }
 
 export function stackOf(...tasks: Task[]) {

@@ -448,7 +448,14 @@ describe('a stack file from before scopes', () => {
 
 describe('the JSON Schema of composed files', () => {
   it('accepts the example, and checks inside scopes and lookups', async () => {
-    const accepts = new Ajv({ inlineRefs: false }).compile(await stackSchema());
+    // Earlier files leave hundreds of sample types behind, and Ajv recurses once for each type.
+    const registry = globalThis[Symbol.for('trueup.types')];
+    const samples = [...registry].filter(([name]) => name.startsWith('sample.'));
+    for (const [name] of samples) registry.delete(name);
+    const schema = await stackSchema().finally(() => {
+      for (const [name, type] of samples) registry.set(name, type);
+    });
+    const accepts = new Ajv({ inlineRefs: false }).compile(schema);
     const verdict = (text: string) => accepts(parse(text, { merge: true }));
     expect(verdict(example('sites.yaml')), JSON.stringify(accepts.errors)).to.equal(true);
     expect(verdict(stack('{ lookup: file.Strict, name: a, fields: { zone: z } }'))).to.equal(true);
