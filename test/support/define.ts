@@ -1,5 +1,5 @@
 import { defineTask, Stack, Task } from '../../src/index.js';
-import { schemaOf } from '../../src/model/task-type.js';
+import { findType, registerType, schemaOf } from '../../src/model/task-type.js';
 import { MemoryStore } from './memory-store.js';
 
 let count = 0;
@@ -29,6 +29,8 @@ export function define(fields = {}, hooks = {}, defaults = {}): any {
   defineTask(Sample, name, fields);
   try {
     schemaOf(Sample);
+    // This drops the cached schema, since a test may yet set the statics of the class.
+    registerType(findType(name)!);
   } catch {
     // The registry outlasts the test, and a faulty type in it would fail each later listing of types.
     globalThis[Symbol.for('trueup.types')].delete(name);
