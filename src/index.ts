@@ -6,7 +6,7 @@ export type { LookupOptions, ScopeOptions } from './model/scopes/defaults.js';
 export { outputOf } from './model/output-of.js';
 export { declaredAt } from './model/declare.js';
 export type { Site } from './core/site.js';
-export type { ConnectionHandle, Lifecycle, TaskOptions } from './model/task-options.js';
+export type { AddOptions, ConnectionHandle, Lifecycle, TaskOptions } from './model/task-options.js';
 export type { ConnectionProps, ConnectOptions } from './model/connections/waiting-connection.js';
 export type { Accepting, Default, FieldName, Found, Input, Props } from './model/props.js';
 export type { Context } from './model/base-classes.js';

@@ -4,6 +4,7 @@ import { TrueupError } from '../core/errors.js';
 import { checkOptionNames } from '../core/options.js';
 import { ANY, parsePath } from '../core/paths.js';
 import { suggest } from '../core/text.js';
+import type { Connection } from './connections/connection.js';
 import { isScope, type HasPlace } from './scopes/place.js';
 import { classOf, schemaOf } from './task-type.js';
 import { isTask, type Task } from './task.js';
@@ -32,7 +33,7 @@ export interface ConnectionHandle {
 }
 
 /** The options of `stack.add`. */
-export interface TaskOptions {
+export interface AddOptions {
   /** The default is `Sync`. */
   readonly lifecycle?: Lifecycle;
   /** Extra dependencies. */
@@ -57,13 +58,20 @@ export interface TaskOptions {
   readonly connection?: string | ConnectionHandle;
 }
 
+/** `AddOptions` without scopes and connections that wait, for code that reads the options. */
+export interface TaskOptions extends AddOptions {
+  readonly after?: Task | readonly Task[];
+  readonly refreshOn?: Task | readonly Task[];
+  readonly connection?: string | Connection;
+}
+
 /** A task's options with the defaults of its scopes. The scopes that it waits for are kept apart. */
-export interface AppliedOptions extends TaskOptions {
+export interface AppliedOptions extends AddOptions {
   readonly after?: Task | readonly Task[];
   readonly refreshOn?: Task | readonly Task[];
 }
 
-const NAMES: readonly (keyof TaskOptions)[] = [
+const NAMES: readonly (keyof AddOptions)[] = [
   'lifecycle',
   'after',
   'refreshOn',
@@ -99,7 +107,7 @@ export function checkBooleans<O>(options: O, names: readonly (keyof O & string)[
 }
 
 /** The checks that need no task, so that a scope's defaults get them too. */
-export function checkOptionValues(options: TaskOptions): void {
+export function checkOptionValues(options: AddOptions): void {
   checkChoice('lifecycle', options.lifecycle, LIFECYCLES);
   checkChoice('replace', options.replace, ['deleteFirst', 'createFirst']);
   checkBooleans(options, ['absent', 'adopt', 'protect']);
@@ -114,7 +122,7 @@ export function checkOptionValues(options: TaskOptions): void {
   }
 }
 
-export function checkTaskOptions(task: Task, options: TaskOptions): void {
+export function checkTaskOptions(task: Task, options: AddOptions): void {
   checkOptionNames('stack.add', options, NAMES);
   checkOptionValues(options);
   if (options.renamedFrom !== undefined && typeof options.renamedFrom !== 'string') {

@@ -5,7 +5,7 @@ import type { Plan, Result, Step } from '../engine/types.js';
 import { visitField } from '../graph/graph.js';
 import type { Connection } from '../model/connections/connection.js';
 import { Stack } from '../model/stack.js';
-import type { TaskOptions } from '../model/task-options.js';
+import type { AddOptions } from '../model/task-options.js';
 import { classOf, schemaOf, typeNameOf } from '../model/task-type.js';
 import type { Task, TaskClass } from '../model/task.js';
 import type { DefinitionCheck } from './definition-check.js';
@@ -25,7 +25,7 @@ export interface HarnessSetup {
 
 /** Settings for a single run. */
 export interface Overrides {
-  readonly options?: TaskOptions;
+  readonly options?: AddOptions;
   /** Hooks that take the place of the class's own. */
   readonly hooks?: Partial<Pick<Task, 'apply' | 'delete'>>;
   readonly withoutInventory?: boolean;

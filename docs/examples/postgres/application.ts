@@ -1,4 +1,4 @@
-import { output, randomPassword, textOf, type Scope, type TaskOptions } from 'trueup';
+import { output, randomPassword, textOf, type Scope, type AddOptions } from 'trueup';
 import { File } from 'trueup/host';
 import { Database } from './database.js';
 import { Grant } from './grant.js';
@@ -6,7 +6,7 @@ import { Role } from './role.js';
 import { Schema } from './schema.js';
 
 /** A component: one application's database, the user that it logs in as, and that user's password. */
-export function application(scope: Scope, { connection }: Pick<TaskOptions, 'connection'>) {
+export function application(scope: Scope, { connection }: Pick<AddOptions, 'connection'>) {
   const { name } = scope;
   const file = scope.add(File, `/secrets/${name}.password`, { contents: randomPassword() });
   const password = textOf(output(file, 'contents'));

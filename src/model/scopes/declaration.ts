@@ -1,4 +1,4 @@
-import type { AppliedOptions, TaskOptions } from '../task-options.js';
+import type { AppliedOptions, AddOptions } from '../task-options.js';
 import type { Task } from '../task.js';
 import type { Place } from './place.js';
 
@@ -14,7 +14,7 @@ export interface Source {
   readonly place: Place;
   readonly task: Task;
   /** As they were written. */
-  readonly given: TaskOptions;
+  readonly given: AddOptions;
   readonly options: AppliedOptions;
   readonly waits: readonly ScopedWait[];
 }

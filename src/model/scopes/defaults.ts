@@ -6,7 +6,7 @@ import {
   listOf,
   mayWrite,
   type AppliedOptions,
-  type TaskOptions,
+  type AddOptions,
 } from '../task-options.js';
 import { classOf, schemaOf } from '../task-type.js';
 import { isTask, type Task } from '../task.js';
@@ -26,12 +26,12 @@ export const LOOKUP_OPTIONS = ['connection', 'after', 'timeout'] as const;
 
 /** Defaults for all that is inside a scope. `after` adds to a task's own. */
 export type ScopeOptions = Pick<
-  TaskOptions,
+  AddOptions,
   'connection' | 'after' | 'protect' | 'lifecycle' | 'timeout' | 'replace' | 'adopt'
 >;
 
 /** The options of `scope.lookup`. */
-export type LookupOptions = Pick<TaskOptions, 'connection' | 'after' | 'timeout'>;
+export type LookupOptions = Pick<AddOptions, 'connection' | 'after' | 'timeout'>;
 
 /** What a scope and those around it give to its tasks. */
 export interface Defaults {
@@ -47,7 +47,7 @@ export function checkScopeOptions(options: ScopeOptions): void {
   checkOptionValues(options);
 }
 
-export const checkLookupOptions = (options: TaskOptions): void =>
+export const checkLookupOptions = (options: AddOptions): void =>
   checkOptionNames('A lookup', options, LOOKUP_OPTIONS);
 
 /** An option that is undefined is left out, so that it hides no default. */
@@ -63,7 +63,7 @@ export function nestDefaults(outer: Defaults, { after, ...own }: ScopeOptions): 
 }
 
 /** The defaults that this task can take. A component need not know what its caller's scope says. */
-function takenBy(task: Task, given: TaskOptions, defaults: Defaults['options']): AppliedOptions {
+function takenBy(task: Task, given: AddOptions, defaults: Defaults['options']): AppliedOptions {
   const { connection, timeout, lifecycle, protect, adopt, replace } = defaults;
   if (isLookup(task)) {
     const onlyReads = !mayWrite(lifecycle ?? 'Sync');
@@ -88,9 +88,9 @@ function takenBy(task: Task, given: TaskOptions, defaults: Defaults['options']):
 }
 
 /** `given` must be valid. */
-export function sourceOf(place: Place, defaults: Defaults, task: Task, given: TaskOptions): Source {
+export function sourceOf(place: Place, defaults: Defaults, task: Task, given: AddOptions): Source {
   let { waits } = defaults;
-  let options: TaskOptions = given;
+  let options: AddOptions = given;
   if (defaults !== NO_DEFAULTS)
     options = { ...takenBy(task, given, defaults.options), ...definedIn(given) };
   for (const by of ['after', 'refreshOn'] as const) {

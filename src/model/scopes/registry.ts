@@ -5,7 +5,7 @@ import { isLookup, labelOf, siteOfTask } from '../declare.js';
 import { namesakeHint } from '../identity.js';
 import { sameAsWritten, sameDeclaration } from '../same-declaration.js';
 import type { NamedOutput } from '../stack-output.js';
-import { checkTaskOptions, type ConnectionHandle, type TaskOptions } from '../task-options.js';
+import { checkTaskOptions, type ConnectionHandle, type AddOptions } from '../task-options.js';
 import { classOf, typeNameOf } from '../task-type.js';
 import { isTask, type Task } from '../task.js';
 import { keyFor, type Declaration, type Source } from './declaration.js';
@@ -49,7 +49,7 @@ export class Registry {
     return sources?.some((one) => sameDeclaration(one.task, task)) ? key : undefined;
   }
 
-  add(place: Place, defaults: Defaults, task: Task, given: TaskOptions): void {
+  add(place: Place, defaults: Defaults, task: Task, given: AddOptions): void {
     if (!isTask(task) || typeof task.name !== 'string') {
       throw new TrueupError(
         'INVALID_VALUE',
@@ -118,7 +118,7 @@ export class Registry {
     place: Place,
     defaults: Defaults,
     task: Task,
-    given: TaskOptions,
+    given: AddOptions,
   ): Declaration & { readonly sources: [Source] } {
     try {
       const type = typeNameOf(classOf(task));

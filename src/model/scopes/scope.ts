@@ -5,7 +5,7 @@ import { declareTask } from '../declare.js';
 import type { Props, PropsArgument } from '../props.js';
 import { sameAsWritten } from '../same-declaration.js';
 import { declareOutput } from '../stack-output.js';
-import type { TaskOptions } from '../task-options.js';
+import type { AddOptions } from '../task-options.js';
 import { isTask, type Task, type TaskClass } from '../task.js';
 import {
   checkScopeOptions,
@@ -61,23 +61,23 @@ export class Scope {
    * Adds a task and returns it. Adding the same task again does nothing. If another scope declares
    * the same key, the two merge.
    */
-  add<T extends Task>(task: T, options?: TaskOptions): T;
+  add<T extends Task>(task: T, options?: AddOptions): T;
   /** Declares a task, adds it and returns it. */
   add<T extends Task>(Class: TaskClass<T>, name: string, ...rest: NoInfer<PropsArgument<T>>): T;
   add<T extends Task>(
     Class: TaskClass<T>,
     name: string,
     props: NoInfer<Props<T>>,
-    options?: TaskOptions,
+    options?: AddOptions,
   ): T;
-  add(first: Task | TaskClass, second?: unknown, props?: unknown, options?: TaskOptions): Task {
-    if (!isTaskClass(first)) return this.#add(first, second as TaskOptions | undefined);
+  add(first: Task | TaskClass, second?: unknown, props?: unknown, options?: AddOptions): Task {
+    if (!isTaskClass(first)) return this.#add(first, second as AddOptions | undefined);
     const task = declareTask(first, second as string, props ?? {}, captureTrace(this.add));
     return this.#add(task, options);
   }
 
   /** Adds each task with the same options, and returns them. */
-  addAll<T extends Task>(tasks: Iterable<T>, options?: TaskOptions): T[] {
+  addAll<T extends Task>(tasks: Iterable<T>, options?: AddOptions): T[] {
     return Array.from(tasks, (task) => this.add(task, options));
   }
 
@@ -139,7 +139,7 @@ export class Scope {
     return text;
   }
 
-  #add<T extends Task>(task: T, options: TaskOptions | undefined): T {
+  #add<T extends Task>(task: T, options: AddOptions | undefined): T {
     this.#registry.add(this.#place, this.#defaults, task, options ?? NO_OPTIONS);
     return task;
   }

@@ -1,5 +1,5 @@
 import type { Data } from '../../core/objects.js';
-import { checkOptionValues, checkTaskOptions, type TaskOptions } from '../../model/task-options.js';
+import { checkOptionValues, checkTaskOptions, type AddOptions } from '../../model/task-options.js';
 import type { Task } from '../../model/task.js';
 import { TASK_OPTIONS } from '../format/task-options.js';
 import type { YamlNode } from '../yaml/nodes.js';
@@ -18,11 +18,11 @@ export function readTaskOptions(
   reader: ValueReader,
   members: Members,
   owner: Task | 'scope' | undefined,
-): TaskOptions {
+): AddOptions {
   const { errors, scope } = reader.context;
   const options: Data = {};
   for (const [name, node] of members) {
-    const field = TASK_OPTIONS[name as keyof TaskOptions];
+    const field = TASK_OPTIONS[name as keyof AddOptions];
     // A scope cannot wait for one inside it, so it names scopes as the one around it does.
     const value =
       field === 'tasks'

@@ -11,7 +11,7 @@ import {
 import { mappingsOf } from '../../model/field-mapping.js';
 import { sameDeclaration } from '../../model/same-declaration.js';
 import { keyFor } from '../../model/stack.js';
-import type { TaskOptions } from '../../model/task-options.js';
+import type { AddOptions } from '../../model/task-options.js';
 import { classOf, schemaOf, typeNameOf } from '../../model/task-type.js';
 import type { Task } from '../../model/task.js';
 import { LOOKUP_OPTIONS, TASK_OPTIONS } from '../format/task-options.js';
@@ -50,7 +50,7 @@ export class TaskReader {
   readonly #scopes: ScopeReader;
   readonly #knowsAllTypes: boolean;
   readonly #invalid = new Set<PendingTask>();
-  readonly #options = new Map<PendingTask, TaskOptions>();
+  readonly #options = new Map<PendingTask, AddOptions>();
   #sites: Map<string, Site> | undefined;
 
   constructor(reader: ValueReader, index: TaskIndex, scopes: ScopeReader, knowsAllTypes: boolean) {

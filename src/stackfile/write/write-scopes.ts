@@ -2,7 +2,7 @@ import { setKey, type Data } from '../../core/objects.js';
 import { isLookup } from '../../model/declare.js';
 import type { Declaration, Source } from '../../model/scopes/declaration.js';
 import { isScope, PLACE, type Place } from '../../model/scopes/place.js';
-import { listOf, mayWrite, type Dependencies, type TaskOptions } from '../../model/task-options.js';
+import { listOf, mayWrite, type Dependencies, type AddOptions } from '../../model/task-options.js';
 import { classOf, schemaOf } from '../../model/task-type.js';
 import { UNTYPED } from '../format/fields.js';
 import { findScope } from '../format/scopes.js';
@@ -16,7 +16,7 @@ interface Sections {
 }
 
 const nameOf = ({ path }: Place): string => path.slice(path.lastIndexOf('/') + 1);
-const optionsOf = (place: Place): TaskOptions => place.options ?? {};
+const optionsOf = (place: Place): AddOptions => place.options ?? {};
 
 /** The name of the connection that a scope gives its tasks. */
 function connectionOf(place: Place | undefined): string | undefined {
@@ -112,7 +112,7 @@ export class ScopeWriter {
   }
 
   /** The options of a task or a scope that lies in `outer`. */
-  #options(what: string, given: TaskOptions, connection: string | undefined, outer: Place): Data {
+  #options(what: string, given: AddOptions, connection: string | undefined, outer: Place): Data {
     const { writer } = this;
     const inherited = connectionOf(outer);
     if (connection === undefined && inherited !== undefined) {

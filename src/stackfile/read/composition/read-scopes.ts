@@ -2,7 +2,7 @@ import { formatSite, tracedTo } from '../../../core/site.js';
 import { findCycle } from '../../../graph/cycles.js';
 import { isScope, PLACE } from '../../../model/scopes/place.js';
 import type { Stack } from '../../../model/stack.js';
-import { listOf, type TaskOptions } from '../../../model/task-options.js';
+import { listOf, type AddOptions } from '../../../model/task-options.js';
 import { UNTYPED } from '../../format/fields.js';
 import { SCOPE_OPTIONS } from '../../format/task-options.js';
 import { shownKey, type YamlNode } from '../../yaml/nodes.js';
@@ -77,9 +77,9 @@ export class ScopeReader {
   make(root: FileScope, stack: Stack): void {
     root.made = stack;
     const { context } = this.reader;
-    const optionsOf = new Map<FileScope, TaskOptions>();
+    const optionsOf = new Map<FileScope, AddOptions>();
     for (const { scope, options } of this.#entries) {
-      const read = (): TaskOptions => readTaskOptions(this.reader, options, 'scope');
+      const read = (): AddOptions => readTaskOptions(this.reader, options, 'scope');
       optionsOf.set(scope, inScope(context, scope, read));
     }
     const needs = new Map<FileScope, FileScope[]>();
@@ -100,7 +100,7 @@ export class ScopeReader {
     }
   }
 
-  #makeOne(scope: FileScope, options: TaskOptions): void {
+  #makeOne(scope: FileScope, options: AddOptions): void {
     const { errors } = this.reader.context;
     const { name, site } = scope;
     const outer = scope.parent!.made!;
